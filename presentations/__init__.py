@@ -1,0 +1,1 @@
+"""The named presentations that ship with symverify, one TOML file each."""

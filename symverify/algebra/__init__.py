@@ -1,0 +1,1 @@
+"""Exact group theory: words, presentations, stabiliser chains, cosets and Cayley graphs."""

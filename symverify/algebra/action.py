@@ -1,0 +1,73 @@
+"""Named permutations of the same slots."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symverify.algebra.permutations import Images, compose, invert
+from symverify.algebra.words import Atom, Explicit, Interpretation, Relation, Word
+
+if TYPE_CHECKING:
+    from sympy.combinatorics import Permutation
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """One row of `images` for each of `names`."""
+
+    names: tuple[str, ...]
+    images: Images
+
+    @property
+    def degree(self) -> int:
+        return self.images.shape[1]
+
+    @cached_property
+    def _rows(self) -> dict[str, Images]:
+        return dict(zip(self.names, self.images))
+
+    def __getitem__(self, atom: Atom) -> Images:
+        return np.array(atom.images, np.intp) if isinstance(atom, Explicit) else self._rows[atom]
+
+    @cached_property
+    def interpretation(self) -> Interpretation[Images]:
+        return Interpretation(self.__getitem__, lambda steps: compose(steps, self.degree), invert)
+
+    def evaluate(self, word: Word) -> Images:
+        return self.interpretation.of(word)
+
+    def differs_at(self, relation: Relation) -> int | None:
+        """The first slot that the two sides of `relation` move differently, if there is one."""
+        differs = self.evaluate(relation.left) != self.evaluate(relation.right)
+        return int(differs.argmax()) if differs.any() else None
+
+    def extended(self, name: str, word: Word) -> Action:
+        """This action with one more generator, defined by `word`."""
+        return Action((*self.names, name), np.vstack([self.images, self.evaluate(word)]))
+
+    def moves(self, inverses: bool) -> tuple[list[tuple[str, int]], Images]:
+        """The (name, exponent) and images of each command, then of each inverse that is new."""
+        letters, rows = [(name, 1) for name in self.names], list(self.images)
+        if inverses:
+            known = {row.tobytes() for row in rows}
+            for name, row in zip(self.names, map(invert, self.images)):
+                if row.tobytes() not in known:
+                    known.add(row.tobytes())
+                    letters.append((name, -1))
+                    rows.append(row)
+        return letters, np.array(rows)
+
+    def to_sympy(self) -> dict[str, Permutation]:
+        """The generators as SymPy permutations, whose products also read left to right."""
+        from sympy.combinatorics import Permutation
+
+        return {name: Permutation(row.tolist()) for name, row in self._rows.items()}
+
+
+def move_name(letter: tuple[str, int]) -> str:
+    """`name`, or `name^-1` for an inverse."""
+    return letter[0] if letter[1] == 1 else f"{letter[0]}^-1"

@@ -1,0 +1,101 @@
+"""Cayley graphs and Schreier graphs as networkx graphs, with each edge keyed by its command."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from symverify import limits
+from symverify.algebra.action import Action, move_name
+from symverify.algebra.ball import Ball
+from symverify.algebra.notation import slot_name
+from symverify.algebra.permutations import Images, identity
+from symverify.budget import Meter
+from symverify.errors import InputError
+
+_SMALLER = "Ask for a ball with --radius, or for the graph on slots with --schreier."
+
+
+def largest_graph(moves: Images) -> int:
+    """The most nodes that a graph under `moves` may have."""
+    by_entries = limits.ENTRIES // 4 // moves.shape[1]
+    return min(limits.GRAPH_NODES, limits.GRAPH_EDGES // len(moves), by_entries)
+
+
+def require_graph(order: int, moves: Images) -> None:
+    if order > largest_graph(moves):
+        size = f"{order:,}" if order < 10**30 else "over 10^30"
+        raise InputError(
+            f"the Cayley graph has {size} nodes, past the limit of {largest_graph(moves):,} "
+            f"for these operators. {_SMALLER}"
+        )
+
+
+def ball(moves: Images, radius: int | None, meter: Meter) -> Ball:
+    """The elements within `radius` of the identity, or all of them."""
+    found = Ball(identity(moves.shape[1]), moves, meter)
+    while len(found.rim) and (radius is None or found.radius < radius):
+        if not found.grow(largest_graph(moves)):
+            raise InputError(
+                f"the ball of radius {found.radius} is past the limit of "
+                f"{largest_graph(moves):,} nodes. Use --radius {found.radius - 1} or less."
+            )
+    return found
+
+
+def cayley_graph(action: Action, inverses: bool, elements: Ball) -> nx.MultiDiGraph:
+    """Node 0 is the identity. Nodes carry their `images`, `distance` and a shortest `word`."""
+    names = [move_name(letter) for letter in action.moves(inverses)[0]]
+    rows = elements.states.rows
+    ends = elements.states.find(elements.neighbours(rows)).reshape(len(rows), -1)
+    distances = np.repeat(np.arange(elements.radius + 1), np.diff(elements.layers)).tolist()
+    with _collector_paused():
+        words = [""]
+        for parent, move in zip(*(array[1:].tolist() for array in elements.tree())):
+            words.append(f"{words[parent]}*{names[move]}" if parent else names[move])
+        nodes = [
+            {"images": images, "distance": distance, "word": word or "1"}
+            for images, distance, word in zip(map(tuple, rows.tolist()), distances, words)
+        ]
+        return _graph(nodes, names, ends)
+
+
+def schreier_graph(action: Action, inverses: bool) -> nx.MultiDiGraph:
+    """A node for each slot, with its name as `word`, and an edge to where each command moves it."""
+    letters, moves = action.moves(inverses)
+    limits.require(moves.size, limits.GRAPH_EDGES, "edges")
+    nodes = [{"word": slot_name(slot, action.degree)} for slot in range(action.degree)]
+    return _graph(nodes, list(map(move_name, letters)), moves.T)
+
+
+def _graph(nodes: list[dict[str, Any]], names: list[str], ends: Images) -> nx.MultiDiGraph:
+    """Fill the adjacency dictionaries directly, which is several times faster than `add_edge`."""
+    numbers = list(range(len(nodes)))
+    successors: list[dict[int, Any]] = [{} for _ in numbers]
+    predecessors: list[dict[int, Any]] = [{} for _ in numbers]
+    for start, outgoing, row in zip(numbers, successors, ends.tolist()):
+        for name, end in zip(names, row):
+            if end in outgoing:
+                outgoing[end][name] = {"command": name}
+            elif end >= 0:
+                outgoing[end] = predecessors[end][start] = {name: {"command": name}}
+    graph = nx.MultiDiGraph(commands=names)
+    graph._node.update(zip(numbers, nodes))
+    graph._succ.update(zip(numbers, successors))
+    graph._pred.update(zip(numbers, predecessors))
+    return graph
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of new dictionaries would otherwise be scanned for cycles again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

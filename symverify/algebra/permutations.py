@@ -1,0 +1,135 @@
+"""Permutations as arrays of images: the content of slot `j` moves to slot `images[j]`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symverify.algebra.jit import Kernel, subroutine
+
+Images = NDArray[np.intp]
+
+
+def identity(degree: int) -> Images:
+    return np.arange(degree, dtype=np.intp)
+
+
+def compose(steps: Sequence[Images] | Images, degree: int) -> Images:
+    """The effect of doing `steps` in order."""
+    result = steps[0] if len(steps) else identity(degree)
+    for step in steps[1:]:
+        result = step[result]
+    return result
+
+
+def invert(images: Images) -> Images:
+    inverse = np.empty_like(images)
+    inverse[images] = np.arange(len(images))
+    return inverse
+
+
+def is_identity(images: Images) -> bool:
+    return bool((images == np.arange(len(images))).all())
+
+
+def cycles(images: Sequence[int] | Images) -> list[list[int]]:
+    """The cycles of length two or more, each from its least point."""
+    image_of = np.asarray(images).tolist()
+    found = []
+    for start in range(len(image_of)):
+        if image_of[start] != start:
+            cycle, point = [], start
+            while image_of[point] != point:
+                cycle.append(point)
+                image_of[point], point = point, image_of[point]
+            found.append(cycle)
+    return found
+
+
+def element_order(images: Images) -> int:
+    return math.lcm(*map(len, cycles(images)))
+
+
+def is_odd(images: Images) -> bool:
+    return sum(len(cycle) - 1 for cycle in cycles(images)) % 2 == 1
+
+
+def restrict(generators: Images, points: Images) -> Images:
+    """The generators on `points`, which they must preserve, renumbered from 0."""
+    number = np.zeros(generators.shape[1], dtype=np.intp)
+    number[points] = np.arange(len(points))
+    return np.ascontiguousarray(number[generators[:, points]])
+
+
+def orbits(generators: Images) -> list[Images]:
+    """The orbits, fixed points included, each sorted, in order of their least points."""
+    rows, points = np.nonzero(generators != np.arange(generators.shape[1]))
+    return classes(generators.shape[1], points, generators[rows, points])
+
+
+def classes(
+    degree: int, left: Images, right: Images, invariant_under: Images | None = None
+) -> list[Images]:
+    """The finest partition that joins each `left` to its `right` and that generators preserve."""
+    generators = np.empty((0, degree), np.intp) if invariant_under is None else invariant_under
+    root = identity(degree)
+    arrays = [np.array(array, dtype=np.intp, order="C") for array in (left, right, generators)]
+    _join.sized(4 * (len(left) + generators.size + degree))(root, identity(degree), *arrays)
+    by_class = np.argsort(root, kind="stable")
+    return np.split(by_class, np.flatnonzero(np.diff(root[by_class])) + 1)
+
+
+@subroutine
+def _find(root: Images, point: int) -> int:
+    while root[point] != point:
+        root[point] = root[root[point]]
+        point = root[point]
+    return point
+
+
+@subroutine
+def _union(root: Images, absorbed: Images, count: int, first: int, second: int) -> int:
+    first, second = _find(root, first), _find(root, second)
+    if first == second:
+        return count
+    root[max(first, second)] = min(first, second)
+    absorbed[count] = max(first, second)
+    return count + 1
+
+
+@Kernel
+def _join(root: Images, absorbed: Images, left: Images, right: Images, generators: Images) -> None:
+    """Atkinson's algorithm: union-find, closed under the generators."""
+    count = done = 0
+    for pair in range(len(left)):
+        count = _union(root, absorbed, count, left[pair], right[pair])
+    while done < count:
+        point = absorbed[done]
+        partner = _find(root, point)
+        for g in range(len(generators)):
+            count = _union(root, absorbed, count, generators[g, point], generators[g, partner])
+        done += 1
+    for point in range(len(root)):
+        root[point] = _find(root, point)
+
+
+def random_elements(generators: Images, random: Random) -> Iterator[Images]:
+    """Well-mixed elements of the generated group, by product replacement with an accumulator."""
+    size, degree = generators.shape
+    if size <= 12:
+        state = [generators[index % size] for index in range(12)]
+    else:
+        state = [
+            compose([row for row in generators if random.getrandbits(1)], degree)
+            for _ in range(10 + size.bit_length())
+        ]
+    element, warm_up = identity(degree), 6 * len(state)
+    while True:
+        first = random.randrange(len(state))
+        second = first - random.randrange(1, len(state))
+        state[first] = state[second][state[first]]
+        element = state[first][element]
+        if (warm_up := warm_up - 1) < 0:
+            yield element

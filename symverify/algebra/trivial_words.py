@@ -1,0 +1,72 @@
+"""Words that an action sends to the identity."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+from random import Random
+
+import numpy as np
+
+from symverify.algebra.action import Action
+from symverify.algebra.ball import Ball
+from symverify.algebra.factorisation import short_word
+from symverify.algebra.permutations import compose, element_order, identity, invert
+from symverify.algebra.word_tables import WordTables
+from symverify.algebra.words import Commutator, Power, Product, Word, from_letters
+from symverify.budget import Meter
+
+_PAIRS = 5_000
+_BALL_ENTRIES = 2**22
+_RANDOM_WORDS = 24
+
+
+def power_relator(action: Action, word: Word) -> Word:
+    """The least power of `word` that is trivial."""
+    order = element_order(action.evaluate(word))
+    return word if order == 1 else Power(word, order)
+
+
+def coxeter_relators(action: Action) -> list[Word]:
+    """The orders of the generators and of their products in pairs."""
+    pairs = map(Product, combinations(action.names, 2))
+    return [power_relator(action, word) for word in (*action.names, *pairs)]
+
+
+def short_relators(action: Action, meter: Meter, most: int = 300) -> Iterator[Word]:
+    """Orders of short words and short cycles of the Cayley graph, from `most` of its elements."""
+    yield from (power_relator(action, name) for name in action.names)
+    letters, moves = action.moves(inverses=True)
+    ball = Ball(identity(action.degree), moves, meter)
+    most = max(len(moves), min(most, _BALL_ENTRIES // moves.size))
+    while len(ball.rim) and ball.grow(most):
+        pass
+    paths = [[letters[move] for move in ball.path(state)] for state in range(min(len(ball), most))]
+    ends = ball.states.find(ball.neighbours(ball.states.rows[: len(paths)])).reshape(len(paths), -1)
+    yield from (
+        from_letters([(first, 1), (second, -1)])
+        for first, second in islice(combinations(action.names, 2), _PAIRS)
+        if np.array_equal(action[first], action[second])
+    )
+    for pair in islice(combinations(action.names, 2), _PAIRS):
+        yield power_relator(action, Product(pair))
+        yield power_relator(action, Commutator(*pair))
+    for path, row in zip(paths, ends.tolist()):
+        if len(path) > 1:
+            yield power_relator(action, from_letters(path))
+        for letter, end in zip(letters, row):
+            if 0 <= end < len(paths) and paths[end] != [*path, letter] and paths[end] != path[:-1]:
+                back = [(name, -exponent) for name, exponent in reversed(paths[end])]
+                yield from_letters([*path, letter, *back])
+
+
+def random_relators(action: Action, order: int, meter: Meter) -> Iterator[Word]:
+    """Random words, each followed by a way back to the identity.
+
+    Unlike the short relators, these are spread over all the words that the action makes trivial.
+    """
+    letters, moves = action.moves(inverses=True)
+    tables, random = WordTables(moves, order, meter, thorough=False), Random(0)
+    for index in range(_RANDOM_WORDS):
+        word = random.choices(range(len(moves)), k=5 + index * (len(moves) + 8))
+        undo = invert(compose(moves[word], action.degree))
+        word += short_word(tables, undo, meter, beam=False)
+        yield from_letters(letters[move] for move in word)

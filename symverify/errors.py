@@ -1,0 +1,42 @@
+"""The errors that users see."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the cause; the command line exits with status 2."""
+
+
+class OutOfBudget(Exception):
+    """A search ran out of time or memory. The message says which, and what to try."""
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of `source` in front of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join `items` with commas, leaving out all but the first `most`."""
+    texts = [str(item) for item in items]
+    if len(texts) > most:
+        return f"{', '.join(texts[:most])} and {len(texts) - most:,} more"
+    return ", ".join(texts)
+
+
+def count(number: int, noun: str) -> str:
+    """Write `1 slot` or `3 slots`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence suggesting the choice closest to `word`, or nothing if none is close."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[close[0]]}?" if close else ""

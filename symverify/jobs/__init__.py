@@ -1,0 +1,1 @@
+"""The jobs that users run, each put together from the layers below."""

@@ -1,0 +1,1 @@
+"""The operator set, a reader for each format, and snapping."""

@@ -1,0 +1,3 @@
+"""The version of symverify."""
+
+__version__ = "0.1.0"
