@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad input or usage. The message names the cause; the command line exits with status 2."""
 
 
+class Refuted(Exception):
+    """What a job needs is false: the operators do not snap, or no word reaches a target."""
+
+
 class OutOfBudget(Exception):
     """A search ran out of time or memory. The message says which, and what to try."""
 
@@ -40,3 +44,22 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def printable(text: str) -> str:
+    """`text` with control characters escaped, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into an `InputError`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+        raise InputError(f"this is cut off, damaged or not {what} ({cause}).") from None

@@ -4,6 +4,8 @@ from symverify.errors import InputError
 
 SLOTS = 65_535
 OPERATORS = 1_000_000
+TRAINED_SLOTS = 1_024
+MAGNITUDE = 1e100
 ENTRIES = 2**28
 FILE_BYTES = 2**31
 TEXT_BYTES = 2**28

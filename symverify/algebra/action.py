@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -45,9 +46,14 @@ class Action:
         differs = self.evaluate(relation.left) != self.evaluate(relation.right)
         return int(differs.argmax()) if differs.any() else None
 
-    def extended(self, name: str, word: Word) -> Action:
-        """This action with one more generator, defined by `word`."""
-        return Action((*self.names, name), np.vstack([self.images, self.evaluate(word)]))
+    def extended(self, definitions: Mapping[str, Word]) -> Action:
+        """This action with more generators, each defined by a word in those before it."""
+        action = self
+        for name, word in definitions.items():
+            action = Action(
+                (*action.names, name), np.vstack([action.images, action.evaluate(word)])
+            )
+        return action
 
     def moves(self, inverses: bool) -> tuple[list[tuple[str, int]], Images]:
         """The (name, exponent) and images of each command, then of each inverse that is new."""

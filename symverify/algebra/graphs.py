@@ -1,11 +1,12 @@
 """Cayley graphs and Schreier graphs as networkx graphs, with each edge keyed by its command."""
 
+from __future__ import annotations
+
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import networkx as nx
 import numpy as np
 
 from symverify import limits
@@ -15,8 +16,12 @@ from symverify.algebra.notation import slot_name
 from symverify.algebra.permutations import Images, identity
 from symverify.budget import Meter
 from symverify.errors import InputError
+from symverify.exact import brief
 
-_SMALLER = "Ask for a ball with --radius, or for the graph on slots with --schreier."
+if TYPE_CHECKING:
+    import networkx as nx
+
+SMALLER = "Ask for a ball with --radius, or for the graph on slots with --schreier."
 
 
 def largest_graph(moves: Images) -> int:
@@ -27,10 +32,9 @@ def largest_graph(moves: Images) -> int:
 
 def require_graph(order: int, moves: Images) -> None:
     if order > largest_graph(moves):
-        size = f"{order:,}" if order < 10**30 else "over 10^30"
         raise InputError(
-            f"the Cayley graph has {size} nodes, past the limit of {largest_graph(moves):,} "
-            f"for these operators. {_SMALLER}"
+            f"the Cayley graph has {brief(order)} nodes, past the limit of {largest_graph(moves):,} "
+            f"for these operators. {SMALLER}"
         )
 
 
@@ -73,6 +77,8 @@ def schreier_graph(action: Action, inverses: bool) -> nx.MultiDiGraph:
 
 def _graph(nodes: list[dict[str, Any]], names: list[str], ends: Images) -> nx.MultiDiGraph:
     """Fill the adjacency dictionaries directly, which is several times faster than `add_edge`."""
+    import networkx as nx
+
     numbers = list(range(len(nodes)))
     successors: list[dict[int, Any]] = [{} for _ in numbers]
     predecessors: list[dict[int, Any]] = [{} for _ in numbers]

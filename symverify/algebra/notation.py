@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 
 from symverify import limits
 from symverify.algebra.permutations import Images, cycles, identity, invert
-from symverify.errors import InputError, count
+from symverify.errors import InputError, blaming, count
 
 Cycles = list[list[int]]
 
@@ -64,7 +65,9 @@ def cycles_to_images(written: Sequence[Cycles], degree: int | None = None) -> Im
 def checked_images(values: Sequence[int], degree: int) -> Images:
     """`values` as a permutation of `degree` slots."""
     if len(values) != degree:
-        raise InputError(f"the list has {count(len(values), 'item')}, not one for each of {degree}.")
+        raise InputError(
+            f"the list has {count(len(values), 'item')}, not one for each of {degree}."
+        )
     if sorted(values) != list(range(degree)):
         raise InputError(f"an image list holds each of 0 to {degree - 1} once; this one does not.")
     return np.array(values, dtype=np.intp)
@@ -90,6 +93,16 @@ def parse_permutation(text: str, degree: int, *, gather: bool = False) -> Images
             f"an arrangement names each of the {degree} slots once. For a swap, write (A B)."
         )
     return invert(np.array(arrangement, dtype=np.intp))
+
+
+def read_permutation(given: Any, degree: int, *, gather: bool = False) -> Images:
+    """Read text as `parse_permutation` does, an image list or a SymPy permutation."""
+    with blaming("the target"):
+        if isinstance(given, str):
+            return parse_permutation(given, degree, gather=gather)
+        if hasattr(given, "array_form"):
+            return checked_images([*given.array_form, *range(given.size, degree)], degree)
+        return parse_permutation(str(np.ravel(given).tolist()), degree, gather=gather)
 
 
 def _letter(letter: str, degree: int) -> int:

@@ -87,7 +87,9 @@ class SeparationSearch:
     def _extra_powers(self, relators: Relators) -> Iterator[tuple[Letters, int]]:
         some = [2 * g for g in range(min(3, len(relators.generators)))]
         pairs = [(a, b) for a, b in product(some, some) if a < b]
-        roots: list[Letters] = [(a,) for a in some] + pairs + [(a, b, a + 1, b + 1) for a, b in pairs]
+        roots: list[Letters] = (
+            [(a,) for a in some] + pairs + [(a, b, a + 1, b + 1) for a, b in pairs]
+        )
         free = [root for root in roots if root not in relators.powers]
         for factor, offset in ((2, 0), (1, 1), (1, 2), (3, 0), (1, 3), (1, -1)):
             for root in free[:3]:

@@ -30,14 +30,20 @@ class Relators:
     powers: dict[Letters, int]
 
     def word(self, letters: Letters) -> Word:
-        return from_letters((self.generators[x >> 1], -1 if x & 1 else 1) for x in letters)
+        return letters_to_word(self.generators, letters)
 
     def power(self, root: Letters) -> Word:
-        return self.word(root) if self.powers[root] == 1 else Power(self.word(root), self.powers[root])
+        return (
+            self.word(root) if self.powers[root] == 1 else Power(self.word(root), self.powers[root])
+        )
 
     def with_power(self, root: Letters, exponent: int) -> "Relators":
         powers = {**self.powers, root: math.gcd(self.powers.get(root, 0), exponent)}
         return Relators(self.generators, self.involutions, powers)
+
+
+def letters_to_word(generators: Sequence[str], letters: Letters) -> Word:
+    return from_letters((generators[x >> 1], -1 if x & 1 else 1) for x in letters)
 
 
 def normalise(presentation: Presentation) -> Relators:

@@ -139,7 +139,7 @@ class WordTables:
     def _least_disturbed_slot(self, pool: Words) -> int:
         """The moved slot whose stabiliser keeps the most short elements."""
         moved = pool.images != identity(self._degree)
-        disturbance = (1 / np.arange(8, len(pool) + 8)) @ moved
+        disturbance = np.searchsorted(pool.lengths, pool.lengths, side="right") ** -2.0 @ moved
         return int(np.where(moved.any(axis=0), disturbance, _FAR).argmin())
 
     def _routes(self, pool: Words, base: int, outward: bool) -> Words:

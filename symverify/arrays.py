@@ -1,0 +1,115 @@
+"""Reading NumPy's and safetensors' files without running anything in them."""
+
+import io
+import json
+import math
+import re
+import zipfile
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symverify import limits
+from symverify.errors import InputError, blaming, reading
+
+_SAFETENSORS_TYPES = {
+    "F64": "<f8", "F32": "<f4", "F16": "<f2", "BOOL": "?",
+    "I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1",
+    "U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1",
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """Values with the name of the format they were stored in; bfloat16 is held as float32."""
+
+    values: NDArray[Any]
+    dtype: str
+
+
+def as_array(value: Any) -> Array:
+    """A tensor, an array or nested lists of real numbers, with every value unchanged."""
+    if isinstance(value, Array):
+        return value
+    if hasattr(value, "detach"):
+        limits.require(value.numel(), limits.ENTRIES, "entries")
+        with reading("a tensor of values"):
+            tensor, dtype = value.detach().cpu().to_dense(), str(value.dtype).removeprefix("torch.")
+            narrow = tensor.is_floating_point() and tensor.element_size() < 4
+            return Array(_real((tensor.float() if narrow else tensor).numpy()), dtype)
+    try:
+        values = np.asarray(value)
+    except (ValueError, RuntimeError):
+        raise InputError("the rows differ in length or depth.") from None
+    return Array(_real(values), values.dtype.name)
+
+
+def _real(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind not in "biuf" or values.dtype.itemsize > 8:
+        what = {"U": "text", "S": "text", "O": "other things"}.get(values.dtype.kind, values.dtype)
+        raise InputError(f"expected real numbers of at most 64 bits, but found {what}.")
+    return values
+
+
+def natural_key(name: str) -> list[Any]:
+    """Sorts `s2` before `s10`."""
+    parts = re.split("([0-9]{1,18})", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def read_npy(data: bytes) -> NDArray[Any]:
+    with reading("a .npy file"):
+        return _read_array(io.BytesIO(data), len(data))
+
+
+def read_npz(data: bytes) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    with reading("a .npz file"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        require_unpacked_size(archive)
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if name in arrays:
+                raise InputError(f"the name {name!r} appears twice.")
+            with archive.open(member) as stream, blaming(name):
+                arrays[name] = _read_array(stream, member.file_size)
+    return arrays
+
+
+def require_unpacked_size(archive: zipfile.ZipFile) -> None:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limits.require(unpacked, limits.FILE_BYTES, "unpacked bytes")
+
+
+def _read_array(stream: IO[bytes], size: int) -> NDArray[Any]:
+    form = np.lib.format
+    old = form.read_magic(stream) == (1, 0)
+    shape, _, dtype = (form.read_array_header_1_0 if old else form.read_array_header_2_0)(stream)
+    if dtype.hasobject:
+        raise InputError("it holds pickled objects, which are never loaded. Save plain arrays.")
+    limits.require(math.prod(shape), limits.ENTRIES, "entries")
+    if math.prod(shape) * dtype.itemsize > size:
+        raise InputError(f"it is cut off: {size:,} bytes cannot hold an array of shape {shape}.")
+    stream.seek(0)
+    return form.read_array(stream, allow_pickle=False)
+
+
+def read_safetensors(data: bytes) -> tuple[dict[str, Array], dict[str, str]]:
+    """The tensors in natural order, since the format keeps none, and the metadata."""
+    import safetensors
+
+    with reading("a safetensors file"):
+        entries = dict(safetensors.deserialize(data))
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    arrays = {}
+    for name in sorted(entries, key=natural_key):
+        code, raw, shape = (entries[name][field] for field in ("dtype", "data", "shape"))
+        if code == "BF16":
+            widened = (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(np.float32)
+            arrays[name] = Array(widened.reshape(shape), "bfloat16")
+        elif code in _SAFETENSORS_TYPES:
+            arrays[name] = as_array(np.frombuffer(raw, _SAFETENSORS_TYPES[code]).reshape(shape))
+        else:
+            raise InputError(f"{name} has the type {code}, which is not supported.")
+    return arrays, header.get("__metadata__") or {}

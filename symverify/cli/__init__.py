@@ -1,0 +1,39 @@
+"""The command line: thin commands over the public API. Heavy imports wait until a command runs."""
+
+import gc
+import os
+import sys
+
+from symverify.errors import InputError, printable
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    from symverify.cli.app import app
+
+    try:
+        app(arguments, prog_name="symverify")
+    except SystemExit as done:
+        return int(done.code or 0)
+    except InputError as error:
+        return _fail("error", error, 2)
+    except MemoryError:
+        return _fail("unknown", "the machine ran out of memory.", 3)
+    except OSError as error:
+        return _fail("error", f"{error.filename or 'writing output'}: {error.strerror}.", 2)
+    return 0
+
+
+def main() -> None:
+    # Idle BLAS threads would spin, and the collector would rescan every imported module.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    gc.set_threshold(200_000, 20, 20)
+    status = run()
+    gc.freeze()
+    sys.exit(status)
+
+
+def _fail(label: str, reason: object, status: int) -> int:
+    text = printable(str(reason)).replace("\n", "\n" + " " * (len(label) + 2))
+    print(f"{label}: {text}", file=sys.stderr)
+    return status

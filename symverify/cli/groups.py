@@ -1,0 +1,107 @@
+"""The commands about the generated group."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import symverify
+from symverify.cli.output import Output
+from symverify.cli.shared import Inverses, Json, Operators, reads_operators
+from symverify.errors import count, listing, printable
+from symverify.exact import brief, digits
+from symverify.files import write_atomically
+
+
+@reads_operators
+def cayley(
+    operators: Operators,
+    inverses: Inverses = False,
+    radius: Annotated[int | None, Option(help="Only the elements this near the identity.")] = None,
+    schreier: Annotated[bool, Option("--schreier", help="The graph on slots instead.")] = False,
+    out: Annotated[
+        list[Path] | None, Option("--output", "-o", help="A .graphml, .dot, .svg or .png file.")
+    ] = None,
+    json: Json = None,
+    **options: Any,
+) -> None:
+    """Find the growth and diameter of the Cayley graph, and export or draw it."""
+    from symverify.reporting.graph_files import graph_writer, save_graph
+
+    output = Output(json, operators, out or [])
+    for path in out or []:
+        graph_writer(path)
+    with output.working() as progress:
+        found = symverify.cayley(
+            operators, inverses=inverses, radius=radius, progress=progress, **options
+        )
+        for path in out or []:
+            save_graph(found.schreier_graph if schreier else found.graph, path)
+        result: dict[str, Any] = {"order": digits(found.order), "inverses": inverses}
+        if not schreier:
+            result |= {"growth": found.growth, "diameter": found.diameter}
+    output.say("order", brief(found.order))
+    if not schreier:
+        output.say("growth", listing(found.growth, 200))
+        output.say(
+            "diameter", f"more than {radius}" if found.diameter is None else f"{found.diameter}"
+        )
+    for path in out or []:
+        output.say("wrote", str(path))
+    output.finish(result)
+
+
+@reads_operators
+def derive(
+    operators: Operators,
+    target: Annotated[str, Argument(help="Cycles (1,4) or (A D), images [3,1,2,0], or DBCA.")],
+    inverses: Inverses = False,
+    json: Json = None,
+    **options: Any,
+) -> None:
+    """Write a target permutation as a word in the commands, and prove it."""
+    output = Output(json, operators)
+    with output.working() as progress:
+        found = symverify.derive(operators, target, inverses=inverses, progress=progress, **options)
+    quality = "no word is shorter" if found.shortest else "a shorter word may exist"
+    before, after = (listing((f"{x:.7g}" for x in xs), 12) for xs in (found.input, found.output))
+    output.say(found.claim.verdict, found.claim.statement)
+    output.say("length", f"{count(found.length, 'command')}; {quality}")
+    output.say("run", f"[{before}] becomes [{after}], an error of {found.error:.2g}")
+    result = {"verdict": found.claim.verdict, "word": found.word, "length": found.length}
+    output.finish(result | {"shortest": found.shortest, "error": min(1e308, found.error)})
+
+
+@reads_operators
+def present(
+    operators: Operators,
+    out: Annotated[Path | None, Option("--output", "-o", help="Where to write it.")] = None,
+    json: Json = None,
+    **options: Any,
+) -> None:
+    """Find and prove a presentation of the generated group, for use with `verify -p`."""
+    from rich.text import Text
+
+    output = Output(json, operators, [out] if out else [])
+    with output.working() as progress:
+        found = symverify.present(operators, progress=progress, **options)
+    if out:
+        write_atomically(out, f"{found}\n")
+        output.say("proved", f"{count(len(found.relations), 'relation')}, written to {out}")
+    else:
+        output.show(Text(printable(str(found))))
+    output.finish({"verdict": "proved", "presentation": str(found)})
+
+
+def list_library(json: Json = None) -> None:
+    """List the named presentations."""
+    from rich.text import Text
+
+    from symverify.algebra.families import FAMILIES
+    from symverify.algebra.library import named_presentations
+
+    rows = [(f"{letter}n", family.order, family.description) for letter, family in FAMILIES.items()]
+    rows += [(entry.title, str(entry.order), entry.description) for entry in named_presentations()]
+    output, columns = Output(json), ("name", "order", "description")
+    output.show(Text("\n".join("{:<10}{:<22}{}".format(*row) for row in [columns, *rows])))
+    output.finish({"presentations": [dict(zip(columns, row)) for row in rows]})

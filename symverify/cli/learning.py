@@ -1,0 +1,70 @@
+"""The commands that train models."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import symverify
+from symverify.cli.output import Output
+from symverify.cli.shared import Json
+from symverify.errors import InputError, count, printable
+from symverify.options import Constraint
+
+
+def demo(
+    folder: Annotated[Path, Option("--output", "-o", help="Where models and reports go.")] = Path(
+        "symverify-demo"
+    ),
+) -> None:
+    """Train three small models, prove them, and catch a faulty one."""
+    from symverify.jobs.demo import tour
+
+    output = Output(None)
+    with output.working():
+        for label, body in tour(folder):
+            output.say(label, body)
+
+
+def train(
+    name: Annotated[str | None, Argument(help="A library entry, such as S4.")] = None,
+    *,
+    data: Annotated[Path | None, Option(help="Your own examples, as .npz or CSV.")] = None,
+    out: Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")],
+    seed: int = 0,
+    device: Annotated[str, Option(help="A Torch device, such as cuda.")] = "cpu",
+    constraint: Annotated[Constraint, Option(help="What turns logits into operators.")] = "column",
+    max_steps: int = 2_000,
+    json: Json = None,
+) -> None:
+    """Learn operators from examples."""
+    if out.suffix.lower() != ".safetensors":
+        raise InputError(f"{out}: a model's name ends in .safetensors.")
+    output = Output(json, [data] if data else [], [out])
+    with output.working() as progress:
+        found = symverify.train(
+            name,
+            data=data,
+            seed=seed,
+            device=device,
+            constraint=constraint,
+            max_steps=max_steps,
+            progress=progress,
+        )
+    # A failed run never replaces a model that is already there.
+    written = found.converged or not out.exists()
+    if written:
+        symverify.save_model(found.model, out)
+    if found.converged:
+        sizes = (
+            f"{count(len(found.model.names), 'command')} on {found.model.controller.slots} slots"
+        )
+        output.say("trained", f"{sizes} in {found.steps} steps and {found.seconds:.2f} s")
+        output.say("leak", f"{found.leak:.1e}, converged")
+    else:
+        print(f"did not converge: {printable(str(found.problem))}.", file=sys.stderr)
+    output.say("wrote" if written else "kept", f"{out}" if written else f"{out} as it was")
+    result = {"converged": found.converged, "problem": found.problem, "leak": found.leak}
+    result |= {"steps": found.steps, "seconds": found.seconds, "written": written}
+    output.finish(result, "proved" if found.converged else "unknown")

@@ -1,0 +1,25 @@
+"""Writing exact numbers."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+
+
+def digits(number: int) -> str:
+    """Every digit of `number`, however many; `str` refuses more than 4,300."""
+    return f"{Decimal(number):f}"
+
+
+def brief(number: int) -> str:
+    """`number` in full if it is short, else in scientific notation."""
+    return f"{number:,}" if number < 10**24 else f"about {Decimal(number):.3e}"
+
+
+def as_written(value: float) -> Fraction:
+    """The decimal that a user typed: 0.01 is 1/100."""
+    return Fraction(repr(float(value)))
+
+
+def rounded_up(value: Fraction) -> float:
+    nearest = float(value)
+    return nearest if nearest >= value else math.nextafter(nearest, math.inf)

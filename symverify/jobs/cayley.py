@@ -1,0 +1,98 @@
+"""The Cayley graph of the group that operators generate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symverify.algebra import graphs
+from symverify.algebra.action import Action
+from symverify.algebra.ball import Ball
+from symverify.algebra.group import generate
+from symverify.algebra.growth import growth
+from symverify.algebra.permutations import Images
+from symverify.budget import Budget, Meter, Progress
+from symverify.errors import InputError, OutOfBudget
+from symverify.exact import brief
+from symverify.jobs.snapped import snapped
+from symverify.options import Options
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Cayley:
+    """A Cayley graph, or its ball of a given `radius`. Each part is computed when first read."""
+
+    action: Action
+    inverses: bool
+    radius: int | None
+    budget: Budget
+    progress: Progress | None = None
+
+    @cached_property
+    def order(self) -> int:
+        return generate(self.action.images, self._meter()).order
+
+    @cached_property
+    def growth(self) -> list[int]:
+        """How many elements lie at each distance from the identity."""
+        if self.radius is not None:
+            return [size for size in np.diff(self._ball.layers).tolist() if size]
+        try:
+            return growth(self._moves, self.order, self._meter())
+        except OutOfBudget as reason:
+            raise OutOfBudget(
+                f"the group has {brief(self.order)} elements, and {reason} {graphs.SMALLER}"
+            ) from None
+
+    @property
+    def diameter(self) -> int | None:
+        """None for a ball that is not the whole graph."""
+        return len(self.growth) - 1 if sum(self.growth) == self.order else None
+
+    @cached_property
+    def graph(self) -> nx.MultiDiGraph:
+        """Nodes carry `images`, `word` and `distance`, and edges their `command`."""
+        if self.radius is None:
+            graphs.require_graph(self.order, self._moves)
+        return graphs.cayley_graph(self.action, self.inverses, self._ball)
+
+    @cached_property
+    def schreier_graph(self) -> nx.MultiDiGraph:
+        """The graph on slots, with an edge to where each command moves each slot."""
+        return graphs.schreier_graph(self.action, self.inverses)
+
+    @cached_property
+    def _ball(self) -> Ball:
+        return graphs.ball(self._moves, self.radius, self._meter())
+
+    @property
+    def _moves(self) -> Images:
+        return self.action.moves(self.inverses)[1]
+
+    def _meter(self) -> Meter:
+        return Meter(self.budget, self.progress)
+
+
+def cayley(
+    operators: Any,
+    *,
+    inverses: bool = False,
+    radius: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Cayley:
+    """The Cayley graph under the commands, and under their inverses too if asked.
+
+    >>> cayley(["(1,2)", "(2,3)"]).growth
+    [1, 2, 2, 1]
+    """
+    if radius is not None and radius < 0:
+        raise InputError("--radius cannot be negative.")
+    settings = Options.of(options)
+    return Cayley(snapped(operators, settings).action, inverses, radius, settings.budget, progress)

@@ -1,0 +1,52 @@
+"""A tour of the main job."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from symverify.jobs.derivation import derive
+from symverify.jobs.training import train
+from symverify.jobs.verification import verify
+from symverify.learned.model import save_model
+from symverify.reporting.report import Report
+
+Line = tuple[str, str]
+
+
+def tour(folder: Path) -> Iterator[Line]:
+    """Train, prove and break some models, writing to `folder`. Yields a label and text a line."""
+    models = {}
+    for name in ("Z3", "S3", "S4"):
+        training = train(name)
+        models[name] = training.model
+        save_model(training.model, path := folder / f"{name.lower()}.safetensors")
+        yield "trained", f"{name} in {training.seconds:.2f} s, to a leak of {training.leak:.1e}"
+        report = verify(path, name)
+        _save(report, folder, name.lower())
+        yield (
+            report.verdict,
+            f"{len(report.claims)} claims; {report.claims_of('presents')[0].statement}",
+        )
+
+    yield "", ""
+    for name, target in (("S3", "(A C)"), ("S4", "(A D)")):
+        found = derive(models[name], target)
+        before, after = ([round(x, 4) for x in state] for state in (found.input, found.output))
+        yield found.claim.verdict, f"{name} never saw the swap {target}: {found.claim.statement}"
+        yield "", f"the executor turns {before} into {after}"
+
+    yield "", ""
+    yield "faulty", "an S4 model that learned s3 as a copy of s1 satisfies every relation, but:"
+    with torch.no_grad():
+        faulty = dict(zip(models["S4"].names, models["S4"].operators()[[0, 1, 0]]))
+    report = verify(faulty, "S4")
+    _save(report, folder, "faulty")
+    yield from ((claim.verdict, claim.detail) for claim in report.claims_of("presents"))
+
+    yield "", ""
+    yield "reports", f"and models are in {folder}"
+
+
+def _save(report: Report, folder: Path, name: str) -> None:
+    report.save(folder / f"{name}.json")

@@ -1,0 +1,108 @@
+"""Deriving an operator that was never learned, as a word in those that were."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.action import Action, move_name
+from symverify.algebra.factorisation import factorise
+from symverify.algebra.group import Group, generate
+from symverify.algebra.notation import format_cycles, read_permutation, slot_name
+from symverify.algebra.permutations import Images, is_odd, orbits
+from symverify.algebra.words import Explicit, Relation, from_letters
+from symverify.budget import Meter, Progress
+from symverify.errors import OutOfBudget, Refuted
+from symverify.exact import brief
+from symverify.jobs.snapped import Snapped, snapped
+from symverify.options import Options
+from symverify.proofs.claim import Claim
+from symverify.proofs.equations import Equations
+from symverify.proofs.relations import prove_relation
+from symverify.proofs.smt import Prover
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A `word` of commands in order of execution, with the `claim` that it equals the target.
+
+    `output` is what the stored operators make of `input`, and `error` its largest distance from
+    the exact result. An inverse runs as the transpose.
+    """
+
+    word: list[str]
+    shortest: bool
+    claim: Claim
+    input: list[float]
+    output: list[float]
+    error: float
+
+    @property
+    def length(self) -> int:
+        return len(self.word)
+
+
+def derive(
+    operators: Any,
+    target: Any,
+    *,
+    inverses: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Derivation:
+    """Write `target` in the commands. Raises `Refuted`, with the reason, if no word reaches it.
+
+    >>> derive({"AB": "(1,2)", "BC": "(2,3)"}, "(A C)").length
+    3
+    """
+    settings = Options.of(options)
+    found, meter = snapped(operators, settings), Meter(settings.budget, progress)
+    action = found.action
+    images = read_permutation(target, action.degree, gather=settings.orientation == "row")
+    group = generate(action.images, meter)
+    if images not in group:
+        raise Refuted(
+            f"no word reaches {format_cycles(images)}: {_obstacle(action, group, images)}."
+        )
+    names, moves = action.moves(inverses)
+    word, shortest = factorise(moves, group.order, images, meter)
+    letters = [names[move] for move in word]
+    relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
+    prover = Prover(Meter(settings.budget, progress))
+    claim = prove_relation(Equations(action, prover), relation, "derivation")
+    if claim.verdict != "proved":
+        raise OutOfBudget(
+            f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
+        )
+    state = 10.0 * np.arange(1, action.degree + 1)
+    output = _execute(found, letters, state)
+    error = float(np.abs(output[images] - state).max())
+    spelt = list(map(move_name, letters))
+    return Derivation(spelt, shortest, claim, state.tolist(), output.tolist(), error)
+
+
+def _obstacle(action: Action, group: Group, target: Images) -> str:
+    for orbit in orbits(action.images):
+        if (leaves := ~np.isin(target[orbit], orbit)).any():
+            slot = orbit[leaves.argmax()]
+            start, end = (slot_name(x, action.degree) for x in (slot, target[slot]))
+            return f"the commands can never move slot {start} to {end}"
+    if is_odd(target) and not any(map(is_odd, action.images)):
+        return "it is an odd permutation, and every command is even"
+    return f"it is not in the group that the commands generate, of order {brief(group.order)}"
+
+
+def _execute(found: Snapped, letters: list[tuple[str, int]], state: Any) -> Any:
+    """Run the word: stored matrices through the Torch executor, exact operators by indexing."""
+    stored = found.stored
+    if stored.matrices is None:
+        return state[np.argsort(found.action.evaluate(from_letters(letters)))]
+    import torch
+
+    from symverify.learned.executor import Executor
+
+    matrices = torch.tensor(stored.matrices).to(getattr(torch, stored.dtype))
+    number = {name: index for index, name in enumerate(stored.names)}
+    word = torch.tensor([number[name] + len(number) * (sign < 0) for name, sign in letters]).long()
+    start = torch.tensor(state).to(matrices.dtype)
+    return Executor().run(torch.cat([matrices, matrices.mT]), word, start).double().numpy()

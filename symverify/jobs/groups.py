@@ -1,0 +1,44 @@
+"""Questions about the group that operators generate."""
+
+from typing import Any
+
+from symverify.algebra.discovery import find_presentation
+from symverify.algebra.group import generate
+from symverify.algebra.notation import read_permutation
+from symverify.algebra.presentation import Presentation
+from symverify.budget import Meter, Progress
+from symverify.errors import OutOfBudget
+from symverify.jobs.snapped import snapped
+from symverify.options import Options
+
+
+def group_order(operators: Any, **options: Any) -> int:
+    """The order of the group that `operators` generate.
+
+    >>> group_order(["(1,2)", "(1,2,3,4,5)"])
+    120
+    """
+    settings = Options.of(options)
+    return generate(snapped(operators, settings).action.images, Meter(settings.budget)).order
+
+
+def is_member(operators: Any, target: Any, **options: Any) -> bool:
+    """Whether some word in `operators` equals the permutation `target`."""
+    settings = Options.of(options)
+    action = snapped(operators, settings).action
+    images = read_permutation(target, action.degree, gather=settings.orientation == "row")
+    return images in generate(action.images, Meter(settings.budget))
+
+
+def present(operators: Any, *, progress: Progress | None = None, **options: Any) -> Presentation:
+    """A presentation of the group that `operators` generate, proved as `verify` would prove it."""
+    from symverify.jobs.verification import verify
+
+    settings = Options.of(options)
+    action, meter = snapped(operators, settings).action, Meter(settings.budget, progress)
+    presentation = find_presentation(action, generate(action.images, meter).order, meter)
+    budget = {"max_seconds": settings.max_seconds, "max_megabytes": settings.max_megabytes}
+    for claim in verify(action, presentation, progress=progress, **budget).claims:
+        if claim.verdict != "proved":
+            raise OutOfBudget(f"a presentation was found but not proved. {claim.detail}")
+    return presentation

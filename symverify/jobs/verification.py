@@ -1,0 +1,156 @@
+"""The main job: read, snap, prove, report."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.action import Action
+from symverify.algebra.group import Group
+from symverify.algebra.naming import name_group
+from symverify.algebra.permutations import orbits
+from symverify.algebra.presentation import Presentation
+from symverify.algebra.words import Relation, spell
+from symverify.budget import Meter, Progress
+from symverify.errors import OutOfBudget
+from symverify.exact import digits, rounded_up
+from symverify.files import PathLike
+from symverify.jobs.specification import Request, read_request
+from symverify.operators.operator_set import OperatorSet
+from symverify.operators.read import read_operators
+from symverify.operators.snap import snap_all
+from symverify.options import Options
+from symverify.proofs import structure
+from symverify.proofs.claim import Claim, worst
+from symverify.proofs.conservation import prove_exact_conservation, prove_stored_conservation
+from symverify.proofs.equations import Equations
+from symverify.proofs.hints import relation_hints
+from symverify.proofs.order import prove_order
+from symverify.proofs.presents import prove_presents
+from symverify.proofs.relations import prove_relation
+from symverify.proofs.smt import Prover
+from symverify.proofs.snapping import prove_snap
+from symverify.reporting.report import GroupRecord, OperatorRecord, Report
+from symverify.version import __version__
+
+_SETTINGS = ("orientation", "snap_tolerance", "mass_tolerance", "relations_only")
+
+
+def verify(
+    operators: Any,
+    presentation: Presentation | PathLike | None = None,
+    *,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Prove what `operators` do, and that they generate `presentation` if one is given.
+
+    `operators` is a path or a list of paths, a Torch module, a tensor or array, or a mapping from
+    names to matrices, image lists or cycles. `presentation` is a library name, a file or text.
+    `options` are the fields of `Options`.
+
+    >>> verify({"AB": "(1,2)", "BC": "(2,3)"}, "S3").verdict
+    'proved'
+    """
+    started, settings = time.perf_counter(), Options.of(options)
+    stored = read_operators(operators, settings)
+    request = read_request(stored, presentation, settings)
+    stored = stored.only(list(request.binding.values()) or stored.names)
+    prover = Prover(Meter(settings.budget, progress))
+    found = _prove_permutations(stored, request, settings, prover)
+    return build_report(
+        prover,
+        started,
+        title=stored.title,
+        slots=stored.slots,
+        specification=request.record(),
+        inputs=list(stored.sources),
+        settings={name: getattr(settings, name) for name in _SETTINGS},
+        **found,
+    )
+
+
+def build_report(prover: Prover, started: float, claims: list[Claim], **fields: Any) -> Report:
+    """A report on `claims`, stamped with the versions in use and the time since `started`."""
+    import z3
+
+    versions = {
+        "symverify": __version__,
+        "python": sys.version.split()[0],
+        "numpy": np.__version__,
+        "z3": z3.get_version_string(),
+    }
+    times = {
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": round(time.perf_counter() - started, 3),
+    }
+    report = Report(verdict=worst(claims), claims=claims, versions=versions, times=times, **fields)
+    report._obligations = prover.discharged
+    return report
+
+
+def _prove_permutations(
+    stored: OperatorSet, request: Request, options: Options, prover: Prover
+) -> dict[str, Any]:
+    snaps = snap_all(stored)
+    claims = [prove_snap(stored, snaps, options.snap_tolerance)]
+    action = equations = group = None
+    if stored.matrices is not None:
+        claims.append(
+            prove_stored_conservation(stored.names, stored.matrices, options.mass_tolerance, prover)
+        )
+    if claims[0].verdict == "proved":
+        action = Action(stored.names, np.array([snap.images for snap in snaps]))
+        claims += _structure(Equations(action, prover), stored, request)
+        equations = Equations(action.extended(request.definitions), prover)
+
+    given = request.presentation
+    relations = [prove_relation(equations, r) for r in given.relations] if given else []
+    claims += relations + [prove_relation(equations, r, "equation") for r in request.claims]
+    if action:
+        order, group = prove_order(action, prover.meter)
+        claims += [order] if group or not options.relations_only else []
+    record = _describe(action, group, prover.meter) if action and group else None
+    if given and not options.relations_only:
+        extended, size = equations and equations.action, group and group.order
+        claims.append(prove_presents(given, extended, relations, size, prover.meter))
+
+    notes = []
+    if action and request.written and worst(relations) == "refuted":
+        bound = tuple(request.binding.values())
+        if len(bound) == len(request.written.generators):
+            in_order = Action(bound, np.array([action[name] for name in bound]))
+            notes = relation_hints(request.written, in_order, options.orientation)
+    records = [
+        OperatorRecord(
+            name=name, images=s.images.tolist(), leak=rounded_up(s.leak), margin=s.margin
+        )
+        for name, s in zip(stored.names, snaps)
+    ]
+    return {"claims": claims, "group": record, "operators": records, "notes": notes}
+
+
+def _structure(equations: Equations, stored: OperatorSet, request: Request) -> Iterator[Claim]:
+    yield prove_exact_conservation(equations)
+    yield structure.prove_orthogonality(equations, stored.matrices)
+    if 1 < len(stored.names) <= structure.COMMUTATION_OPERATORS:
+        yield structure.prove_commutation(equations)
+    if not request.definitions and (swaps := structure.derived_swaps(equations.action)):
+        extended = equations.action.extended({name: word for name, word, _ in swaps})
+        for name, word, images in swaps:
+            relation = Relation(word, images)
+            claim = prove_relation(Equations(extended, equations.prover), relation, "derivation")
+            yield replace(claim, statement=f"{spell(name)} = {relation}")
+
+
+def _describe(action: Action, group: Group, meter: Meter) -> GroupRecord:
+    name = None
+    with suppress(OutOfBudget):
+        name = name_group(action, group, meter)
+    slots = [orbit.tolist() for orbit in orbits(action.images)]
+    return GroupRecord(order=digits(group.order), name=name, orbits=slots)

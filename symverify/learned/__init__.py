@@ -1,0 +1,1 @@
+"""The learned side as Torch modules: controller, constraints, executor and training."""

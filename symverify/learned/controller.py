@@ -1,0 +1,21 @@
+"""The controller: from a command to the logits of an operator."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+
+class Controller(nn.Module):
+    """A Linear/ReLU stack from `(..., commands)` to `(..., slots, slots)`. It never sees a state."""
+
+    def __init__(self, commands: int, slots: int, hidden: Sequence[int] = (64, 64)) -> None:
+        super().__init__()
+        self.commands, self.slots, self.hidden = commands, slots, tuple(hidden)
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise([commands, *hidden, slots * slots]):
+            layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+        self.layers = nn.Sequential(*layers[:-1])
+
+    def forward(self, command: Tensor) -> Tensor:
+        return self.layers(command).unflatten(-1, (self.slots, self.slots))

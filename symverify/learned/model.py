@@ -1,0 +1,100 @@
+"""A controller, a constraint and the executor as one module, and its file."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from symverify import limits
+from symverify.arrays import Array, read_safetensors
+from symverify.errors import InputError, blaming, did_you_mean, listing, reading
+from symverify.files import PathLike, read_bytes, write_atomically
+from symverify.learned.constraints import constraint_named
+from symverify.learned.controller import Controller
+from symverify.learned.executor import Executor
+
+FORMAT_VERSION = 1
+
+
+class OperatorModel(nn.Module):
+    """Emits one operator for each of the commands `names`. `about` is saved with the weights."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        slots: int,
+        hidden: Sequence[int] = (64, 64),
+        constraint: str = "column",
+    ) -> None:
+        super().__init__()
+        self.names, self.constraint_name = tuple(names), constraint
+        self.controller = Controller(len(names), slots, hidden)
+        self.constraint = constraint_named(constraint)
+        self.executor = Executor()
+        self.about: dict[str, Any] = {}
+
+    def forward(self, state: Tensor, command: Tensor) -> Tensor:
+        """The next state, for one-hot command vectors."""
+        return self.executor(self.constraint(self.controller(command)), state)
+
+    def operators(self) -> Tensor:
+        """The operator of each command, as `(commands, slots, slots)`."""
+        weight = next(self.parameters())
+        commands = torch.eye(len(self.names), dtype=weight.dtype, device=weight.device)
+        return self.constraint(self.controller(commands))
+
+    def run(self, word: Sequence[str] | Tensor, state: Tensor) -> Tensor:
+        """The state after a word of command names, or of command numbers `(..., length)`."""
+        if not isinstance(word, Tensor):
+            for name in set(word) - set(self.names):
+                hint = did_you_mean(name, self.names)
+                raise InputError(f"{name!r} is not a command ({listing(self.names)}).{hint}")
+            word = torch.tensor([self.names.index(name) for name in word], dtype=torch.long)
+        return self.executor.run(self.operators(), word, state)
+
+
+def save_model(model: OperatorModel, path: PathLike) -> None:
+    """Write the weights with all that is needed to build the model again."""
+    description = {
+        "format": "model",
+        "version": FORMAT_VERSION,
+        "names": model.names,
+        "slots": model.controller.slots,
+        "hidden": model.controller.hidden,
+        "constraint": model.constraint_name,
+        "about": model.about,
+    }
+    weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
+    write_atomically(path, save(weights, {"symverify": json.dumps(description)}))
+
+
+def load_model(path: PathLike) -> OperatorModel:
+    with blaming(path):
+        return model_from(*read_safetensors(read_bytes(Path(path))))
+
+
+def model_from(arrays: Mapping[str, Array], metadata: Mapping[str, str]) -> OperatorModel:
+    """The model that a safetensors file describes."""
+    with reading("a model that `symverify train` wrote"):
+        described = json.loads(metadata["symverify"])
+        if described["version"] > FORMAT_VERSION:
+            raise InputError(
+                f"model format {described['version']} is newer than this symverify reads. Upgrade."
+            )
+        limits.require(len(described["hidden"]), limits.NESTING, "layers")
+        with torch.device("meta"):
+            model = OperatorModel(
+                *(described[key] for key in ("names", "slots", "hidden", "constraint"))
+            )
+        model.load_state_dict({k: as_tensor(array) for k, array in arrays.items()}, assign=True)
+        model.about = described["about"]
+    return model.eval()
+
+
+def as_tensor(array: Array) -> Tensor:
+    """`array` in the format that it was stored in."""
+    return torch.tensor(array.values).to(getattr(torch, array.dtype))

@@ -1,0 +1,152 @@
+"""Operators that a network emits: a user's module, bare weights, or a trained model."""
+
+import importlib.util
+import inspect
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from symverify.arrays import Array, as_array
+from symverify.errors import InputError, did_you_mean, listing
+from symverify.learned.constraints import constraint_named
+from symverify.learned.model import OperatorModel, as_tensor
+from symverify.operators.operator_set import Network, OperatorSet, default_names
+
+
+@contextmanager
+def users_code(doing: str) -> Iterator[None]:
+    """Run a user's code, keeping its printing off standard output and its errors brief."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(f"{doing} raised {type(error).__name__}: {cause}") from None
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Put `module` in evaluation mode for a while, and each part back as it was."""
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
+    try:
+        yield
+    finally:
+        for part, mode in modes:
+            part.training = mode
+
+
+def constrained(logits: Array, constraint: str) -> Array:
+    if not logits.dtype.startswith(("float", "bfloat")):
+        logits = as_array(logits.values.astype("float32"))
+    return as_array(constraint_named(constraint)(as_tensor(logits)))
+
+
+def from_trained(model: OperatorModel) -> OperatorSet:
+    with torch.no_grad(), users_code("running the controller"):
+        matrices = as_array(model.operators())
+    linears = [layer for layer in model.controller.layers if isinstance(layer, nn.Linear)]
+    layers = tuple((as_array(layer.weight), as_array(layer.bias)) for layer in linears)
+    network = Network(layers, model.constraint_name, tuple(range(len(model.names))))
+    plain = type(model) is OperatorModel
+    found = OperatorSet(tuple(map(str, model.names)), matrices.values, dtype=matrices.dtype)
+    return replace(found, network=network if plain else None)
+
+
+def from_weights(weights: Mapping[str, Any], constraint: str) -> OperatorSet:
+    """Take `weights`, in their order, as a Linear/ReLU stack followed by `constraint`."""
+    arrays = {name: as_tensor(as_array(value)) for name, value in weights.items()}
+    layers = []
+    for name in [name for name in arrays if name.endswith("weight") and arrays[name].ndim == 2]:
+        weight = arrays.pop(name)
+        bias = arrays.pop(name.removesuffix("weight") + "bias", weight.new_zeros(len(weight)))
+        if bias.shape != weight.shape[:1] or (layers and weight.shape[1] != len(layers[-1])):
+            raise InputError(
+                f"{name} does not fit the layer before it. Give the class with --model."
+            )
+        layers += [weight, bias]
+    if arrays or not layers:
+        raise InputError(
+            f"these are not the weights of a Linear/ReLU stack ({listing(arrays)}). "
+            "Give the class with --model."
+        )
+    slots = math.isqrt(len(layers[-1]))
+    if slots * slots != len(layers[-1]) or slots < 2 or not all(map(torch.numel, layers)):
+        raise InputError(f"the last layer has {len(layers[-1])} outputs, which is no N×N operator.")
+    names, hidden = default_names(layers[0].shape[1]), [len(bias) for bias in layers[1:-1:2]]
+    with torch.device("meta"):
+        model = OperatorModel(names, slots, hidden, constraint)
+    with users_code("loading the weights"):
+        model.load_state_dict(dict(zip(model.state_dict(), layers)), assign=True)
+    return from_trained(model)
+
+
+def load_class(reference: str, weights: Mapping[str, Any] | None) -> nn.Module:
+    """Run the Python file in `FILE.py:NAME`, build `NAME` and give it `weights`."""
+    file, _, name = reference.rpartition(":")
+    spec = importlib.util.spec_from_file_location(f"symverify_model_{Path(file).stem}", file)
+    if not (spec and spec.loader and Path(file).is_file()):
+        raise InputError(f"--model takes FILE.py:NAME, and {file or reference} is no Python file.")
+    source = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, folder := str(Path(file).resolve().parent))
+    try:
+        with users_code(f"running {file}"):
+            spec.loader.exec_module(source)
+        if not hasattr(source, name):
+            raise InputError(f"{file} does not define {name}.{did_you_mean(name, vars(source))}")
+        with users_code(f"calling {name}() with no arguments"):
+            named = getattr(source, name)
+            module = named if isinstance(named, nn.Module) else named()
+    finally:
+        sys.path.remove(folder)
+    if not isinstance(module, nn.Module):
+        raise InputError(f"{reference} gives a {type(module).__name__}, not a Torch module.")
+    if weights is not None:
+        with users_code(f"loading the weights into {name}"):
+            tensors = {key: as_tensor(as_array(value)) for key, value in weights.items()}
+            module.load_state_dict(tensors, assign=True)
+    return module
+
+
+def emitted(module: nn.Module) -> Array:
+    """What `module` returns, in evaluation mode, for a batch of every command."""
+    inputs = _commands(module)
+    with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
+        first, second = module(*inputs), module(*inputs)
+    if not isinstance(first, torch.Tensor):
+        raise InputError(f"the module returns a {type(first).__name__}, not a tensor of operators.")
+    if not torch.equal(first.nan_to_num(), second.nan_to_num()):
+        raise InputError(
+            "the module's output is random even in evaluation mode. Turn its noise off."
+        )
+    if inputs and first.ndim != 3:
+        raise InputError(
+            f"for {len(inputs[0])} commands the module returns shape {tuple(first.shape)}, "
+            "not (commands, slots, slots)."
+        )
+    return as_array(first)
+
+
+def _commands(module: nn.Module) -> tuple[torch.Tensor, ...]:
+    """One-hot rows if the first layer is linear, else command numbers."""
+    parameters = inspect.signature(getattr(module, "_orig_mod", module).forward).parameters
+    if not parameters:
+        return ()
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear):
+            return (torch.eye(layer.in_features).to(layer.weight),)
+        if isinstance(layer, nn.Embedding):
+            return (torch.arange(layer.num_embeddings, device=layer.weight.device),)
+    raise InputError(
+        "cannot tell what commands the module takes: it has no Linear or Embedding layer. "
+        "Pass the matrices that it emits instead."
+    )

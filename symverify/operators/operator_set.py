@@ -1,0 +1,107 @@
+"""Operators as they were read: floating-point matrices, or exact image lists."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symverify import limits
+from symverify.algebra.permutations import Images
+from symverify.arrays import Array
+from symverify.errors import InputError, listing
+
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A Linear/ReLU stack. Input number `commands[i]` emits operator `i`."""
+
+    layers: tuple[tuple[Array, Array], ...]
+    constraint: str
+    commands: tuple[int, ...]
+    transposed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class OperatorSet:
+    """Operators that act on columns: `matrices` in the format `dtype`, or else exact `images`."""
+
+    names: tuple[str, ...]
+    matrices: Floats | None = None
+    images: Images | None = None
+    dtype: str = "exact"
+    sources: tuple[Source, ...] = ()
+    network: Network | None = None
+
+    def __post_init__(self) -> None:
+        limits.require(len(self.names), limits.OPERATORS, "operators")
+        limits.require(self.slots, limits.SLOTS, "slots")
+        if len(self.names) != len(self.values):
+            raise InputError(f"there are {len(self.names)} names for {len(self.values)} operators.")
+        if len(set(self.names)) < len(self.names):
+            repeated = [name for name, times in Counter(self.names).items() if times > 1]
+            raise InputError(f"two operators are called {listing(repeated)}.")
+        if self.matrices is not None and self.matrices.size:
+            self._require_finite(self.matrices)
+
+    def _require_finite(self, matrices: Floats) -> None:
+        if not max(float(matrices.max()), -float(matrices.min())) <= limits.MAGNITUDE:
+            usable = np.abs(matrices.astype(float)) <= limits.MAGNITUDE
+            index, row, column = np.unravel_index(usable.argmin(), usable.shape)
+            value = float(matrices[index, row, column])
+            shown = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
+            raise InputError(
+                f"{self.names[index]} has {shown} at row {row}, column {column}. "
+                f"Entries must be finite and at most {limits.MAGNITUDE:g} in size."
+            )
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """The matrices or the images, whichever there are."""
+        return np.asarray(self.images if self.matrices is None else self.matrices)
+
+    @property
+    def slots(self) -> int:
+        return self.values.shape[-1]
+
+    @property
+    def title(self) -> str:
+        return listing((source.name for source in self.sources), 3) or "the input"
+
+    def only(self, names: Sequence[str]) -> "OperatorSet":
+        """The operators called `names`, in this set's order."""
+        wanted = set(names)
+        kept = [index for index, name in enumerate(self.names) if name in wanted]
+        if len(kept) == len(self.names):
+            return self
+        network = self.network
+        return replace(
+            self,
+            names=tuple(self.names[index] for index in kept),
+            matrices=None if self.matrices is None else self.matrices[kept],
+            images=None if self.images is None else self.images[kept],
+            network=network and replace(network, commands=tuple(network.commands[i] for i in kept)),
+        )
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"op{number}" for number in range(1, count + 1))
+
+
+def dense(images: Images) -> NDArray[np.float32]:
+    """The 0/1 matrices of `images`."""
+    count, slots = images.shape
+    limits.require(count * slots * slots, limits.ENTRIES, "entries")
+    matrices = np.zeros((count, slots, slots), np.float32)
+    np.put_along_axis(matrices, images[:, None], 1, axis=1)
+    return matrices

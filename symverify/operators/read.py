@@ -1,0 +1,133 @@
+"""Reading operators from files and from Python objects."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from symverify.algebra.action import Action
+from symverify.arrays import read_npy, read_npz, read_safetensors
+from symverify.errors import InputError, blaming, listing
+from symverify.files import as_text, read_bytes
+from symverify.operators.checkpoints import find_weights, read_checkpoint, select
+from symverify.operators.operator_set import OperatorSet, Source, default_names
+from symverify.operators.shapes import interpret, joined
+from symverify.operators.text_formats import read_json, read_matrix, read_text
+from symverify.options import Options
+
+
+def _safetensors(data: bytes) -> Any:
+    arrays, metadata = read_safetensors(data)
+    if "symverify" not in metadata:
+        return arrays
+    from symverify.learned.model import model_from
+
+    return model_from(arrays, metadata)
+
+
+_READERS: dict[str, Callable[[bytes], Any]] = {
+    ".npy": read_npy,
+    ".npz": read_npz,
+    ".safetensors": _safetensors,
+    ".json": lambda data: read_json(as_text(data)),
+    **dict.fromkeys((".pt", ".pth", ".ckpt", ".bin"), read_checkpoint),
+    **dict.fromkeys((".csv", ".tsv"), lambda data: read_matrix(as_text(data))),
+    **dict.fromkeys((".txt", ".gap", ".g", ".dat", ""), lambda data: read_text(as_text(data))),
+}
+
+
+def paths_in(source: Any) -> list[Path]:
+    """The files that `source` names; none if it holds operators itself."""
+    items = source if isinstance(source, list | tuple) else [source]
+    named = all(
+        isinstance(item, os.PathLike)
+        or (isinstance(item, str) and (not item.startswith("(") or Path(item[:255]).exists()))
+        for item in items
+    )
+    return [Path(item) for item in items] if named else []
+
+
+def read_operators(source: Any, options: Options) -> OperatorSet:
+    """Read a path or several, a module, a tensor, an array, a mapping or a list of operators."""
+    if paths := paths_in(source):
+        parts = [_from_file(path, options, several=len(paths) > 1) for path in paths]
+        operators = joined(parts)
+    else:
+        operators = _from_value(source, options, None)
+    if not options.names:
+        return operators
+    with blaming("--names"):
+        return replace(operators, names=tuple(options.names))
+
+
+def read_file(path: Path) -> tuple[Any, Source]:
+    """The content of a file, in the format that its extension names."""
+    data = read_bytes(path)
+    if path.suffix.lower() not in _READERS:
+        known = listing(filter(None, _READERS), len(_READERS))
+        raise InputError(f"cannot tell the format from {path.suffix!r}. Use one of {known}.")
+    source = Source(path.as_posix(), hashlib.sha256(data).hexdigest())
+    return _READERS[path.suffix.lower()](data), source
+
+
+def _from_file(path: Path, options: Options, several: bool) -> OperatorSet:
+    with blaming(path):
+        content, source = read_file(path)
+        operators = _from_value(content, options, path.stem if several else None)
+        names = operators.names
+        if several and names == default_names(len(names)):
+            names = tuple(path.stem + name.replace("op", "_") * (len(names) > 1) for name in names)
+        return replace(operators, names=names, sources=(source,))
+
+
+def _from_value(value: Any, options: Options, lone_name: str | None) -> OperatorSet:
+    if isinstance(value, OperatorSet):
+        return value
+    if isinstance(value, Action):
+        return OperatorSet(value.names, images=value.images)
+    if options.key:
+        value = select(value, options.key)
+    if isinstance(value, Mapping):
+        weights = find_weights(value, any_names=bool(options.model))
+        if weights is not None:
+            return _from_weights(weights, options)
+    if hasattr(value, "named_parameters"):
+        return _from_module(value, options)
+    if options.controller or options.model:
+        raise InputError("--controller and --model are for a network's weights, and it holds none.")
+    return interpret(value, options, lone_name)
+
+
+def _from_weights(weights: Mapping[str, Any], options: Options) -> OperatorSet:
+    if not (options.controller or options.model):
+        raise InputError(
+            f"it holds weights ({listing(weights, 2)}), which do not say what the network is.\n"
+            "Add --controller mlp for a Linear/ReLU stack with a column softmax, --model "
+            "FILE.py:NAME for your own class, or --key to pick a tensor of operators."
+        )
+    from symverify.operators import networks
+
+    if options.model:
+        return _from_module(networks.load_class(options.model, weights), options)
+    return _oriented(networks.from_weights(weights, options.constraint), options)
+
+
+def _from_module(module: Any, options: Options) -> OperatorSet:
+    from symverify.learned.controller import Controller
+    from symverify.learned.model import OperatorModel
+    from symverify.operators import networks
+
+    if isinstance(module, OperatorModel):
+        return _oriented(networks.from_trained(module), options)
+    if type(module) is Controller or options.controller:
+        return _oriented(networks.from_weights(module.state_dict(), options.constraint), options)
+    return interpret(networks.emitted(module), options)
+
+
+def _oriented(operators: OperatorSet, options: Options) -> OperatorSet:
+    oriented = interpret(operators.values, Options(orientation=options.orientation))
+    network = operators.network
+    network = network and replace(network, transposed=options.orientation == "row")
+    return replace(operators, matrices=oriented.matrices, network=network)

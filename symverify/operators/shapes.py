@@ -1,0 +1,131 @@
+"""From arrays, mappings, lists and cycle strings to an operator set."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from symverify import limits
+from symverify.algebra.notation import cycles_to_images, parse_cycles
+from symverify.algebra.permutations import Images, identity, invert
+from symverify.arrays import Array, as_array
+from symverify.errors import InputError, blaming, listing
+from symverify.operators.operator_set import OperatorSet, default_names, dense
+from symverify.options import Options
+
+_PRECISION = ["bfloat16", "float16", "float32", "float64"]
+
+
+def interpret(value: Any, options: Options, lone_name: str | None = None) -> OperatorSet:
+    """The operators in `value`. If it holds just one, without a name, that gets `lone_name`."""
+    if isinstance(value, Mapping):
+        return _named({str(name): item for name, item in value.items()}, options)
+    if _is_cycles(value):
+        return _named({lone_name or "op1": value}, options)
+    if isinstance(value, list | tuple) and any(_is_cycles(v) or hasattr(v, "shape") for v in value):
+        return _named(dict(zip(default_names(len(value)), value)), options)
+    array = as_array(value)
+    values = array.values
+    if not values.size:
+        raise InputError("it holds no operators.")
+    if options.axis is not None:
+        if not -values.ndim <= options.axis < values.ndim or values.ndim < 3:
+            raise InputError(f"--axis {options.axis} does not fit the shape {values.shape}.")
+        values = np.moveaxis(values, options.axis, 0)
+    whole = values.dtype.kind in "iu" and not options.logits
+    listed = whole and (values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values)))
+    if not listed and (values.ndim < 2 or values.shape[-1] != values.shape[-2]):
+        hint = " If the operators are stacked along another axis, give --axis." * (values.ndim > 2)
+        raise InputError(f"the shape {values.shape} is not that of square matrices.{hint}")
+    stack = values.reshape(-1, *values.shape[-1 if listed else -2 :])
+    limits.require(len(stack), limits.OPERATORS, "operators")
+    names = (lone_name,) if lone_name and len(stack) == 1 else default_names(len(stack))
+    if listed:
+        return _from_images(names, stack, options)
+    return _from_matrices(names, Array(stack, array.dtype), options)
+
+
+def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
+    if len(parts) == 1:
+        return parts[0]
+    if len({part.slots for part in parts}) > 1:
+        sizes = {part.slots: f"{part.names[0]} has {part.slots}" for part in parts}
+        raise InputError(f"the operators differ in their slots: {listing(sizes.values())}.")
+    names = tuple(name for part in parts for name in part.names)
+    sources = tuple(source for part in parts for source in part.sources)
+    if all(part.matrices is None for part in parts):
+        return OperatorSet(names, images=np.concatenate([p.values for p in parts]), sources=sources)
+    matrices = [dense(part.values) if part.matrices is None else part.matrices for part in parts]
+    dtypes = {part.dtype for part in parts if part.matrices is not None}
+    dtype = dtypes.pop() if len(dtypes) == 1 else max("float32", *dtypes, key=_PRECISION.index)
+    return OperatorSet(names, np.concatenate(matrices), dtype=dtype, sources=sources)
+
+
+def _is_cycles(value: Any) -> bool:
+    return isinstance(value, str) or hasattr(type(value), "array_form")
+
+
+def _is_matrix(values: Images) -> bool:
+    """Whole numbers in a square are a matrix, unless each row lists every slot once."""
+    square = values.shape[0] == values.shape[1]
+    return square and (len(values) < 3 or (np.sort(values, axis=1) != identity(len(values))).any())
+
+
+def _named(items: dict[str, Any], options: Options) -> OperatorSet:
+    if not items:
+        raise InputError("it holds no operators.")
+    parts = _from_cycles({name: item for name, item in items.items() if _is_cycles(item)})
+    for name, item in items.items():
+        if name not in parts:
+            with blaming(name):
+                if isinstance(item, Mapping):
+                    raise InputError("this is a collection, not an operator. Choose with --key.")
+                parts[name] = interpret(item, options, name)
+                if len(parts[name].names) > 1 and len(items) > 1:
+                    raise InputError("this is a stack of operators among other items. Use --key.")
+    return joined([parts[name] for name in items])
+
+
+def _from_cycles(items: dict[str, Any]) -> dict[str, OperatorSet]:
+    """Cycles share their numbering and their slots, so they are read together."""
+    written = []
+    for name, item in items.items():
+        with blaming(name):
+            if isinstance(item, str):
+                written.append(parse_cycles(item))
+            else:
+                written.append([list(map(int, cycle)) for cycle in item.full_cyclic_form])
+    images = cycles_to_images(written)
+    return {name: OperatorSet((name,), images=row[None]) for name, row in zip(items, images)}
+
+
+def _from_images(names: tuple[str, ...], stack: Images, options: Options) -> OperatorSet:
+    slots = stack.shape[1]
+    if (outside := (stack < 0) | (stack >= slots)).any():
+        one_based = (np.sort(stack, axis=1) == identity(slots) + 1).all()
+        raise InputError(
+            f"an image list of {slots} slots holds {stack[outside][0]}. Slots count from 0"
+            + (", but these seem to count from 1." if one_based else ".")
+        )
+    images = stack.astype(np.intp)
+    if options.orientation == "column":
+        return OperatorSet(names, images=images)
+    if (np.sort(images, axis=1) == identity(slots)).all():
+        return OperatorSet(names, images=np.array([invert(row) for row in images]))
+    return OperatorSet(names, dense(images).transpose(0, 2, 1), dtype="float32")
+
+
+def _from_matrices(names: tuple[str, ...], stack: Array, options: Options) -> OperatorSet:
+    if options.logits:
+        from symverify.operators.networks import constrained
+
+        stack = constrained(stack, options.constraint)
+    matrices, dtype = stack.values, stack.dtype
+    if dtype not in _PRECISION:
+        if np.abs(matrices.astype(float)).max() >= 2**24:
+            raise InputError("whole-number entries must be below 2^24 in size.")
+        dtype = "float32"
+    matrices = matrices.astype(np.float64 if dtype == "float64" else np.float32, copy=False)
+    if options.orientation == "row":
+        matrices = matrices.transpose(0, 2, 1)
+    return OperatorSet(names, matrices, dtype=dtype)

@@ -1,0 +1,68 @@
+"""The settings of a job. The API, the command line and audit policies all use these names."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args, get_origin
+
+from symverify.budget import Budget
+from symverify.errors import InputError, did_you_mean, listing
+
+Orientation = Literal["column", "row"]
+Constraint = Literal["column", "row", "sinkhorn", "hard"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to read operators and what to prove about them. docs/cli.md describes each field."""
+
+    orientation: Orientation = "column"
+    controller: Literal["mlp"] | None = None
+    model: str | None = None
+    constraint: Constraint = "column"
+    logits: bool = False
+    key: str | None = None
+    axis: int | None = None
+    names: Sequence[str] = ()
+
+    snap_tolerance: float = 0.01
+    mass_tolerance: float = 1e-5
+    relations_only: bool = False
+    bind: Mapping[str, str] = field(default_factory=dict)
+    define: Sequence[str] = ()
+    claims: Sequence[str] = ()
+
+    max_seconds: float = Budget.seconds
+    max_megabytes: int = Budget.megabytes
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, flag = getattr(self, option.name), "--" + option.name.replace("_", "-")
+            if (choices := _choices(option.type)) and value not in (*choices, option.default):
+                raise InputError(f"{flag} is one of {listing(choices)}, not {value!r}.")
+            if option.name.endswith("tolerance") and not (_real(value) and 0 <= value <= 1e6):
+                raise InputError(f"{flag} must be a number from 0 to 1e6, not {value!r}.")
+            if get_origin(option.type) is Sequence and isinstance(value, str):
+                object.__setattr__(self, option.name, (value,))
+        if self.controller and self.model:
+            raise InputError("give --controller or --model, not both.")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        known = [option.name for option in fields(cls)]
+        for name in given.keys() - known:
+            raise InputError(f"{name!r} is not an option.{did_you_mean(name, known)}")
+        return cls(**given)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.max_seconds, self.max_megabytes)
+
+
+def _real(value: Any) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _choices(annotation: Any) -> tuple[str, ...]:
+    literals = (part for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal)
+    return next(map(get_args, literals), ())

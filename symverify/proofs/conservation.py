@@ -1,0 +1,75 @@
+"""The `conservation` claims: a command keeps the total."""
+
+from fractions import Fraction
+
+from symverify.algebra.notation import slot_name
+from symverify.errors import OutOfBudget
+from symverify.exact import as_written, rounded_up
+from symverify.operators.operator_set import Floats
+from symverify.operators.sums import exact_sums
+from symverify.proofs.claim import Claim, Question
+from symverify.proofs.equations import Equations
+from symverify.proofs.smt import Obligation, Prover, real, reals, total
+
+
+def prove_stored_conservation(
+    names: tuple[str, ...], matrices: Floats, tolerance: float, prover: Prover
+) -> Claim:
+    """Decide whether `|sum(M @ x) - sum(x)| <= tolerance * sum(|x|)` for every `M` and `x`.
+
+    The change is `sum(c[j] * x[j])`, where `c[j]` is column j's exact sum less 1. Z3 looks for an
+    `x = p - q` with `p, q >= 0` that breaks the bound, given each column's extremes over the
+    operators. The bound is symmetric under `x -> -x`, so one sign suffices. It fails only if it
+    fails for the worst column alone, and that witness is replayed in rationals.
+    """
+    statement = f"one command changes sum(x) by at most {tolerance:g} * sum(abs(x))"
+    question, limit = Question("conservation", "stored", statement), as_written(tolerance)
+    excess = exact_sums(matrices, axis=1).plus(-1)
+    extremes = zip(excess.numerators.min(axis=0), excess.numerators.max(axis=0))
+    columns = [
+        [Fraction(end, excess.denominator) for end in ends] for ends in dict.fromkeys(extremes)
+    ]
+    parts = [f"{sign}{j}" for j in range(len(columns)) for sign in "pq"]
+    gains = [
+        f"(- (* {real(high)} p{j}) (* {real(low)} q{j}))" for j, (low, high) in enumerate(columns)
+    ]
+    obligation = Obligation(
+        "\n".join([reals(parts), *(f"(assert (>= {part} 0.0))" for part in parts)]),
+        (f"(> {total(gains)} (* {real(limit)} {total(parts)}))",),
+        "QF_LRA",
+    )
+    index, slot = excess.argmax()
+    try:
+        if prover.countermodel(obligation) is None:
+            change = rounded_up(abs(excess[index, slot]))
+            return question.proved(f"The most is {change:.2g}.", change=change)
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    after = sum(map(Fraction, matrices[index, :, slot].tolist()), Fraction(0))
+    if abs(after - 1) <= limit:
+        return question.unknown("Z3's counterexample did not replay.")
+    return question.refuted(
+        f"{names[index]} turns 1 in slot {slot_name(slot, matrices.shape[-1])} into a total of "
+        f"{float(after):.9g}.",
+        operator=names[index],
+        slot=slot,
+        total=float(after),
+    )
+
+
+def prove_exact_conservation(equations: Equations) -> Claim:
+    """Prove `sum(P @ x) = sum(x)` for every `x`, on each set of slots that an operator moves."""
+    question = Question("conservation", "exact", "the snapped operators keep sum(x) exactly")
+    names = equations.action.names
+    try:
+        for (table,) in dict.fromkeys(t for name in names for t in equations.orbit_tables([name])):
+            before = [f"x{slot}" for slot in range(len(table))]
+            arriving: list[list[str]] = [[] for _ in table]
+            for content, image in zip(before, table):
+                arriving[image].append(content)
+            differs = f"(distinct {total(list(map(total, arriving)))} {total(before)})"
+            if equations.prover.countermodel(Obligation(reals(before), (differs,), "QF_LRA")):
+                return question.unknown("Z3 found a counterexample, which cannot be replayed.")
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    return question.proved()

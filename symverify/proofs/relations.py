@@ -1,0 +1,57 @@
+"""The `relation` claims, and users' own equalities and inequalities."""
+
+from symverify.algebra.action import Action
+from symverify.algebra.notation import slot_name
+from symverify.algebra.permutations import Images, element_order, invert, is_identity
+from symverify.algebra.words import IDENTITY, Power, Relation, spell
+from symverify.errors import OutOfBudget
+from symverify.exact import brief
+from symverify.proofs.claim import NO_SNAP, Claim, Question
+from symverify.proofs.equations import Equations
+
+_SHOWN_SLOTS = 12
+
+
+def prove_relation(
+    equations: Equations | None, relation: Relation, kind: str = "relation"
+) -> Claim:
+    """Decide whether both sides of `relation` move every slot alike.
+
+    Z3 looks for a slot on which they differ, and `unsat` shows that there is none. Such a slot is
+    replayed on the permutations; it refutes an equality and proves an inequality.
+    """
+    question = Question(kind, "exact", str(relation))
+    if equations is None:
+        return question.unknown(NO_SNAP)
+    try:
+        slot = equations.counterexample(relation)
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    if slot is None:
+        return question.proved() if relation.equal else question.refuted("The two sides are equal.")
+    answer = question.refuted if relation.equal else question.proved
+    return answer(_difference(equations.action, relation, slot), slot=slot)
+
+
+def _difference(action: Action, relation: Relation, slot: int) -> str:
+    left, right = action.evaluate(relation.left), action.evaluate(relation.right)
+    degree, plain = action.degree, relation.right == IDENTITY
+    if degree <= _SHOWN_SLOTS and _is_permutation(left) and _is_permutation(right):
+        other = "" if plain else f" on the left and {_arrangement(right)} on the right"
+        text = f"{_arrangement(action.evaluate(IDENTITY))} ends as {_arrangement(left)}{other}."
+    else:
+        other = "" if plain else f" on the left and {slot_name(right[slot], degree)} on the right"
+        text = f"Slot {slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
+    word = relation.left
+    if plain and relation.equal and isinstance(word, Power) and _is_permutation(left):
+        order = brief(element_order(action.evaluate(word.base)))
+        text += f" {spell(word.base)} has order {order}, not {abs(word.exponent)}."
+    return text
+
+
+def _is_permutation(images: Images) -> bool:
+    return is_identity(images[images.argsort()])
+
+
+def _arrangement(images: Images) -> str:
+    return f"[{' '.join(slot_name(slot, len(images)) for slot in invert(images))}]"

@@ -1,0 +1,112 @@
+"""Handing obligations to Z3 as SMT-LIB text. Users' names never appear in that text."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import z3
+
+from symverify.budget import Meter
+from symverify.errors import OutOfBudget
+
+_RESOURCE_LIMIT = 200_000_000
+_contexts = threading.local()
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """The `assumptions` can hold, but not together with any one of the `counterexamples`."""
+
+    assumptions: str
+    counterexamples: tuple[str, ...]
+    logic: str
+
+    def script(self) -> str:
+        """SMT-LIB to which a solver answers `sat`, then `unsat` for each counterexample."""
+        checks = (
+            f"(push 1)\n(assert {term})\n(check-sat)\n(pop 1)" for term in self.counterexamples
+        )
+        return "\n".join(
+            [f"(set-logic {self.logic})", self.assumptions, "(check-sat)", *checks, ""]
+        )
+
+
+@dataclass(frozen=True)
+class Countermodel:
+    """Z3's model of counterexample number `index`."""
+
+    index: int
+    model: Any
+
+    def __getitem__(self, name: str) -> Fraction:
+        value = self.model.eval(z3.Real(name, self.model.ctx), model_completion=True)
+        return (value.approx(30) if z3.is_algebraic_value(value) else value).as_fraction()
+
+
+class Prover:
+    """Discharges one job's obligations, each once, and keeps them for export."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        self._results: dict[Obligation, Countermodel | None] = {}
+
+    @property
+    def discharged(self) -> list[Obligation]:
+        return [obligation for obligation, result in self._results.items() if result is None]
+
+    def countermodel(self, obligation: Obligation) -> Countermodel | None:
+        """None is the proof. Raises `OutOfBudget` if Z3 cannot tell."""
+        if obligation not in self._results:
+            self._results[obligation] = self._solve(obligation)
+        return self._results[obligation]
+
+    def _solve(self, obligation: Obligation) -> Countermodel | None:
+        if not hasattr(_contexts, "own"):
+            _contexts.own = z3.Context()
+        if "NRA" in obligation.logic:
+            solver = z3.Then("simplify", "qfnra", ctx=_contexts.own).solver()
+        else:
+            solver = z3.SimpleSolver(ctx=_contexts.own)
+        solver.set(rlimit=_RESOURCE_LIMIT)
+        solver.from_string(obligation.assumptions)
+        if not self._satisfiable(solver):
+            raise OutOfBudget("the assumptions contradict each other, so they prove nothing.")
+        for index, term in enumerate(obligation.counterexamples):
+            solver.push()
+            solver.from_string(f"(assert {term})")
+            if self._satisfiable(solver):
+                return Countermodel(index, solver.model())
+            solver.pop()
+        return None
+
+    def _satisfiable(self, solver: Any) -> bool:
+        self.meter.tick("proving with Z3")
+        solver.set(timeout=int(min(1000 * self.meter.seconds_left + 10, 2**31)))
+        answer = solver.check()
+        if answer == z3.unknown:
+            self.meter.tick("proving with Z3")
+            if "keyboard" in solver.reason_unknown() or solver.reason_unknown() == "interrupted":
+                raise KeyboardInterrupt
+            raise OutOfBudget(f"Z3 gave up ({solver.reason_unknown()}).")
+        return answer == z3.sat
+
+
+def real(value: Fraction | int | float) -> str:
+    """The exact rational that `value` is."""
+    numerator, denominator = value.as_integer_ratio()
+    size = f"{abs(numerator)}.0" if denominator == 1 else f"(/ {abs(numerator)}.0 {denominator}.0)"
+    return f"(- {size})" if numerator < 0 else size
+
+
+def total(terms: Sequence[str]) -> str:
+    return f"(+ {' '.join(terms)})" if len(terms) > 1 else terms[0] if terms else "0.0"
+
+
+def either(terms: Sequence[str]) -> str:
+    return f"(or {' '.join(terms)})" if len(terms) > 1 else terms[0] if terms else "false"
+
+
+def reals(names: Sequence[str]) -> str:
+    return "\n".join(f"(declare-const {name} Real)" for name in names)

@@ -1,0 +1,69 @@
+"""The `snap` claim: each operator is near one exact operator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.notation import slot_name
+from symverify.errors import count, listing
+from symverify.exact import as_written, rounded_up
+from symverify.operators.operator_set import OperatorSet
+from symverify.operators.snap import Snap
+from symverify.proofs.claim import Claim, Question
+
+
+def prove_snap(operators: OperatorSet, snaps: Sequence[Snap], tolerance: float) -> Claim:
+    """Decide whether each nearest permutation is unique and has a leak within `tolerance`.
+
+    Leaks are exact rationals. Below a tolerance of 1/2, a permutation within it holds each
+    column's strict maximum and so is the one that was found: a larger leak rules out all of them.
+    """
+    limit = as_written(tolerance)
+    question = Question(
+        "snap", "stored", f"each operator is within {tolerance:g} of one permutation"
+    )
+    faulty = [
+        index
+        for index, snap in enumerate(snaps)
+        if snap.unique is False or (snap.leak > limit and (snap.unique or 2 * limit < 1))
+    ]
+    if faulty:
+        index = max(faulty, key=lambda index: snaps[index].leak)
+        fault, witness = _fault(operators, index, snaps[index])
+        others = [operators.names[other] for other in faulty if other != index]
+        also = f" {count(len(others), 'other')} failed too: {listing(others)}." if others else ""
+        return question.refuted(fault + also, operator=operators.names[index], **witness)
+    if not all(snap.unique for snap in snaps):
+        return question.unknown(
+            "an operator is too blurred to settle which permutation is nearest. "
+            "Use a --snap-tolerance below 0.5."
+        )
+    leak = rounded_up(max(snap.leak for snap in snaps))
+    return question.proved(
+        f"The largest leak is {leak:.2g}." if leak else "They are exact.", leak=leak
+    )
+
+
+def _fault(operators: OperatorSet, index: int, snap: Snap) -> tuple[str, dict[str, Any]]:
+    name, slots, values = operators.names[index], operators.slots, operators.values[index]
+    exact = operators.matrices is None
+    goes_to = values if exact else values.argmax(axis=0)
+    decided = np.ones(slots, bool) if exact else values.max(axis=0) > 0.5
+    crowded = np.flatnonzero(np.bincount(goes_to[decided], minlength=slots) > 1)
+    if len(crowded):
+        row = int(crowded[0])
+        first, column = np.flatnonzero(decided & (goes_to == row))[:2].tolist()
+        fault = (
+            f"{name} merges slots {slot_name(first, slots)} and {slot_name(column, slots)} into "
+            f"{slot_name(row, slots)}"
+        )
+    else:
+        error = values.astype(float)
+        error[snap.images, np.arange(slots)] -= 1
+        row, column = map(int, np.unravel_index(np.abs(error).argmax(), error.shape))
+        fault = f"{name} is {'tied between permutations' if snap.unique is False else 'blurred'}"
+    value = 1.0 if exact else float(values[row, column])
+    leak = rounded_up(snap.leak)
+    text = f"{fault}: entry [{row}, {column}] is {value:.6g}, and the leak is {leak:.3g}."
+    return text, {"row": row, "column": column, "value": value, "leak": leak}

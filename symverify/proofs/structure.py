@@ -1,0 +1,89 @@
+"""Claims that every set of permutations gets: orthogonality, commutation and derived swaps."""
+
+from string import ascii_uppercase
+
+import numpy as np
+
+from symverify.algebra.action import Action
+from symverify.algebra.permutations import identity
+from symverify.algebra.words import Explicit, Power, Product, Relation, spell
+from symverify.errors import OutOfBudget, count, listing
+from symverify.operators.operator_set import Floats
+from symverify.proofs.claim import Claim, Question
+from symverify.proofs.equations import Equations
+
+COMMUTATION_OPERATORS = 128
+_DERIVED_SWAPS = 4
+
+
+def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
+    """Prove `P @ P.T = I`: the transposed table, then the table, returns every slot to itself."""
+    question = Question("orthogonality", "exact", "each snapped operator has P @ P.T = I")
+    try:
+        for name in equations.action.names:
+            slot = equations.counterexample(Relation(Product((Power(name, -1), name))))
+            if slot is not None:
+                return question.refuted(f"{name} is not invertible.", operator=name, slot=slot)
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    if matrices is None:
+        return question.proved()
+    unit = np.eye(matrices.shape[-1])
+    residual = max(np.abs(m @ m.T - unit).max() for m in map(np.float64, matrices))
+    return question.proved(f"The stored matrices miss it by about {residual:.2g}.")
+
+
+def prove_commutation(equations: Equations) -> Claim:
+    """Sort the pairs of operators into those that commute and those that do not.
+
+    Operators that move no slot in common commute. For other pairs, either a slot shows that the
+    two orders differ, or Z3 proves that none does.
+    """
+    action = equations.action
+    moved = (action.images != identity(action.degree)).astype(np.float32)
+    overlapping = [
+        (action.names[i], action.names[j]) for i, j in np.argwhere(np.triu(moved @ moved.T, 1))
+    ]
+    swapped = {pair: Relation(Product(pair), Product(pair[::-1])) for pair in overlapping}
+    slots = {pair: action.differs_at(relation) for pair, relation in swapped.items()}
+    witnesses = [[*pair, slot] for pair, slot in slots.items() if slot is not None]
+    pairs = len(action.names) * (len(action.names) - 1) // 2
+    apart = listing((f"{spell(str(a))} and {spell(str(b))}" for a, b, _ in witnesses), 4)
+    statement = "all the operators commute"
+    if witnesses:
+        others = pairs - len(witnesses)
+        rest = f"; the other {count(others, 'pair')} {'do' if others > 1 else 'does'}" * (
+            others > 0
+        )
+        statement = f"{apart} do not commute{rest}"
+    question = Question("commutation", "exact", statement)
+    try:
+        for pair, relation in swapped.items():
+            if slots[pair] is None and equations.counterexample(relation) is not None:
+                return question.unknown("Z3 and the replay disagree.")
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    return question.proved(not_commuting=witnesses)
+
+
+def derived_swaps(action: Action) -> list[tuple[str, Product, Explicit]]:
+    """If the operators are swaps, the name, word and images of further swaps with slot A.
+
+    Conjugating the swap of W and X by that of A and W gives the swap of A and X.
+    """
+    moved = [np.flatnonzero(row != identity(action.degree)).tolist() for row in action.images]
+    if action.degree > len(ascii_uppercase) or any(len(slots) != 2 for slots in moved):
+        return []
+    known = {slots[1]: name for name, slots in zip(action.names, moved) if slots[0] == 0}
+    queue, derived = list(known), []
+    for near in queue:
+        for step, slots in zip(action.names, moved):
+            far = sum(slots) - near
+            if near in slots and far not in (0, *known):
+                name = known[far] = f"A{ascii_uppercase[far]}"
+                images = [far if x == 0 else 0 if x == far else x for x in range(action.degree)]
+                word = Product((known[near], step, known[near]), as_matrices=True)
+                derived.append((name, word, Explicit(tuple(images))))
+                queue.append(far)
+    derived = derived[:_DERIVED_SWAPS]
+    return [] if any(name in action.names for name, _, _ in derived) else derived

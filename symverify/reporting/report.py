@@ -1,0 +1,106 @@
+"""The report: what was checked, what was found, and the evidence."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+
+from symverify.algebra.action import Action
+from symverify.errors import InputError
+from symverify.files import PathLike
+from symverify.operators.operator_set import Source
+from symverify.proofs.claim import Claim, Verdict
+
+if TYPE_CHECKING:
+    from sympy.combinatorics import Permutation
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class OperatorRecord(Record):
+    """An operator's nearest exact operator. It stands for the operator only if the snap is proved."""
+
+    name: str
+    images: list[int]
+    leak: float
+    margin: float | None
+
+
+class Specification(Record):
+    """What was asked. Relations, definitions and claims use the operators' names."""
+
+    name: str | None = None
+    binding: dict[str, str] = {}
+    generators: list[str] = []
+    relations: list[str] = []
+    standard: list[list[int]] | None = None
+    definitions: dict[str, str] = {}
+    claims: list[str] = []
+
+
+class GroupRecord(Record):
+    """The generated group. The sum over each orbit is conserved, and no other linear sum is."""
+
+    order: str
+    name: str | None
+    orbits: list[list[int]]
+
+
+class Report(Record):
+    """The result of a verification."""
+
+    schema_version: Literal[1] = 1
+    verdict: Verdict
+    title: str
+    notes: list[str] = []
+    claims: list[Claim]
+    group: GroupRecord | None = None
+    slots: int | None = None
+    operators: list[OperatorRecord] = []
+    specification: Specification = Field(default_factory=Specification)
+    inputs: list[Source] = []
+    settings: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    times: dict[str, Any] = {}
+
+    _obligations: list[Any] = PrivateAttr(default_factory=list)
+
+    def __bool__(self) -> bool:
+        """True only if everything is proved, so that `assert verify(...)` cannot pass by mistake."""
+        return self.verdict == "proved"
+
+    def __str__(self) -> str:
+        from symverify.reporting.terminal import summary
+
+        return summary(self).plain
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.title}: {self.verdict}>"
+
+    def claims_of(self, kind: str) -> list[Claim]:
+        return [claim for claim in self.claims if claim.kind == kind]
+
+    @property
+    def action(self) -> Action:
+        """The snapped operators. Raises `InputError` unless the snap is proved."""
+        snaps = self.claims_of("snap")
+        if not snaps or snaps[0].verdict != "proved":
+            cause = f" {snaps[0].detail}" if snaps else ""
+            raise InputError(f"{self.title} has no exact operators.{cause}")
+        names = tuple(operator.name for operator in self.operators)
+        return Action(names, np.array([operator.images for operator in self.operators], np.intp))
+
+    @property
+    def permutations(self) -> dict[str, Permutation]:
+        """The snapped operators as SymPy permutations."""
+        return self.action.to_sympy()
+
+    def save(self, path: PathLike) -> None:
+        """Write the report in the format that the extension of `path` names."""
+        from symverify.reporting.formats import save_report
+
+        save_report(self, path)

@@ -1,0 +1,63 @@
+"""The summary for a terminal."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from symverify.algebra.notation import format_cycles
+from symverify.errors import count, printable
+from symverify.proofs.claim import Claim
+from symverify.reporting.digest import condensed, facts, shorten, tally
+from symverify.reporting.report import Report
+
+STYLES = {"proved": "green", "refuted": "bold red", "unknown": "bold yellow"}
+_SHOWN_OPERATORS = 8
+_INDENT = " " * 9
+
+
+def line(label: str, body: str, style: str = "") -> Text:
+    """A label, and a body that wraps beside it."""
+    flat = printable(body).replace("\n", "\\n")
+    wrapped = f"\n{_INDENT}".join(textwrap.wrap(flat, 91, break_on_hyphens=False))
+    return Text.assemble((f"{label:<8} ", STYLES.get(label, "bold")), (wrapped, style), "\n")
+
+
+def claim_lines(claims: Sequence[Claim]) -> Text:
+    text = Text()
+    for claim in condensed(claims):
+        text += line(claim.verdict, shorten(claim.statement, 400))
+        if claim.detail:
+            text += line("", claim.detail, "dim" if claim.verdict == "proved" else "")
+    return text
+
+
+def summary(report: Report) -> Text:
+    text = Text(printable(report.title), "bold") + Text("\n")
+    if report.operators:
+        text = Text(
+            f"{printable(report.title)}: {count(len(report.operators), 'operator')} on "
+            f"{count(report.slots or 0, 'slot')}, {report.settings['orientation']} orientation\n"
+        )
+        text.append(_operator_table(report))
+    text += Text("\n") + claim_lines(report.claims) + Text("\n")
+    for label, body in [*facts(report), *(("note", note) for note in report.notes)]:
+        text += line(label, body)
+    text.append(f"{report.verdict.upper()}: {tally(report)}.", STYLES[report.verdict])
+    return text
+
+
+def _operator_table(report: Report) -> str:
+    shown = report.operators[:_SHOWN_OPERATORS]
+    rows = [
+        (printable(shorten(op.name, 30)), shorten(format_cycles(op.images), 44)) for op in shown
+    ]
+    name_width, cycles_width = (max(map(len, column)) for column in zip(*rows))
+    lines = []
+    for (name, cycles), operator in zip(rows, shown):
+        margin = "" if operator.margin is None else f"  margin {operator.margin:.3g}"
+        measured = f"  leak {operator.leak:.1e}{margin}" if operator.leak else ""
+        lines.append(f"  {name:<{name_width}}  {cycles:<{cycles_width}}{measured}".rstrip())
+    if len(report.operators) > len(shown):
+        lines.append(f"  and {len(report.operators) - len(shown):,} more")
+    return "\n".join(lines) + "\n"
