@@ -1,4 +1,4 @@
-"""Prove what learned operators do. `__init__.pyi` lists the public names; each loads on first use."""
+"""Prove what learned operators do. The public names, in `__init__.pyi`, load on first use."""
 
 import lazy_loader
 

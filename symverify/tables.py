@@ -64,8 +64,8 @@ def read_table(text: str) -> Table:
     if not data:
         raise InputError("found no rows of numbers.")
     # Notes may follow the table, but a row in the middle of it is never skipped.
-    last = max(i for i, (_, cells) in enumerate(rows) if i == data[-1] or sum(map(bool, cells)) > 1
-               and not cells[0].startswith("#"))  # fmt: skip
+    last = max(i for i, (_, cells) in enumerate(rows) if i == data[-1] or (sum(map(bool, cells)) > 1
+               and not cells[0].startswith("#")))  # fmt: skip
     body = [row for row in rows[data[0] : last + 1] if not row[1][0].startswith("#")]
     widths = [max(i + 1 for i, cell in enumerate(cells) if cell) for _, cells in body]
     width = Counter(widths).most_common(1)[0][0]

@@ -4,12 +4,15 @@ Cosets count from 1, and 0 in `table` means undefined. Every entry is a definiti
 or a deduction from a relator, which is why a full table bounds the index from above.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel, subroutine
 
 Ints = NDArray[np.int32]
+Int = Any  # a Python or NumPy integer, as the kernel is interpreted or compiled
 Counters = NDArray[np.int64]
 
 COSET, TASK, DEFINED, PENDING, DROPPED, STEPS = range(6)
@@ -17,7 +20,7 @@ PAUSED, CLOSED, FULL = range(3)
 
 
 @subroutine
-def _link(table: Ints, inverse: Ints, pending: Ints, at: Counters, a: int, x: int, b: int) -> None:
+def _link(table: Ints, inverse: Ints, pending: Ints, at: Counters, a: Int, x: Int, b: Int) -> None:
     table[a, x] = b
     table[b, inverse[x]] = a
     if at[PENDING] < len(pending):
@@ -29,7 +32,7 @@ def _link(table: Ints, inverse: Ints, pending: Ints, at: Counters, a: int, x: in
 
 
 @subroutine
-def _representative(merged: Ints, coset: int) -> int:
+def _representative(merged: Ints, coset: Int) -> Int:
     while merged[coset] != 0:
         if merged[merged[coset]] != 0:
             merged[coset] = merged[merged[coset]]
@@ -38,7 +41,7 @@ def _representative(merged: Ints, coset: int) -> int:
 
 
 @subroutine
-def _merge(merged: Ints, queue: Ints, length: int, a: int, b: int) -> int:
+def _merge(merged: Ints, queue: Ints, length: int, a: Int, b: Int) -> int:
     a, b = _representative(merged, a), _representative(merged, b)
     if a == b:
         return length

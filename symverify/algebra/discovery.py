@@ -8,8 +8,8 @@ import numpy as np
 
 from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
-from symverify.algebra.cosets import Enumerator
 from symverify.algebra.comparison import first_effort
+from symverify.algebra.cosets import Enumerator
 from symverify.algebra.induction import DescentSearch
 from symverify.algebra.permutations import Images, compose, invert, orbits
 from symverify.algebra.presentation import Presentation
@@ -95,7 +95,7 @@ class _Tower:
             ways = level.ways[np.argsort(level.ways.lengths, kind="stable")]
             for images, node in zip(ways.images.astype(np.intp), ways.nodes):
                 if images[level.base] not in block:
-                    name, word = next(fresh), tables.spell([node])
+                    name, word = next(fresh), tables.speller.spell([node])
                     definition = from_letters(letters[move] for move in word)
                     self._definitions.append(Relation(name, definition))
                     self._generators[name] = images

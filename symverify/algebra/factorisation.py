@@ -100,7 +100,7 @@ def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool =
         kept = ranked[np.unique(distinct, return_index=True)[1][:width]]
         states, lengths = states[kept], lengths[kept]
         history = np.column_stack([history[parents[kept]], level.ways.nodes[ways[kept]]])
-    return _cancel(tables.spell(history[0].tolist()), tables.moves)
+    return _cancel(tables.speller.spell(history[0].tolist()), tables.moves)
 
 
 @Kernel

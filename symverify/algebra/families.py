@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 from math import factorial
 
 from symverify import limits
@@ -33,7 +33,7 @@ def _power(exponent: int, *names: str) -> Relation:
 def _coxeter(names: Iterable[str], last_bond: int = 3) -> list[Relation]:
     """The relations of a Coxeter diagram that is a path."""
     path = list(names)
-    bonds = dict.fromkeys(zip(path, path[1:]), 3) | {tuple(path[-2:]): last_bond}
+    bonds = dict.fromkeys(pairwise(path), 3) | {tuple(path[-2:]): last_bond}
     pairs = [_power(bonds.get(pair, 2), *pair) for pair in combinations(path, 2)]
     return [_power(2, name) for name in path] + pairs
 

@@ -74,6 +74,8 @@ class DescentSearch:
                 if below := self._descend(rest, order // index):
                     return Descent(((subgroup, index), *below.steps), below.last_order)
                 self._failed.add(rest)
+            elif index is not None and not any(table.shape[1] > 1 for table in self.tables):
+                self._index(self._all, subgroup)  # too many cosets: a likely refutation
         return None
 
     def _candidates(self, generators: tuple[int, ...]) -> list[int]:
@@ -81,7 +83,7 @@ class DescentSearch:
         if len(generators) <= 2:
             return []
         weights = self.enumerator.weights(generators)
-        lightest = sorted(reversed(generators), key=weights.__getitem__)
+        lightest = sorted(generators, key=lambda g: (weights[g], -g))
         lightest.insert(0 if self._last_first else 3, generators[-1])
         return list(dict.fromkeys(lightest))[:8]
 

@@ -56,7 +56,8 @@ def normalise(presentation: Presentation) -> Relators:
     for relation in presentation.relations:
         word, exponent = relation.relator, 1
         while isinstance(word, Power):
-            word, exponent = word.base, exponent * abs(word.exponent)
+            exponent *= abs(word.exponent)
+            word = word.base
         try:
             spelt.append((spelling.of(word), exponent))
         except _TooLong:

@@ -27,8 +27,8 @@ def power_relator(action: Action, word: Word) -> Word:
 
 def coxeter_relators(action: Action) -> list[Word]:
     """The orders of the generators and of their products in pairs."""
-    pairs = map(Product, combinations(action.names, 2))
-    return [power_relator(action, word) for word in (*action.names, *pairs)]
+    words: list[Word] = [*action.names, *map(Product, combinations(action.names, 2))]
+    return [power_relator(action, word) for word in words]
 
 
 def short_relators(action: Action, meter: Meter, most: int = 300) -> Iterator[Word]:

@@ -7,46 +7,16 @@ Only products are used, so a word needs no inverses unless they are among the mo
 
 from dataclasses import dataclass
 from random import Random
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from symverify.algebra.ball import Ball
 from symverify.algebra.permutations import Images, identity
-from symverify.algebra.row_set import RowSet
+from symverify.algebra.spelling import DOING, Speller, Words
 from symverify.budget import Meter
 
-_DOING = "finding short words"
 _WORK = 2**25  # entries in the pools of all levels together
 _FAR = 1e30
-
-
-@dataclass(frozen=True)
-class Words:
-    """Elements, each with the length of a word for it and that word's node in a `WordTables`."""
-
-    images: NDArray[Any]
-    lengths: NDArray[np.float64]
-    nodes: Images
-
-    def __len__(self) -> int:
-        return len(self.nodes)
-
-    def __getitem__(self, index: Any) -> "Words":
-        return Words(self.images[index], self.lengths[index], self.nodes[index])
-
-    def __add__(self, other: "Words") -> "Words":
-        pairs = zip(vars(self).values(), vars(other).values())
-        return Words(*map(np.concatenate, pairs))
-
-    def shortest_first(self) -> "Words":
-        """The distinct elements other than the identity."""
-        ranked = self[np.argsort(self.lengths, kind="stable")]
-        seen = RowSet(self.images.shape[1], self.images.shape[1])
-        seen.add(identity(self.images.shape[1])[None])
-        numbers, first = np.unique(seen.add(ranked.images), return_index=True)
-        return ranked[first[numbers > 0]]
 
 
 @dataclass(frozen=True)
@@ -64,53 +34,36 @@ class WordTables:
     def __init__(self, moves: Images, order: int, meter: Meter, *, thorough: bool = True) -> None:
         self.moves, self._meter, self._random = moves, meter, Random(0)
         self._degree = degree = moves.shape[1]
-        # Node 0 is the empty word, node m + 1 is move m, and later nodes are products.
-        self._factors = [np.zeros((len(moves) + 1, 2), np.intp)]
-        self._node_count = len(moves) + 1
+        self.speller = Speller(moves, meter)
+        self.product, self._empty = self.speller.product, self.speller.empty
         depth = max(1, min(degree, order.bit_length() // 2))
         largest = min(order, 20_000 if thorough else 1_000)
         self._size = max(4 * len(moves), 64, min(largest, _WORK // (degree * depth)))
         self._choices = max(1, min(64, self._size // degree))
-        meter.reserve(depth * degree * degree * self._choices + 64 * self._size * degree, _DOING)
-        narrow = np.vstack([identity(degree), moves]).astype(np.min_scalar_type(degree))
-        letters = Words(narrow, np.array([0.0] + [1.0] * len(moves)), identity(len(narrow)))
-        self._empty, self._letters = letters[:1], letters[1:]
+        meter.reserve(depth * degree * degree * self._choices + 64 * self._size * degree, DOING)
+        self._ball = self.speller.ball(self._size)
+        small = order < self._size**3 or not thorough
+        self._local = self._empty[:0] if small else self.speller.local_elements()
         spares = 16
         while self._build(spares) != order:
             spares *= 2
-
-    def product(self, first: Words, second: Words) -> Words:
-        """Each of `first` followed by its partner in `second`."""
-        self._factors.append(np.column_stack([first.nodes, second.nodes]))
-        nodes = self._node_count + np.arange(len(first))
-        self._node_count += len(first)
-        images = np.take_along_axis(second.images, first.images, axis=1)
-        return Words(images, first.lengths + second.lengths, nodes)
-
-    def spell(self, nodes: list[int]) -> list[int]:
-        """The moves of the words at `nodes`, one word after another."""
-        factors = np.concatenate(self._factors)
-        self._factors = [factors]
-        word = np.array(nodes, dtype=np.intp)
-        while (compound := word > len(self.moves)).any():
-            self._meter.reserve(64 * len(word), _DOING)
-            word = np.where(compound[:, None], factors[word], word[:, None] * [1, 0]).ravel()
-            word = word[word > 0]
-        return (word[word > 0] - 1).tolist()
 
     def _build(self, spare_count: int) -> int:
         """Build the levels and return how many elements they reach.
 
         Short elements alone can generate too little, so some random ones are carried down too.
         """
-        pool = self._ball()
+        pool, local = self._ball, self._local
         spares = (self._random_words(pool, spare_count) + pool[:128]).shortest_first()
         self.levels: list[Level] = []
         reached = 1
         while len(pool) + len(spares):
-            self._meter.tick(_DOING)
+            self._meter.tick(DOING)
             usable = (pool + spares).shortest_first()
             base = self._least_disturbed_slot(usable)
+            moving = local.images[:, base] != base
+            usable = (usable + local[moving][: self._size]).shortest_first()
+            local = local[~moving]
             home = self._routes(usable, base, outward=False)
             orbit = np.flatnonzero(home.lengths < _FAR)
             level = self._level(usable, base, orbit, home)
@@ -119,16 +72,6 @@ class WordTables:
             pool = self._stabiliser(usable, level, orbit, home)
             spares = self.product(spares, home[spares.images[:, base]]).shortest_first()
         return reached
-
-    def _ball(self) -> Words:
-        ball = Ball(identity(self._degree), self.moves, self._meter)
-        while len(ball.rim) and ball.grow(self._size):
-            pass
-        parents, moves = ball.tree()
-        words = self._empty
-        for start, end in zip(ball.layers[1:], ball.layers[2:]):
-            words += self.product(words[parents[start:end]], self._letters[moves[start:end]])
-        return words[1 : self._size]
 
     def _random_words(self, pool: Words, count: int) -> Words:
         words = self._empty[[0] * count]

@@ -34,6 +34,6 @@ def main() -> None:
 
 
 def _fail(label: str, reason: object, status: int) -> int:
-    text = printable(str(reason)).replace("\n", "\n" + " " * (len(label) + 2))
+    text = ("\n" + " " * (len(label) + 2)).join(map(printable, str(reason).split("\n")))
     print(f"{label}: {text}", file=sys.stderr)
     return status

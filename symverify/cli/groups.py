@@ -89,7 +89,7 @@ def present(
         write_atomically(out, f"{found}\n")
         output.say("proved", f"{count(len(found.relations), 'relation')}, written to {out}")
     else:
-        output.show(Text(printable(str(found))))
+        output.show(Text("\n".join(map(printable, str(found).split("\n")))))
     output.finish({"verdict": "proved", "presentation": str(found)})
 
 

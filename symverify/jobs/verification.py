@@ -117,7 +117,7 @@ def _prove_permutations(
         claims += [order] if group or not options.relations_only else []
     record = _describe(action, group, prover.meter) if action and group else None
     if given and not options.relations_only:
-        extended, size = equations and equations.action, group and group.order
+        extended, size = equations.action if equations else None, group.order if group else None
         claims.append(prove_presents(given, extended, relations, size, prover.meter))
 
     notes = []

@@ -16,7 +16,7 @@ from symverify.learned.examples import Examples
 from symverify.learned.model import OperatorModel
 
 CONVERGED_LEAK = 1e-6
-_STOPPING_LEAK = 1e-8  # small enough that float32 rounds the large entries to exactly 1
+_STOPPING_LEAK = 1e-11  # so small that float32 absorbs it, and drift is bounded at any depth
 _RATE = 0.01
 _STEPS_TO_FIT_BLUR = 500
 

@@ -65,7 +65,7 @@ def from_trained(model: OperatorModel) -> OperatorSet:
 def from_weights(weights: Mapping[str, Any], constraint: str) -> OperatorSet:
     """Take `weights`, in their order, as a Linear/ReLU stack followed by `constraint`."""
     arrays = {name: as_tensor(as_array(value)) for name, value in weights.items()}
-    layers = []
+    layers: list[torch.Tensor] = []
     for name in [name for name in arrays if name.endswith("weight") and arrays[name].ndim == 2]:
         weight = arrays.pop(name)
         bias = arrays.pop(name.removesuffix("weight") + "bias", weight.new_zeros(len(weight)))

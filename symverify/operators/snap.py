@@ -54,7 +54,7 @@ def _snap_matrix(matrix: Floats) -> Snap:
     leak = max(sums[sums.argmax()] for sums in (leak_sums(matrix, images, axis) for axis in (0, 1)))
     margin: Any = None
     if not unique and slots <= _EXACT_MARGIN_SLOTS:
-        margin = runner_up_margin(np.frompyfunc(Fraction, 1, 1)(matrix), images)
+        margin = runner_up_margin(np.vectorize(Fraction, [object])(matrix), images)
         unique = None if margin < 0 else bool(margin > 0)
     elif slots > 1 and (slots <= _MARGIN_SLOTS or leak < 0.1):
         margin = runner_up_margin(matrix, images)

@@ -35,7 +35,8 @@ def exact_sums(terms: NDArray[Any], axis: int) -> Dyadic:
     """Sum along `axis` with no rounding, by peeling off integers that int64 adds exactly."""
     rest = np.array(terms, np.float64)
     bits = min(52, 62 - rest.shape[axis].bit_length())
-    total, exponent = np.zeros(np.delete(rest.shape, axis), object), 1023
+    total: Any = np.zeros(np.delete(rest.shape, axis), object)
+    exponent = 1023
     while largest := max(rest.max(), -rest.min()):
         lower = max(int(np.frexp(largest)[1]) - bits, -1074)
         whole = np.trunc(np.ldexp(rest, -lower))

@@ -36,8 +36,8 @@ def read_json(text: str) -> Any:
         raise InputError(f"this is cut off or not JSON ({error}).") from None
     if isinstance(document, dict) and isinstance(document.get("generators"), dict | list):
         generators, names = document["generators"], document.get("generator_names")
-        listed = isinstance(generators, list) and isinstance(names, list)
-        if listed and len(set(map(str, names))) == len(generators):
+        names = names if isinstance(names, list) else []
+        if isinstance(generators, list) and len(set(map(str, names))) == len(generators):
             return dict(zip(map(str, names), generators))
         if isinstance(generators, dict) or document.keys() & {"central_state", "name"}:
             return generators

@@ -7,7 +7,7 @@ import numpy as np
 from symverify.algebra.action import Action
 from symverify.algebra.permutations import identity
 from symverify.algebra.words import Explicit, Power, Product, Relation, spell
-from symverify.errors import OutOfBudget, count, listing
+from symverify.errors import OutOfBudget, listing
 from symverify.operators.operator_set import Floats
 from symverify.proofs.claim import Claim, Question
 from symverify.proofs.equations import Equations
@@ -29,7 +29,7 @@ def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
     if matrices is None:
         return question.proved()
     unit = np.eye(matrices.shape[-1])
-    residual = max(np.abs(m @ m.T - unit).max() for m in map(np.float64, matrices))
+    residual = max(np.abs(m @ m.T - unit).max() for m in matrices.astype(float))
     return question.proved(f"The stored matrices miss it by about {residual:.2g}.")
 
 
@@ -52,9 +52,7 @@ def prove_commutation(equations: Equations) -> Claim:
     statement = "all the operators commute"
     if witnesses:
         others = pairs - len(witnesses)
-        rest = f"; the other {count(others, 'pair')} {'do' if others > 1 else 'does'}" * (
-            others > 0
-        )
+        rest = "; every other pair does" * (others > 0)
         statement = f"{apart} do not commute{rest}"
     question = Question("commutation", "exact", statement)
     try:

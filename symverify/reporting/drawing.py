@@ -41,7 +41,7 @@ def draw_graph(graph: nx.MultiDiGraph) -> Figure:
     opacity = 0.3 + 0.7 * nearness if points[:, 2].any() else np.ones(len(points))
     width = float(np.clip(12 / np.sqrt(len(graph)), 0.4, 2.2))
     figure = Figure(figsize=(7, 7))
-    axes = figure.add_subplot(aspect="equal", xlim=(-1.18, 1.18), ylim=(-1.12, 1.12))
+    axes: Any = figure.add_subplot(aspect="equal", xlim=(-1.18, 1.18), ylim=(-1.12, 1.12))
     axes.set_axis_off()
 
     edges: dict[str, list[tuple[int, int]]] = {name: [] for name in graph.graph["commands"]}

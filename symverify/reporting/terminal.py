@@ -18,8 +18,7 @@ _INDENT = " " * 9
 
 def line(label: str, body: str, style: str = "") -> Text:
     """A label, and a body that wraps beside it."""
-    flat = printable(body).replace("\n", "\\n")
-    wrapped = f"\n{_INDENT}".join(textwrap.wrap(flat, 91, break_on_hyphens=False))
+    wrapped = f"\n{_INDENT}".join(textwrap.wrap(printable(body), 91, break_on_hyphens=False))
     return Text.assemble((f"{label:<8} ", STYLES.get(label, "bold")), (wrapped, style), "\n")
 
 

@@ -1,0 +1,188 @@
+import io
+import json
+import pickle
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import save_file
+from support import DATA, S3, matrices
+from torch import nn
+
+from symverify import InputError, Options, verify
+from symverify.operators.read import read_operators
+
+PAIR = [[1, 2, 0], [1, 0, 2]]
+STACK = matrices(PAIR, 1e-5)
+TENSOR = torch.tensor(STACK)
+
+
+def images(source, **options):
+    report = verify(source, **options)
+    assert report.claims[0].verdict == "proved"
+    return [operator.images for operator in report.operators]
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        sizes = [nn.Linear(2, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 9)]
+        self.controller, self.dropout = nn.Sequential(*sizes), nn.Dropout()
+
+    def forward(self, command):
+        print("noise on standard output")
+        return self.dropout(self.controller(command)).view(-1, 3, 3).softmax(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "options"),
+    [
+        ("a.npy", lambda p: np.save(p, STACK), {}),
+        ("a.npy", lambda p: np.save(p, STACK.astype(">f8")), {}),
+        ("a.npy", lambda p: np.save(p, STACK.transpose(1, 2, 0)), {"axis": -1}),
+        ("a.npy", lambda p: np.save(p, np.log(STACK)), {"logits": True}),
+        ("a.npy", lambda p: np.save(p, PAIR), {}),
+        ("a.npz", lambda p: np.savez_compressed(p, z=STACK[0], a=STACK[1]), {}),
+        ("a.npz", lambda p: np.savez(p, ops=STACK, loss=0.1), {"key": "ops"}),
+        ("a.safetensors", lambda p: save_file({"s10": TENSOR[1], "s2": TENSOR[0]}, p), {}),
+        ("a.safetensors", lambda p: save_file({"ops": TENSOR.bfloat16()}, p), {}),
+        ("a.pt", lambda p: torch.save(TENSOR.half(), p), {}),
+        ("a.pt", lambda p: torch.save(list(TENSOR), p), {}),
+        (
+            "a.pt",
+            lambda p: torch.save({"state_dict": {"_orig_mod.mix": TENSOR}}, p),
+            {"key": "mix"},
+        ),
+        ("a.JSON", lambda p: p.write_text(json.dumps(STACK.tolist())), {}),
+        ("a.json", lambda p: p.write_text('{"r": "(1,2,3)", "s": [1, 0, 2]}'), {}),
+        (
+            "a.json",
+            lambda p: p.write_text(json.dumps({"central_state": [], "generators": PAIR})),
+            {},
+        ),
+        ("a.txt", lambda p: p.write_text("Moves\r\n\r\nr = (1, 2, 3)\r\ns: (1 2) # swap\r\n"), {}),
+        ("a.txt", lambda p: p.write_text("(0 1 2)\n(2)(0 1)"), {}),
+        ("a.txt", lambda p: p.write_text("r = [1, 2, 0]\ns = [1, 0, 2]"), {}),
+        ("a.txt", lambda p: p.write_text("1 2 0\n1 0 2"), {}),
+        ("a.g", lambda p: p.write_text("G := Group([ (1,2,\n3), (1,2) ]);"), {}),
+        (
+            "a.gap",
+            lambda p: p.write_text("s:=(1,2);\nr:=(1,2,3);\nGen:=[\nr,s\n];\nip:=[[1],[2]];"),
+            {},
+        ),
+    ],
+)
+def test_formats(name, write, options, tmp_path):
+    write(tmp_path / name)
+    assert images(tmp_path / name, **options) == PAIR
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,0,1\n1,0,0\n0,1,0\n",
+        ",0,1,2\n0,0,0,1\n1,1,0,0\n2,0,1,0\n",
+        "0,1,2\n0,0,1\n1,0,0\n0,1,0",
+        "\ufeffShift, run 3\r\n\r\n;A;B;C\r\nA;0,0;0,0;1,0\r\nB;1,0;0;0\r\n;;;\r\nC;0;1,0;0\r\n",
+        ",C,B,A\nA,1,0,0\nB,0,0,1\nC,0,1,0\n",
+        "# saved\n0e0 0e0 1e0\n1e0 0e0 0e0\n0e0 1e0 0e0\n",
+        'sep=,\n"0,0","0,0","1,0",\n"1,0","0,0","0,0",\n"0,0","1,0","0,0",\n',
+        "0\t0\t1\n1\t0\t0\n0\t1\t0",
+    ],
+)
+def test_tables(text, tmp_path):
+    (tmp_path / "m.csv").write_text(text, encoding="utf-8")
+    assert images(tmp_path / "m.csv") == PAIR[:1]
+
+
+def test_objects_and_several_files():
+    assert images(TENSOR) == images(dict(zip("ab", TENSOR))) == images(["(1,2,3)", "(1,2)"]) == PAIR
+    assert [op.name for op in verify([DATA / "ab.csv", DATA / "bc.csv"], "S3").operators] == [
+        "ab",
+        "bc",
+    ]
+
+
+def test_networks(capsys):
+    assert (
+        images(DATA / "s3.pt", controller="mlp")
+        == images(DATA / "wrapped.pt", controller="mlp")
+        == S3
+    )
+    assert images(DATA / "wrapped.pt", model=f"{__file__}:Net") == S3
+    (net := Net()).load_state_dict(torch.load(DATA / "s3.pt"))
+    assert images(net) == S3
+    assert net.dropout.training
+    assert not capsys.readouterr().out
+
+
+def test_exact_input_is_never_made_dense():
+    operators = read_operators(["(1,60000)"], Options())
+    assert (operators.matrices, operators.images.shape) == (None, (1, 60_000))
+
+
+def npy_header(shape):
+    stream = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        stream, {"descr": "<f4", "fortran_order": False, "shape": shape}
+    )
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.npy", b"", "empty"),
+        ("a.npy", npy_header((2, 3, 3)), "cut off"),
+        ("a.npy", npy_header((10**6, 10**6)), "limit"),
+        ("a.npz", b"PK\x03\x04", "cut off"),
+        ("a.safetensors", b"\x40\0\0\0\0\0\0\0{", "cut off"),
+        ("a.pt", b"PK\x03\x04", "cut off"),
+        ("a.json", b"[[1, NaN], [0, 1]]", "NaN"),
+        ("a.json", b"[[1, 1e999], [0, 1]]", "infinity"),
+        ("a.json", b"[[1.0, 0], [0]]", "differ"),
+        ("a.json", b"[[1.5, 0, 0], [0, 1, 0]]", "square"),
+        ("a.json", b'{"a": [1, 0], "a": [0, 1]}', "twice"),
+        ("a.json", b"[2, 3, 1]", "from 1"),
+        ("a.json", b'{"a": [1, 0], "b": [0, 1, 2]}', "slots"),
+        ("a.json", b"[" * 10**5, "nests"),
+        ("a.json", b"{}", "no operators"),
+        ("a.txt", b"(1,2)(2,3)", "twice"),
+        ("a.txt", b"(1,2000000000)", "limit"),
+        ("a.txt", b"a = (1,2)\nb = (1,x)", "did not expect"),
+        ("a.txt", b"a = (1,2)\nb = (1,3", "did not expect"),
+        ("a.csv", b"1,0,0\n0,1\n0,0,1", "line 2"),
+        ("a.csv", b"1,0,0\n0,x,0\n0,0,1", "line 2, column 2"),
+        ("a.csv", b"\xff\xfe1", "UTF-8"),
+        ("a.xlsx", b"x", "format"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_files_name_the_file_and_the_cause(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=rf"(?s){name}: .*{cause}"):
+        verify(tmp_path / name)
+
+
+def test_pickles_are_never_run(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "sprung"), "w")
+
+    torch.save({"weights": Trap()}, tmp_path / "a.pt")
+    (tmp_path / "b.pt").write_bytes(pickle.dumps(Trap()))
+    np.save(tmp_path / "c.npy", np.array([Trap()]))
+    for name in ("a.pt", "b.pt", "c.npy"):
+        with pytest.raises(InputError):
+            verify(tmp_path / name)
+    assert not (tmp_path / "sprung").exists()
+
+
+@given(st.text('()[]{},;:=" \t\n01239.-eab#', max_size=40), st.sampled_from(["txt", "csv", "json"]))
+def test_any_text_is_read_or_refused(tmp_path, text, extension):
+    (path := tmp_path / f"a.{extension}").write_text(text)
+    with suppress(InputError):
+        assert read_operators(path, Options()).slots
