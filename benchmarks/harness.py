@@ -119,7 +119,8 @@ def _peer(name: str, line: list[str], script: str) -> Peer | None:
     if "ModuleNotFoundError" in done.stderr:
         return None
     try:
-        last = done.stdout.replace("\\\n", "").strip().splitlines()[-1]
+        lines = done.stdout.replace("\\\n", "").splitlines()
+        last = [line for line in lines if line.startswith("[")][-1]
         return Peer(name, *json.loads(last.replace(".e0", "").replace("e0,", ",")))
     except (ValueError, IndexError):
         raise RuntimeError(f"{name} failed: {done.stdout[-300:]} {done.stderr[-600:]}") from None

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import floats
 import groups
 import learning
 
@@ -18,6 +19,9 @@ TOPICS = {
         groups.presentations,
         groups.cayley,
         groups.words,
+        floats.drift,
+        floats.noise,
+        floats.flow,
     )
 }
 

@@ -4,6 +4,7 @@ from .errors import OutOfBudget as OutOfBudget
 from .errors import Refuted as Refuted
 from .jobs.cayley import Cayley as Cayley
 from .jobs.cayley import cayley as cayley
+from .jobs.construction import prove_conservation as prove_conservation
 from .jobs.derivation import Derivation as Derivation
 from .jobs.derivation import derive as derive
 from .jobs.groups import group_order as group_order
@@ -19,6 +20,8 @@ from .learned.constraints import StraightThrough as StraightThrough
 from .learned.controller import Controller as Controller
 from .learned.examples import Examples as Examples
 from .learned.executor import Executor as Executor
+from .learned.flow import Flow as Flow
+from .learned.flow import train_flow as train_flow
 from .learned.model import OperatorModel as OperatorModel
 from .learned.model import load_model as load_model
 from .learned.model import save_model as save_model

@@ -9,6 +9,7 @@ from symverify.budget import Budget
 from symverify.errors import InputError, did_you_mean, listing
 
 Orientation = Literal["column", "row"]
+Dtype = Literal["float64", "float32", "tf32", "bfloat16", "float16"]
 Constraint = Literal["column", "row", "sinkhorn", "hard"]
 
 
@@ -32,6 +33,11 @@ class Options:
     define: Sequence[str] = ()
     claims: Sequence[str] = ()
 
+    depth: int | None = None
+    tolerance: float = 0.01
+    dtype: Dtype | None = None
+    command_noise: float | None = None
+
     max_seconds: float = Budget.seconds
     max_megabytes: int = Budget.megabytes
 
@@ -40,10 +46,15 @@ class Options:
             value, flag = getattr(self, option.name), "--" + option.name.replace("_", "-")
             if (choices := _choices(option.type)) and value not in (*choices, option.default):
                 raise InputError(f"{flag} is one of {listing(choices)}, not {value!r}.")
-            if option.name.endswith("tolerance") and not (_real(value) and 0 <= value <= 1e6):
+            measured = option.name.endswith(("tolerance", "noise")) and value is not option.default
+            if measured and not (_real(value) and 0 <= value <= 1e6):
                 raise InputError(f"{flag} must be a number from 0 to 1e6, not {value!r}.")
             if get_origin(option.type) is Sequence and isinstance(value, str):
                 object.__setattr__(self, option.name, (value,))
+        if self.depth is not None and not (
+            isinstance(self.depth, int) and 0 <= self.depth <= 10**15
+        ):
+            raise InputError(f"--depth must be a whole number from 0 to 10^15, not {self.depth!r}.")
         if self.controller and self.model:
             raise InputError("give --controller or --model, not both.")
 

@@ -19,6 +19,7 @@ from symverify.budget import Meter
 
 _DOING = "building a stabiliser chain"
 _QUIET_SIFTS = 12
+_MENDING_LEVELS = 8
 _SLICE_STEPS = 100_000_000
 
 
@@ -100,7 +101,11 @@ class Chain:
         self._descend(0)
         quiet = 0
         while quiet < _QUIET_SIFTS:
-            quiet = 0 if self._absorb(next(elements).astype(np.uint16), 0) else quiet + 1
+            element = next(elements).astype(np.uint16)
+            stuck = self._sift(element.copy(), 0)
+            quiet = quiet + 1 if stuck == self.degree else 0
+            if stuck < self.degree and not self._mend_above(stuck):
+                self._absorb(element, 0)
         for generator in self._generators:
             self._absorb(generator.astype(np.uint16), 0)
 
@@ -117,6 +122,14 @@ class Chain:
             self._add(element, start)
             self._descend(stuck)
         return stuck < self.degree
+
+    def _mend_above(self, stuck: int) -> bool:
+        """Fill a gap from the nearest level that can, so that those above gain no generator."""
+        for base in self.base[: bisect_left(self.base, stuck)][: -_MENDING_LEVELS - 1 : -1]:
+            for _ in range(2):
+                if self._absorb(self._random_stabiliser_element(base), base + 1):
+                    return True
+        return False
 
     def _descend(self, start: int) -> None:
         """Pass random stabiliser elements down from `start` for as long as they are new."""

@@ -101,8 +101,10 @@ class Speller:
             a, b = (grid.ravel() for grid in np.indices((len(found), len(self.letters))))
             others = found + self._chain(undo[b], found[a], self.letters[b])
             back = inverse + self._chain(undo[b], inverse[a], self.letters[b])
-            some = others.distinct()[: _LOCAL_ENTRIES // (8 * self._degree * len(found)) + 1]
-            a, b = (grid.ravel() for grid in np.meshgrid(identity(len(found)), some))
+            some, unmoved = others.distinct(), identity(self._degree)
+            shared = (found.images != unmoved) * 1.0 @ (others.images[some] != unmoved).T
+            best = np.argsort(np.where(shared, shared, np.inf), axis=1, kind="stable")[:, :48]
+            a, b = np.repeat(identity(len(found)), best.shape[1]), some[best.ravel()]
             found, inverse = (
                 found + self._chain(inverse[a], back[b], found[a], others[b]),
                 inverse + self._chain(back[b], inverse[a], others[b], found[a]),

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from symverify.cli import groups, learning, proving
+from symverify.cli import groups, learning, modules, proving
 from symverify.version import __version__
 
 app = typer.Typer(
@@ -37,6 +37,7 @@ def _main(
 app.command()(learning.demo)
 app.command()(learning.train)
 app.command()(proving.verify)
+app.command()(modules.conserve)
 app.command()(groups.cayley)
 app.command()(groups.derive)
 app.command()(groups.present)

@@ -9,7 +9,7 @@ import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json, Operators, reads_operators, split
 from symverify.errors import InputError
-from symverify.options import Options
+from symverify.options import Dtype, Options
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -38,6 +38,18 @@ def verify(
     mass_tolerance: Annotated[
         float, Option(help="How much of the total one command may change.")
     ] = Options.mass_tolerance,
+    depth: Annotated[
+        int | None, Option(help="Prove that this many commands stay accurate.")
+    ] = None,
+    tolerance: Annotated[
+        float, Option(help="The error allowed, as a fraction of max(abs(x)).")
+    ] = Options.tolerance,
+    dtype: Annotated[
+        Dtype | None, Option(help="The executor's format; by default the file's.")
+    ] = None,
+    command_noise: Annotated[
+        float | None, Option(help="Prove that commands this far from one-hot still work.")
+    ] = None,
     report: Reports = None,
     json: Json = None,
     **options: Any,
@@ -53,6 +65,10 @@ def verify(
             define=define or (),
             claims=claim or (),
             mass_tolerance=mass_tolerance,
+            depth=depth,
+            tolerance=tolerance,
+            dtype=dtype,
+            command_noise=command_noise,
             progress=progress,
             **options,
         )

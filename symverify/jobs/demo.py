@@ -5,9 +5,11 @@ from pathlib import Path
 
 import torch
 
+from symverify.jobs.construction import prove_conservation
 from symverify.jobs.derivation import derive
 from symverify.jobs.training import train
 from symverify.jobs.verification import verify
+from symverify.learned.flow import flow_examples, train_flow
 from symverify.learned.model import save_model
 from symverify.reporting.report import Report
 
@@ -45,7 +47,21 @@ def tour(folder: Path) -> Iterator[Line]:
     yield from ((claim.verdict, claim.detail) for claim in report.claims_of("presents"))
 
     yield "", ""
+    yield from _flow(folder)
+
+    yield "", ""
     yield "reports", f"and models are in {folder}"
+
+
+def _flow(folder: Path) -> Iterator[Line]:
+    model, errors = train_flow(), []
+    for scale in (1e-3, 1.0, 1e9):
+        state, amount, wanted = flow_examples(1_000, scale, torch.Generator().manual_seed(0))
+        errors.append(f"{((model(state, amount) - wanted) / scale).square().mean().item():.1e}")
+    yield "trained", f"a flow model: MSE / scale^2 is {', '.join(errors)} at scales 1e-3, 1, 1e9"
+    report = prove_conservation(model, (state[:1], amount[:1]), rounding="float32")
+    _save(report, folder, "flow")
+    yield from ((claim.verdict, claim.statement) for claim in report.claims)
 
 
 def _save(report: Report, folder: Path, name: str) -> None:

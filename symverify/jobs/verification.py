@@ -20,25 +20,37 @@ from symverify.budget import Meter, Progress
 from symverify.errors import OutOfBudget
 from symverify.exact import digits, rounded_up
 from symverify.files import PathLike
+from symverify.floats.residuals import residuals
 from symverify.jobs.specification import Request, read_request
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators
-from symverify.operators.snap import snap_all
+from symverify.operators.snap import Exact, snap_all
 from symverify.options import Options
 from symverify.proofs import structure
 from symverify.proofs.claim import Claim, worst
 from symverify.proofs.conservation import prove_exact_conservation, prove_stored_conservation
+from symverify.proofs.drift import measure_drift, prove_drift
 from symverify.proofs.equations import Equations
 from symverify.proofs.hints import relation_hints
 from symverify.proofs.order import prove_order
 from symverify.proofs.presents import prove_presents
 from symverify.proofs.relations import prove_relation
+from symverify.proofs.robustness import prove_robustness
 from symverify.proofs.smt import Prover
 from symverify.proofs.snapping import prove_snap
 from symverify.reporting.report import GroupRecord, OperatorRecord, Report
 from symverify.version import __version__
 
-_SETTINGS = ("orientation", "snap_tolerance", "mass_tolerance", "relations_only")
+_SETTINGS = (
+    "orientation",
+    "snap_tolerance",
+    "mass_tolerance",
+    "relations_only",
+    "depth",
+    "tolerance",
+    "dtype",
+    "command_noise",
+)
 
 
 def verify(
@@ -60,6 +72,11 @@ def verify(
     started, settings = time.perf_counter(), Options.of(options)
     stored = read_operators(operators, settings)
     request = read_request(stored, presentation, settings)
+    if settings.command_noise is not None and stored.module is not None:
+        from symverify.tracing.plain_stack import plain_stack
+
+        commands, transposed = tuple(range(len(stored.names))), settings.orientation == "row"
+        stored = replace(stored, network=plain_stack(stored.module, commands, transposed))
     stored = stored.only(list(request.binding.values()) or stored.names)
     prover = Prover(Meter(settings.budget, progress))
     found = _prove_permutations(stored, request, settings, prover)
@@ -111,11 +128,25 @@ def _prove_permutations(
 
     given = request.presentation
     relations = [prove_relation(equations, r) for r in given.relations] if given else []
+    if given and action and stored.matrices is not None:
+        defined = given.definitions(stored.names)
+        gaps = residuals(stored.names, stored.matrices, defined, given.relations)
+        relations = [
+            replace(c, evidence=c.evidence | {"residual": g}) for c, g in zip(relations, gaps)
+        ]
     claims += relations + [prove_relation(equations, r, "equation") for r in request.claims]
     if action:
         order, group = prove_order(action, prover.meter)
         claims += [order] if group or not options.relations_only else []
     record = _describe(action, group, prover.meter) if action and group else None
+    exact = Exact(action.images, np.ones_like(action.images)) if action else None
+    drift = measure_drift(stored, exact, options, prover.meter) if exact else None
+    floating = []
+    if options.depth is not None:
+        floating.append(prove_drift(stored, exact, drift, options, prover.meter))
+    if options.command_noise is not None:
+        images = action.images if action else None
+        floating.append(prove_robustness(stored, images, options.command_noise, prover.meter))
     if given and not options.relations_only:
         extended, size = equations.action if equations else None, group.order if group else None
         claims.append(prove_presents(given, extended, relations, size, prover.meter))
@@ -132,7 +163,14 @@ def _prove_permutations(
         )
         for name, s in zip(stored.names, snaps)
     ]
-    return {"claims": claims, "group": record, "operators": records, "notes": notes}
+    return {
+        "claims": claims + floating,
+        "drift": drift,
+        "safe_depth": drift and drift.safe_depth,
+        "group": record,
+        "operators": records,
+        "notes": notes,
+    }
 
 
 def _structure(equations: Equations, stored: OperatorSet, request: Request) -> Iterator[Claim]:

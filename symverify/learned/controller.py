@@ -6,16 +6,18 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 
+def mlp(*sizes: int) -> nn.Sequential:
+    layers = [part for pair in pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])
+
+
 class Controller(nn.Module):
     """A Linear/ReLU stack from `(..., commands)` to `(..., slots, slots)`. It never sees a state."""
 
     def __init__(self, commands: int, slots: int, hidden: Sequence[int] = (64, 64)) -> None:
         super().__init__()
         self.commands, self.slots, self.hidden = commands, slots, tuple(hidden)
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise([commands, *hidden, slots * slots]):
-            layers += [nn.Linear(inputs, outputs), nn.ReLU()]
-        self.layers = nn.Sequential(*layers[:-1])
+        self.layers = mlp(commands, *hidden, slots * slots)
 
     def forward(self, command: Tensor) -> Tensor:
         return self.layers(command).unflatten(-1, (self.slots, self.slots))

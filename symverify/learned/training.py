@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from symverify.budget import Progress
 from symverify.errors import InputError, listing
 from symverify.learned.estimation import estimate_operator
 from symverify.learned.examples import Examples
 from symverify.learned.model import OperatorModel
+from symverify.learned.optimiser import Adam
 
 CONVERGED_LEAK = 1e-6
 _STOPPING_LEAK = 1e-11  # so small that float32 absorbs it, and drift is bounded at any depth
@@ -58,7 +58,7 @@ def fit(
     target = torch.tensor(np.array([found.matrix for found in estimates]), dtype=torch.float32)
     target, axis = target.to(device), -1 if constraint == "row" else -2
 
-    optimiser, steps = _Adam(list(model.parameters())), 0
+    optimiser, steps = Adam(list(model.parameters())), 0
     commands = torch.eye(len(names), dtype=torch.float32, device=device)
     with torch.enable_grad():
         while steps < (min(max_steps, _STEPS_TO_FIT_BLUR) if doubts else max_steps) and slots > 1:
@@ -113,22 +113,3 @@ def _log_cross_entropy(logits: Tensor, target: Tensor, axis: int) -> tuple[Tenso
     odds = gaps.masked_fill(target > 0, -math.inf).logsumexp(axis)
     pooled = odds.logsumexp(-1)
     return pooled.logsumexp(0), math.exp(min(0.0, pooled.max().item() + math.log(2)))
-
-
-class _Adam:
-    """Torch's functional Adam. Its optimiser classes import a compiler, which takes a second."""
-
-    def __init__(self, parameters: list[torch.nn.Parameter]) -> None:
-        self._parameters: list[Tensor] = list(parameters)
-        self._means = [torch.zeros_like(parameter) for parameter in parameters]
-        self._squares = [torch.zeros_like(parameter) for parameter in parameters]
-        self._steps = [torch.zeros(()) for _ in parameters]
-
-    def step(self, loss: Tensor, rate: float) -> None:
-        gradients = list(torch.autograd.grad(loss, self._parameters))
-        with torch.no_grad():
-            adam(
-                self._parameters, gradients, self._means, self._squares, [], self._steps,
-                amsgrad=False, beta1=0.8, beta2=0.95, lr=rate, weight_decay=0, eps=1e-12,
-                maximize=False,
-            )  # fmt: skip

@@ -119,7 +119,7 @@ def load_class(reference: str, weights: Mapping[str, Any] | None) -> nn.Module:
 
 def emitted(module: nn.Module) -> Array:
     """What `module` returns, in evaluation mode, for a batch of every command."""
-    inputs = _commands(module)
+    inputs = commands_for(module)
     with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
         first, second = module(*inputs), module(*inputs)
     if not isinstance(first, torch.Tensor):
@@ -136,7 +136,7 @@ def emitted(module: nn.Module) -> Array:
     return as_array(first)
 
 
-def _commands(module: nn.Module) -> tuple[torch.Tensor, ...]:
+def commands_for(module: nn.Module) -> tuple[torch.Tensor, ...]:
     """One-hot rows if the first layer is linear, else command numbers."""
     parameters = inspect.signature(getattr(module, "_orig_mod", module).forward).parameters
     if not parameters:
@@ -150,3 +150,13 @@ def _commands(module: nn.Module) -> tuple[torch.Tensor, ...]:
         "cannot tell what commands the module takes: it has no Linear or Embedding layer. "
         "Pass the matrices that it emits instead."
     )
+
+
+def respond(network: Network, vector: Any) -> tuple[Any, Any]:
+    """`vector` in the network's own format, and the operator that Torch makes of it."""
+    layers = [tuple(map(as_tensor, layer)) for layer in network.layers]
+    values = given = torch.tensor(vector).to(layers[0][0].dtype)
+    for index, (weight, bias) in enumerate(layers):
+        values = nn.functional.linear(values.relu() if index else values, weight, bias)
+    operator = constraint_named(network.constraint)(values.view(math.isqrt(len(values)), -1))
+    return given.double().numpy(), (operator.T if network.transposed else operator).double().numpy()

@@ -42,6 +42,7 @@ class OperatorSet:
     dtype: str = "exact"
     sources: tuple[Source, ...] = ()
     network: Network | None = None
+    module: Any = None  # the user's own module, if one emitted the matrices
 
     def __post_init__(self) -> None:
         limits.require(len(self.names), limits.OPERATORS, "operators")

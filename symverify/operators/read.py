@@ -123,7 +123,10 @@ def _from_module(module: Any, options: Options) -> OperatorSet:
         return _oriented(networks.from_trained(module), options)
     if type(module) is Controller or options.controller:
         return _oriented(networks.from_weights(module.state_dict(), options.constraint), options)
-    return interpret(networks.emitted(module), options)
+    as_emitted = not options.logits and options.axis is None
+    return replace(
+        interpret(networks.emitted(module), options), module=module if as_emitted else None
+    )
 
 
 def _oriented(operators: OperatorSet, options: Options) -> OperatorSet:

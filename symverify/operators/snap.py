@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symverify.algebra.assignment import best_assignment, clear_winner, runner_up_margin
 from symverify.algebra.permutations import Images, identity, is_identity
-from symverify.operators.operator_set import Floats, OperatorSet
+from symverify.operators.operator_set import Floats, OperatorSet, dense
 from symverify.operators.sums import Dyadic, exact_sums
 
 _MARGIN_SLOTS = 256
@@ -28,6 +30,22 @@ class Snap:
     leak: Fraction
     margin: float | None
     unique: bool | None
+
+
+@dataclass(frozen=True, eq=False)
+class Exact:
+    """Exact operators: command `c` moves slot `j` to `images[c, j]`, times `signs[c, j]`."""
+
+    images: Images
+    signs: Images
+
+    @cached_property
+    def invertible(self) -> bool:
+        return bool((np.sort(self.images, axis=1) == identity(self.images.shape[1])).all())
+
+    @cached_property
+    def matrices(self) -> NDArray[np.float64]:
+        return dense(self.images).astype(float) * self.signs[:, None]
 
 
 def snap_all(operators: OperatorSet) -> list[Snap]:

@@ -66,10 +66,13 @@ class Prover:
         if not hasattr(_contexts, "own"):
             _contexts.own = z3.Context()
         if "NRA" in obligation.logic:
-            solver = z3.Then("simplify", "qfnra", ctx=_contexts.own).solver()
+            solver = z3.Tactic("qfnra-nlsat", _contexts.own)
+            # Multiplying out settles a polynomial identity of any size, where nlsat would not.
+            expand = z3.With(z3.Tactic("simplify", _contexts.own), som=True, som_blowup=10**6)
+            solver = z3.Then(expand, solver).solver()
         else:
             solver = z3.SimpleSolver(ctx=_contexts.own)
-        solver.set(rlimit=_RESOURCE_LIMIT)
+        solver.set(rlimit=_RESOURCE_LIMIT // (40 if "NRA" in obligation.logic else 1))
         solver.from_string(obligation.assumptions)
         if not self._satisfiable(solver):
             raise OutOfBudget("the assumptions contradict each other, so they prove nothing.")

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from symverify.algebra.notation import slot_name
 from symverify.errors import count, listing
+from symverify.floats.drift import NO_LIMIT
 from symverify.proofs.claim import Claim
+from symverify.proofs.drift import Drift
 from symverify.reporting.report import Report
 
 
@@ -53,4 +55,16 @@ def facts(report: Report) -> list[tuple[str, str]]:
             listing((slot_name(slot, report.slots) for slot in orbit), 12) for orbit in group.orbits
         )
         found.append(("orbits", listing(f"{{{slots}}}" for slots in sums) + "; each keeps its sum"))
+    if drift := report.drift:
+        found.append(("depth", _depth(drift)))
     return found
+
+
+def _depth(drift: Drift) -> str:
+    depth = "any number of" if drift.safe_depth == NO_LIMIT else f"{drift.safe_depth:,}"
+    text = f"{depth} commands are proved within {drift.tolerance:g} in {drift.dtype}"
+    if drift.mass:
+        text += f", changing the total by at most {drift.mass * 1.05:.2g} of sum(abs(x))"
+    if drift.run and drift.run.broken_at:
+        return f"{text}; a run breaks at {drift.run.broken_at:,}"
+    return text + "; no run was seen to break" * (drift.safe_depth < NO_LIMIT)

@@ -12,6 +12,7 @@ from symverify.errors import InputError
 from symverify.files import PathLike
 from symverify.operators.operator_set import Source
 from symverify.proofs.claim import Claim, Verdict
+from symverify.proofs.drift import Drift
 
 if TYPE_CHECKING:
     from sympy.combinatorics import Permutation
@@ -56,9 +57,12 @@ class Report(Record):
     schema_version: Literal[1] = 1
     verdict: Verdict
     title: str
+    subject: Literal["operators", "module", "embeddings"] = "operators"
     notes: list[str] = []
     claims: list[Claim]
     group: GroupRecord | None = None
+    safe_depth: int | None = None
+    drift: Drift | None = None
     slots: int | None = None
     operators: list[OperatorRecord] = []
     specification: Specification = Field(default_factory=Specification)

@@ -1,0 +1,1 @@
+"""Bounds on what floating point can do, and searches for what it does. No verdicts."""

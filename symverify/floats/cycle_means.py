@@ -1,0 +1,49 @@
+"""The heaviest way round the slots, where each command moves a slot's content at some weight."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symverify.algebra.permutations import Images
+
+Floats = NDArray[np.float64]
+
+_MOST_WORK = 2**26
+
+
+def heaviest_cycle(images: Images, weights: Floats) -> tuple[list[int], Floats]:
+    """The commands of a cycle of greatest mean weight, and potentials for that mean (Karp).
+
+    Command `c` takes slot `j` to `images[c, j]` at `weights[c, j]`. Both results are only
+    suggestions: `mean_bound` is right for any potentials.
+    """
+    slots = images.shape[1]
+    steps = max(1, min(2 * slots, _MOST_WORK // images.size))
+    sources = np.argsort(images, axis=1)
+    arriving = np.take_along_axis(weights, sources, axis=1)
+    best, choices = np.zeros((steps + 1, slots)), np.zeros((steps, slots), np.intp)
+    for step in range(steps):
+        offers = best[step][sources] + arriving
+        choices[step], best[step + 1] = offers.argmax(axis=0), offers.max(axis=0)
+    means = ((best[-1] - best[:-1]) / np.arange(steps, 0, -1)[:, None]).min(axis=0)
+
+    slot, gains = int(means.argmax()), [0.0]
+    walk: list[int] = []
+    last_at: dict[int, int] = {}
+    cycle, heaviest = [], -1.0
+    for step in range(steps - 1, -2, -1):
+        if slot in last_at:
+            mean = (gains[-1] - gains[last_at[slot]]) / (len(walk) - last_at[slot])
+            if mean > heaviest:
+                cycle, heaviest = walk[last_at[slot] :], mean
+        last_at[slot] = len(walk)
+        walk.append(command := int(choices[step, slot]))
+        gains.append(gains[-1] + arriving[command, slot])
+        slot = int(sources[command, slot])
+    potentials = (best - means.max() * np.arange(steps + 1)[:, None]).max(axis=0)
+    return (cycle or walk)[::-1], potentials - potentials.min()
+
+
+def mean_bound(images: Images, weights: Floats, potentials: Floats) -> float:
+    """A `rate` such that any `L` steps weigh at most `L * rate + potentials.max()`."""
+    slack = 2**-50 * (potentials.max() + weights.max())
+    return float((potentials + weights - potentials[images]).max() + slack)

@@ -1,0 +1,99 @@
+"""How much noise a command survives, by branch and bound over boxes of command vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from symverify.algebra.permutations import Images
+from symverify.budget import Meter
+from symverify.floats.relu_bounds import Floats, Layer, evaluate, lower_bounds
+
+_BATCH_ENTRIES = 2**19
+_GAP = 0.985
+
+
+def margin_layers(layers: Sequence[Layer], images: Images) -> list[Layer]:
+    """The stack with outputs that are positive while each column's largest logit stays in place.
+
+    Each is a difference of two rows of the last layer. The one rounding that forming it may take
+    is among the operations that `lower_bounds` allows for.
+    """
+    slots, (weight, bias) = len(images), layers[-1]
+    rows, columns = np.nonzero(np.arange(slots)[:, None] != images)
+    winners, rivals = images[columns] * slots + columns, rows * slots + columns
+    return [*layers[:-1], (weight[winners] - weight[rivals], bias[winners] - bias[rivals])]
+
+
+class NoiseSearch:
+    """Around one `command`: every vector within `proved` is safe, and `witness` seems not to be."""
+
+    def __init__(self, margins: Sequence[Layer], command: int, meter: Meter) -> None:
+        self._layers, self._meter = margins, meter
+        self._centre = np.eye(margins[0][0].shape[1])[command]
+        self.proved, self.broken = -1.0, np.inf
+        self.witness: Floats | None = None
+
+    def cover(self, radius: float, work: float, *, shrink: bool = False) -> bool:
+        """Try to prove `radius` in about `work` multiplications.
+
+        A failing vector ends the attempt or, with `shrink`, pulls the radius in just below it.
+        """
+        low, high = self._box(radius)
+        low, high, layers = low[None], high[None], list(self._layers)
+        cost = sum(weight.size for weight, _ in layers[1:]) * (len(self._centre) + 8)
+        root = True
+        while len(low) and work > 0:
+            self._meter.tick(f"bounding noisy commands ({len(low):,} boxes open)")
+            batch = max(1, _BATCH_ENTRIES // max(weight.size for weight, _ in layers))
+            a, b, low, high = low[-batch:], high[-batch:], low[:-batch], high[:-batch]
+            work -= cost * len(a)
+            with np.errstate(all="ignore"):
+                bounds, slopes = lower_bounds(layers, a, b)
+            failing = ~(bounds > 0)
+            open_ = np.flatnonzero(failing.any(axis=1))
+            steepest = slopes[open_, bounds[open_].argmin(axis=1)]
+            if root:  # margins that hold on the whole box need no second look
+                layers[-1], root = (layers[-1][0][failing[0]], layers[-1][1][failing[0]]), False
+            a, b = a[open_], b[open_]
+            self._attack(np.vstack([np.where(steepest > 0, a, b), (a + b) / 2]))
+            pull = np.abs(steepest) + np.abs(steepest).mean(axis=1, keepdims=True) + 1e-300
+            cut = np.eye(a.shape[1], dtype=bool)[((b - a) * pull).argmax(axis=1)]
+            low = np.vstack([low, a, np.where(cut, (a + b) / 2, a)])
+            high = np.vstack([high, np.where(cut, (a + b) / 2, b), b])
+            if self.broken <= radius:
+                if not shrink or self.broken == 0:
+                    return False
+                radius = self.broken * _GAP
+                least, most = self._box(radius)
+                low, high = np.maximum(low, least), np.minimum(high, most)
+                inside = (low <= high).all(axis=1)
+                low, high = low[inside], high[inside]
+        if not len(low):
+            self.proved = max(self.proved, radius)
+        return not len(low)
+
+    def widen(self, work: float) -> None:
+        """Find the largest radius that `work` can prove. Past 1/2 commands overlap."""
+        if self.cover(min(1.0, self.broken * _GAP), work, shrink=True):
+            return
+        high = min(1.0, self.broken)
+        for _ in range(8):
+            middle = (max(self.proved, 0) + high) / 2
+            high = high if self.cover(middle, work / 8) else middle
+
+    def _box(self, radius: float) -> tuple[Floats, Floats]:
+        radius = radius * (1 + 2**-50) + 2**-50
+        return self._centre - radius, self._centre + radius
+
+    def _attack(self, points: Floats) -> None:
+        """Keep the failing point nearest to the command, moved in along its ray."""
+        points = points[evaluate(self._layers, points).min(axis=1) < 0]
+        offsets = points[np.argsort(np.abs(points - self._centre).max(axis=1))[:4]] - self._centre
+        near, far = np.zeros(len(offsets)), np.ones(len(offsets))
+        for _ in range(12 * bool(len(offsets))):
+            middle = (near + far) / 2
+            fails = evaluate(self._layers, self._centre + middle[:, None] * offsets).min(axis=1) < 0
+            near, far = np.where(fails, near, middle), np.where(fails, middle, far)
+        for offset in np.minimum(far + 1e-3, 1)[:, None] * offsets:
+            if np.abs(offset).max() < self.broken:
+                self.broken, self.witness = float(np.abs(offset).max()), self._centre + offset

@@ -1,0 +1,38 @@
+"""How far the stored matrices are from satisfying each relation. A measurement, not a bound."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+
+from symverify.algebra.words import Interpretation, Relation, Word
+from symverify.operators.operator_set import Floats
+
+_MOST_WORK = 10**10
+
+
+def residuals(
+    names: Sequence[str],
+    matrices: Floats,
+    definitions: Mapping[str, Word],
+    relations: Sequence[Relation],
+) -> list[float | None]:
+    """The largest row sum of the two sides' difference, in float64. Inverses are transposes."""
+    slots = matrices.shape[-1]
+    if slots**3 * len(relations) > _MOST_WORK:
+        return [None] * len(relations)
+    # Products of entries this small would be subnormal, which is slow and changes nothing.
+    known = dict(zip(names, np.where(np.abs(matrices) < 1e-30, 0, matrices).astype(float)))
+    unit = np.eye(slots)
+    meaning = Interpretation[Floats](
+        lambda atom: known[str(atom)],
+        lambda factors: reduce(np.matmul, factors[::-1]) if factors else unit,
+        np.transpose,
+    )
+    with np.errstate(all="ignore"):
+        for name, word in definitions.items():
+            known[name] = meaning.of(word)
+        gaps = [
+            np.abs(meaning.of(r.left) - meaning.of(r.right)).sum(axis=1).max() for r in relations
+        ]
+    return [float(f"{gap:.3g}") if gap < 1e300 else None for gap in gaps]

@@ -1,0 +1,125 @@
+"""The `robustness` claim: a noisy command still selects the same operator."""
+
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.permutations import Images
+from symverify.budget import Meter
+from symverify.errors import OutOfBudget, listing
+from symverify.exact import as_written
+from symverify.floats.noise import NoiseSearch, margin_layers
+from symverify.floats.relu_bounds import Floats, Layer, lower_bounds
+from symverify.operators.operator_set import Network, OperatorSet
+from symverify.proofs.claim import NO_SNAP, Claim, Question
+
+_CLAIM_WORK = 2e11
+_RADII_WORK = 2e10
+
+
+def prove_robustness(
+    stored: OperatorSet, images: Images | None, noise: float, meter: Meter
+) -> Claim:
+    """Decide whether every vector within `noise` of a one-hot keeps each column's largest entry.
+
+    A softmax keeps the order of a column's logits, so it is enough that each winning logit stays
+    above its rivals. Boxes that cover the ball each get a lower bound on those differences, with
+    outward rounding. A failing vector counts once it fails in real arithmetic and in Torch.
+    """
+    statement = f"a command off by up to {noise:g} leaves each column's largest entry in place"
+    question, network = Question("robustness", "stored", statement), stored.network
+    if images is None:
+        return question.unknown(NO_SNAP)
+    if network is None:
+        return question.unknown(
+            "this needs a Linear/ReLU controller followed by a softmax, and none was found. "
+            "Pass its weights with --controller mlp."
+        )
+    if network.constraint not in (("row",) if network.transposed else ("column", "hard")):
+        return question.unknown("only a softmax along the slots' destinations is supported.")
+    layers = _logit_layers(network, stored.slots)
+    searches, unsettled = {}, []
+    try:
+        for name, command, row in zip(stored.names, network.commands, images):
+            margins = margin_layers(layers, row)
+            searches[name] = search = NoiseSearch(margins, command, meter)
+            if search.cover(noise, _CLAIM_WORK):
+                continue
+            failure = _failure(network, margins, command, row, search.witness, noise)
+            if failure:
+                vector = listing((f"{x:.4g}" for x in failure["vector"]), 12)
+                return question.refuted(
+                    f"Near {name}, the command [{vector}] gives an operator with images "
+                    f"[{listing(failure['images'], 24)}], not [{listing(row.tolist(), 24)}].",
+                    operator=name,
+                    radii=_radii(stored, layers, images, searches, meter),
+                    **failure,
+                )
+            unsettled.append(name)
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    radii = _radii(stored, layers, images, searches, meter)
+    least = min(radii, key=lambda name: radii[name]["proved"])
+    detail = (
+        f"The least proved radius is {np.floor(radii[least]['proved'] * 1e4) / 1e4:g}, for {least}."
+    )
+    if unsettled:
+        return question.unknown(
+            f"branching did not settle {listing(unsettled)}. {detail}", radii=radii
+        )
+    return question.proved(detail, radii=radii)
+
+
+def _logit_layers(network: Network, slots: int) -> list[Layer]:
+    layers = [(w.values.astype(float), b.values.astype(float)) for w, b in network.layers]
+    if network.transposed:
+        order = np.arange(slots * slots).reshape(slots, slots).T.ravel()
+        layers[-1] = layers[-1][0][order], layers[-1][1][order]
+    return layers
+
+
+def _radii(
+    stored: OperatorSet,
+    layers: list[Layer],
+    images: Images,
+    done: dict[str, NoiseSearch],
+    meter: Meter,
+) -> dict[str, dict[str, Any]]:
+    """Each command's largest proved radius, and the nearest failure that was seen."""
+    radii = {}
+    for name, command, row in zip(stored.names, stored.network.commands, images):  # type: ignore[union-attr]
+        search = done.get(name) or NoiseSearch(margin_layers(layers, row), command, meter)
+        with suppress(OutOfBudget):
+            search.widen(_RADII_WORK / len(images))
+        broken = None if search.witness is None else search.broken
+        radii[name] = {"proved": max(search.proved, 0.0), "broken": broken}
+    return radii
+
+
+def _failure(
+    network: Network,
+    margins: list[Layer],
+    command: int,
+    images: Images,
+    near: Floats | None,
+    noise: float,
+) -> dict[str, Any] | None:
+    """`near`, as a vector of the network's own format within the noise, if it truly fails."""
+    from symverify.operators.networks import respond
+
+    if near is None:
+        return None
+    centre = np.eye(len(near))[command]
+    for shrink in (1, 1 - 1e-6, 1 - 1e-3, 1 - 2e-2):
+        vector, operator = respond(
+            network, centre + (near - centre).clip(-noise * shrink, noise * shrink)
+        )
+        distance = max(abs(Fraction(x) - int(c)) for x, c in zip(vector.tolist(), centre))
+        negated = [*margins[:-1], (-margins[-1][0], -margins[-1][1])]
+        fails = (lower_bounds(negated, vector[None], vector[None])[0] > 0).any()
+        if distance <= as_written(noise) and fails and (operator.argmax(axis=0) != images).any():
+            found = {"vector": vector, "images": operator.argmax(axis=0), "matrix": operator}
+            return {key: value.tolist() for key, value in found.items()}
+    return None

@@ -1,0 +1,1 @@
+"""Tracing a Torch module into exact terms over the reals. No verdicts."""

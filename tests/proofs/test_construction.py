@@ -1,0 +1,182 @@
+from fractions import Fraction
+
+import models
+import pytest
+import torch
+from support import DATA, verdict
+
+from symverify import Flow, InputError, OperatorModel, prove_conservation, train_flow
+from symverify.jobs import construction
+from symverify.learned.flow import flow_examples, transfer
+
+X = torch.tensor([[1.0, 2.0, 3.0]])
+FLOW_INPUTS = (torch.ones(2, 2), torch.ones(2, 1))
+
+
+def apply(matrix, x):
+    return (matrix @ x[..., None])[..., 0]
+
+
+def in_place(x, logits):
+    moved = torch.minimum(x[:, 0], logits[:, 0, 0].relu())
+    x[:, 0] -= moved
+    x[:, 2] += moved
+    return x
+
+
+def sinkhorn(x, logits):
+    for axis in (-1, -2, -1, -2):
+        logits = logits - logits.logsumexp(axis, keepdim=True)
+    return apply(logits.exp(), x)
+
+
+def normalised(x, logits):
+    gates = logits.sigmoid()
+    return apply(gates / gates.sum(1, keepdim=True), x)
+
+
+def along_edges(x, logits):
+    ends = torch.tensor([1, 2, 2])
+    return (x - logits[:, 0]).index_add(1, ends, logits[:, 0])
+
+
+TRUE = [
+    lambda x, z: torch.einsum("bij,bj->bi", z.softmax(1), x),
+    lambda x, z: (x[:, None] @ z.softmax(-1))[:, 0].flip(-1).roll(1, -1),
+    lambda x, z: x + z[:, 0] - z[:, 0].mean(-1, keepdim=True),
+    lambda x, z: torch.where(z[:, :1, 0] > 0, x, x[:, [2, 0, 1]]),
+    lambda x, z: apply(z.masked_fill(torch.eye(3).bool(), -torch.inf).log_softmax(1).exp(), x),
+    lambda x, z: x.relu() - (-x).relu(),
+    in_place, sinkhorn, normalised, along_edges,
+]  # fmt: skip
+FALSE = [
+    lambda x, z: apply(z.softmax(2), x),
+    lambda x, z: apply(z.softmax(0), x),
+    lambda x, z: apply(z.softmax(1), x) * (1 + 2**-20),
+    lambda x, z: apply(z.softmax(1), x).relu(),
+    lambda x, z: x[:, [0, 1, 1]],
+    lambda x, z: x.gather(1, z[:, 0].argmax(-1, keepdim=True).expand(-1, 3)),
+    lambda x, z: torch.where(x == 12345.678, 0, x),
+    lambda x, z: x.round(),
+    lambda x, z: x.long().float(),
+    lambda x, z: x + torch.rand(3) - torch.rand(3),
+    lambda x, z: x / x.sum() * x.sum(),
+    lambda x, z: torch.nn.functional.pad(x, (0, 1), value=1.0),
+    lambda x, z: torch.nn.functional.dropout(x, training=True),
+    lambda x, z: x if x.sum() < 1e20 else 2 * x,
+    lambda x, z: x + torch.inf - torch.inf,
+    lambda x, z: x.cumsum(-1),
+    lambda x, z: (0 * x).index_put((torch.tensor([0]), torch.tensor([0, 1, 1])), x[0]),
+]
+
+
+@pytest.mark.parametrize("function", TRUE)
+def test_true_balances_are_proved(function):
+    report = prove_conservation(models.Formula(function), X)
+    assert report.verdict == "proved", report.claims[0].detail
+    assert X.tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("function", FALSE)
+def test_false_balances_are_not_proved_even_without_replays(function, monkeypatch):
+    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    assert prove_conservation(models.Formula(function), X).verdict == "unknown"
+
+
+def test_a_wrong_axis_is_refuted_on_the_real_module():
+    module = models.Formula(FALSE[0])
+    (claim,) = prove_conservation(module, X).claims
+    assert (claim.verdict, claim.evidence["weights_seed"]) == ("refuted", None)
+    x = torch.tensor(claim.evidence["inputs"][0])
+    assert abs(module(x).sum() - x.sum()) > 1e-4
+
+
+def test_a_fault_that_the_present_weights_hide():
+    module = models.Formula(FALSE[0])
+    for weight in module.parameters():
+        weight.data.zero_()
+    (claim,) = prove_conservation(module, X).claims
+    assert claim.verdict == "refuted"
+    assert claim.evidence["weights_seed"] is not None
+    assert not module.layer.weight.any()
+
+
+def test_unknown_names_the_operation():
+    (claim,) = prove_conservation(models.Formula(lambda x, z: x.sort().values), X).claims
+    assert claim.verdict == "unknown"
+    assert "sort" in claim.detail
+
+
+def test_nan_on_empty_containers_is_refuted():
+    shared = models.Formula(lambda x, z: x.sum() * (x / x.sum()).softmax(-1))
+    assert prove_conservation(shared, X).verdict == "refuted"
+
+
+def test_the_articles_architectures_and_ours():
+    assert prove_conservation(
+        models.Hydraulic(), FLOW_INPUTS, non_negative=True, rounding="float32"
+    )
+    assert prove_conservation(models.Emitter(), torch.eye(2), non_negative=True)
+    assert prove_conservation(models.WrongAxis(), torch.eye(2)).verdict == "refuted"
+    inputs = (torch.ones(1, 32), torch.ones(1, 2))
+    assert prove_conservation(OperatorModel("ab", 32), inputs, non_negative=True)
+
+
+def test_other_balances():
+    def balance(inputs, outputs):
+        return inputs[0].sum(-1) + inputs[1].sum(-1), outputs[0].sum(-1) + outputs[1].sum(-1)
+
+    inputs = (torch.ones(1, 4), torch.ones(1, 1), torch.ones(1, 1))
+    assert prove_conservation(models.Cell(), inputs, balance=balance, non_negative=[0, 1])
+    assert prove_conservation(models.Cell(), inputs).verdict == "refuted"
+    report = prove_conservation(models.Cell(), inputs, balance=balance, non_negative=True)
+    assert verdict(report, "non-negativity") == "refuted"
+    exchange = models.Formula(lambda x, z: x + z[:, :1, 0] * torch.tensor([2.0, -1, 0]))
+    assert prove_conservation(exchange, X, weights=[1, 2, 5])
+    assert not prove_conservation(exchange, X)
+    with pytest.raises(InputError, match="shape"):
+        prove_conservation(models.Formula(lambda x, z: x.T), X)
+
+
+@pytest.mark.parametrize(
+    ("function", "holds"), [(in_place, True), (TRUE[2], False), (along_edges, False)]
+)
+def test_non_negativity_without_replays(function, holds, monkeypatch):
+    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    report = prove_conservation(models.Formula(function), X, non_negative=True)
+    assert verdict(report, "non-negativity") == ("proved" if holds else "unknown")
+
+
+def test_the_flow_model_at_every_scale():
+    model, random = train_flow(), torch.Generator().manual_seed(1)
+    report = prove_conservation(model, FLOW_INPUTS, non_negative=True, rounding="float32")
+    assert report
+    bound = report.claims_of("rounding")[0].evidence["bound"]
+    for scale in (1e-3, 1, 1e4, 1e9):
+        state, amount, _ = flow_examples(2000, scale, random)
+        state[:200, 0] = state[100:300, 1] = 0
+        result = model(state, amount).detach()
+        assert ((result - transfer(state, amount)) / scale).square().mean() < 4e-4
+        for before, after in zip(state.tolist()[::10], result.tolist()[::10]):
+            assert abs(sum(map(Fraction, after)) - sum(map(Fraction, before))) <= bound * max(
+                before
+            )
+
+
+def test_rounding_is_not_bounded_through_a_softmax_or_a_cast():
+    for function in (TRUE[0], lambda x, z: x.half().float()):
+        report = prove_conservation(models.Formula(function), X, rounding="float32")
+        assert verdict(report, "rounding") != "proved"
+    assert (
+        verdict(prove_conservation(Flow(), FLOW_INPUTS, rounding="tf32"), "rounding") == "unknown"
+    )
+
+
+def test_from_the_command_line(cli):
+    shapes = ["--input", "1,2", "--input", "1,1"]
+    assert (
+        cli("conserve", DATA / "flow.pt", "--model", f"{models.__file__}:Hydraulic", *shapes).status
+        == 0
+    )
+    assert cli("conserve", "--model", f"{models.__file__}:WrongAxis").status == 1
+    assert "Did you mean Emitter" in cli("conserve", "--model", f"{models.__file__}:Emiter").err
