@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint reports bench install
 
 demo: install
 	$(BIN)/symverify demo
@@ -14,6 +14,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reports: install
+	$(BIN)/python reports/regenerate.py
+
+bench: install
+	$(BIN)/python benchmarks/run.py
 
 install: .venv/installed
 

@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import arithmetic
 import floats
+import gate
 import groups
 import learning
 
@@ -22,6 +24,8 @@ TOPICS = {
         floats.drift,
         floats.noise,
         floats.flow,
+        gate.deployment,
+        arithmetic.arithmetic,
     )
 }
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from symverify.budget import Budget
 from symverify.errors import InputError, did_you_mean, listing
 
+Kind = Literal["permutation"]
 Orientation = Literal["column", "row"]
 Dtype = Literal["float64", "float32", "tf32", "bfloat16", "float16"]
 Constraint = Literal["column", "row", "sinkhorn", "hard"]
@@ -17,6 +18,7 @@ Constraint = Literal["column", "row", "sinkhorn", "hard"]
 class Options:
     """How to read operators and what to prove about them. docs/cli.md describes each field."""
 
+    kind: Kind = "permutation"
     orientation: Orientation = "column"
     controller: Literal["mlp"] | None = None
     model: str | None = None
@@ -32,7 +34,9 @@ class Options:
     bind: Mapping[str, str] = field(default_factory=dict)
     define: Sequence[str] = ()
     claims: Sequence[str] = ()
+    intended: Mapping[str, str | Sequence[int]] = field(default_factory=dict)
 
+    interval_system: bool = False
     depth: int | None = None
     tolerance: float = 0.01
     dtype: Dtype | None = None
@@ -51,6 +55,8 @@ class Options:
                 raise InputError(f"{flag} must be a number from 0 to 1e6, not {value!r}.")
             if get_origin(option.type) is Sequence and isinstance(value, str):
                 object.__setattr__(self, option.name, (value,))
+            if measured or option.name == "max_seconds":
+                object.__setattr__(self, option.name, float(value))
         if self.depth is not None and not (
             isinstance(self.depth, int) and 0 <= self.depth <= 10**15
         ):

@@ -96,15 +96,19 @@ class Speller:
         """
         undo = self._undoing()
         found, inverse = self.letters, undo
-        for _ in range(4):
+        for _ in range(6):
             self._meter.tick(DOING)
             a, b = (grid.ravel() for grid in np.indices((len(found), len(self.letters))))
             others = found + self._chain(undo[b], found[a], self.letters[b])
             back = inverse + self._chain(undo[b], inverse[a], self.letters[b])
             some, unmoved = others.distinct(), identity(self._degree)
-            shared = (found.images != unmoved) * 1.0 @ (others.images[some] != unmoved).T
-            best = np.argsort(np.where(shared, shared, np.inf), axis=1, kind="stable")[:, :48]
-            a, b = np.repeat(identity(len(found)), best.shape[1]), some[best.ravel()]
+            mine, theirs = (found.images != unmoved) * 1.0, (others.images[some] != unmoved).T * 1.0
+            shared, pairs = mine @ theirs, []
+            for orbit in orbits(self.moves):
+                overlap = np.where(mine[:, orbit] @ theirs[orbit], shared, np.inf)
+                pairs.append(np.argsort(overlap, axis=None, kind="stable")[:1_024])
+            a, b = np.divmod(np.unique(np.concatenate(pairs)), len(some))
+            b = some[b]
             found, inverse = (
                 found + self._chain(inverse[a], back[b], found[a], others[b]),
                 inverse + self._chain(back[b], inverse[a], others[b], found[a]),

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from symverify.cli import groups, learning, modules, proving
+from symverify.cli import arithmetic, gate, groups, learning, modules, proving
 from symverify.version import __version__
 
 app = typer.Typer(
@@ -41,4 +41,10 @@ app.command()(modules.conserve)
 app.command()(groups.cayley)
 app.command()(groups.derive)
 app.command()(groups.present)
+app.command()(gate.audit)
+app.command()(gate.check)
+app.command()(proving.export)
+_leading_minus = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+app.command(context_settings=_leading_minus)(arithmetic.calc)
+app.command()(arithmetic.laws)
 app.command("list")(groups.list_library)

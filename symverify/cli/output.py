@@ -13,7 +13,7 @@ from symverify.errors import OutOfBudget, Refuted, printable
 from symverify.files import PathLike, require_writable, write_atomically
 from symverify.reporting.json_text import json_text
 
-STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
+STATUS = {"proved": 0, "refuted": 1, "error": 2, "unknown": 3}
 
 
 class Output:
@@ -23,8 +23,9 @@ class Output:
         self, json: str | None, inputs: Iterable[PathLike] = (), files: Iterable[PathLike] = ()
     ) -> None:
         self._json = json
+        inputs = tuple(inputs)
         for path in [*files, *([json] if json not in (None, "-") else [])]:
-            require_writable(str(path), tuple(inputs))
+            require_writable(str(path), inputs)
 
     def show(self, text: Any) -> None:
         """Show Rich text, which is never read as markup."""

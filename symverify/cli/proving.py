@@ -1,4 +1,4 @@
-"""The `verify` command."""
+"""The `verify` and `export` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,49 +7,23 @@ from typer import Option
 
 import symverify
 from symverify.cli.output import Output
-from symverify.cli.shared import Json, Operators, reads_operators, split
-from symverify.errors import InputError
-from symverify.options import Dtype, Options
+from symverify.cli.shared import Json, Operators, proves_claims
+from symverify.errors import listing
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
 ]
 
 
-@reads_operators
+Presented = Annotated[
+    str | None, Option("--presentation", "-p", metavar="NAME|FILE|TEXT", help="The group to prove.")
+]
+
+
+@proves_claims
 def verify(
     operators: Operators,
-    presentation: Annotated[
-        str | None,
-        Option("--presentation", "-p", metavar="NAME|FILE|TEXT", help="The group to prove."),
-    ] = None,
-    relations_only: Annotated[
-        bool, Option("--relations-only", help="Accept a quotient of the presented group.")
-    ] = False,
-    bind: Annotated[
-        list[str] | None, Option(metavar="GENERATOR=OPERATOR,...", help="Bind generators yourself.")
-    ] = None,
-    define: Annotated[
-        list[str] | None, Option(metavar="'NAME = WORD'", help="Name a derived operator.")
-    ] = None,
-    claim: Annotated[
-        list[str] | None, Option(metavar="'WORD = WORD'", help="Prove an equality, or != too.")
-    ] = None,
-    mass_tolerance: Annotated[
-        float, Option(help="How much of the total one command may change.")
-    ] = Options.mass_tolerance,
-    depth: Annotated[
-        int | None, Option(help="Prove that this many commands stay accurate.")
-    ] = None,
-    tolerance: Annotated[
-        float, Option(help="The error allowed, as a fraction of max(abs(x)).")
-    ] = Options.tolerance,
-    dtype: Annotated[
-        Dtype | None, Option(help="The executor's format; by default the file's.")
-    ] = None,
-    command_noise: Annotated[
-        float | None, Option(help="Prove that commands this far from one-hot still work.")
-    ] = None,
+    presentation: Presented = None,
     report: Reports = None,
     json: Json = None,
     **options: Any,
@@ -57,22 +31,24 @@ def verify(
     """Snap operators and prove claims about them."""
     output = report_output(json, [*operators, *filter(None, [presentation])], report or [])
     with output.working() as progress:
-        result = symverify.verify(
-            operators,
-            presentation,
-            relations_only=relations_only,
-            bind=_binding(bind or []),
-            define=define or (),
-            claims=claim or (),
-            mass_tolerance=mass_tolerance,
-            depth=depth,
-            tolerance=tolerance,
-            dtype=dtype,
-            command_noise=command_noise,
-            progress=progress,
-            **options,
-        )
+        result = symverify.verify(operators, presentation, progress=progress, **options)
     deliver(output, result, report or [])
+
+
+@proves_claims
+def export(
+    operators: Operators,
+    out: Annotated[Path, Option("--output", "-o", help="A .safetensors, .pt2 or .onnx file.")],
+    presentation: Presented = None,
+    json: Json = None,
+    **options: Any,
+) -> None:
+    """Verify operators, then write them as an exact executor."""
+    output = Output(json, [*operators, *filter(None, [presentation])], [out])
+    with output.working() as progress:
+        executor = symverify.export(operators, out, presentation, progress=progress, **options)
+    output.say("proved", f"and exported {listing(executor.names)} to {out}")
+    output.finish({"verdict": "proved", "file": str(out), "names": executor.names})
 
 
 def report_output(json: str | None, inputs: list[Any], reports: list[Path]) -> Output:
@@ -91,11 +67,3 @@ def deliver(output: Output, report: "symverify.Report", paths: list[Path]) -> No
         report.save(path)
     output.show(summary(report))
     output.finish(report.model_dump(), report.verdict)
-
-
-def _binding(texts: list[str]) -> dict[str, str]:
-    pairs = [item.partition("=") for text in texts for item in split(text)]
-    binding = {generator.strip(): operator.strip() for generator, _, operator in pairs}
-    if len(binding) < len(pairs) or not all(binding.values()):
-        raise InputError("--bind names each generator once, as in --bind s1=AB,s2=BC.")
-    return binding

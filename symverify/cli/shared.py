@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from symverify.options import Constraint, Options, Orientation
+from symverify.errors import InputError
+from symverify.options import Constraint, Dtype, Kind, Options, Orientation
 
 Operators = Annotated[
     list[Path],
@@ -20,6 +21,7 @@ Json = Annotated[
 Inverses = Annotated[bool, Option("--inverses", help="Allow the commands' inverses too.")]
 
 _READING: dict[str, Any] = {
+    "kind": Annotated[Kind, Option("--as", help="The kind of operator.")],
     "orientation": Annotated[Orientation, Option(help="column: y = M @ x. row: y = x @ M.")],
     "snap_tolerance": Annotated[float, Option(help="Largest leak that still snaps.")],
     "controller": Annotated[
@@ -36,30 +38,71 @@ _READING: dict[str, Any] = {
     "max_seconds": Annotated[float, Option(help="Time allowed for searches.")],
     "max_megabytes": Annotated[int, Option(help="Memory allowed for each search.")],
 }
+_CLAIMS: dict[str, Any] = {
+    "relations_only": Annotated[
+        bool, Option("--relations-only", help="Accept a quotient of the group.")
+    ],
+    "bind": Annotated[
+        list[str] | None, Option(metavar="GENERATOR=OPERATOR,...", help="Bind them yourself.")
+    ],
+    "define": Annotated[
+        list[str] | None, Option(metavar="'NAME = WORD'", help="Name a derived operator.")
+    ],
+    "claims": Annotated[
+        list[str] | None,
+        Option("--claim", metavar="'WORD = WORD'", help="Prove an equality, or != too."),
+    ],
+    "interval_system": Annotated[
+        bool, Option("--interval-system", help="Prove Lewin's two axioms.")
+    ],
+    "mass_tolerance": Annotated[
+        float, Option(help="How much of the total one command may change.")
+    ],
+    "depth": Annotated[int | None, Option(help="Prove that this many commands stay accurate.")],
+    "tolerance": Annotated[float, Option(help="The error allowed, as a fraction of max(abs(x)).")],
+    "dtype": Annotated[Dtype | None, Option(help="The executor's format; by default the file's.")],
+    "command_noise": Annotated[
+        float | None, Option(help="Prove that commands this far from one-hot work.")
+    ],
+}
 
 
-def reads_operators(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` the options for reading operators, which it receives as `**options`."""
+def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` the options in `table`. It receives those that were given as `**options`."""
 
     @wraps(command)
     def wrapped(**arguments: Any) -> None:
-        arguments["names"] = split(arguments["names"] or "")
-        command(**arguments)
+        for name, parse in {"names": split, "bind": _binding}.items():
+            if arguments.get(name) is not None:
+                arguments[name] = parse(arguments[name])
+        command(**{k: v for k, v in arguments.items() if v is not None or k not in table})
 
     own = list(inspect.signature(command).parameters.values())[:-1]
+    defaults = {
+        name: None if value in ((), {}) else value for name, value in vars(Options()).items()
+    }
     shared = [
         inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None if name == "names" else getattr(Options, name),
-            annotation=annotation,
+            name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=kind
         )
-        for name, annotation in _READING.items()
+        for name, kind in table.items()
     ]
     wrapped.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
     wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
     return wrapped
 
 
+reads_operators = partial(_with_options, _READING)
+proves_claims = partial(_with_options, _CLAIMS | _READING)
+
+
 def split(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _binding(texts: list[str]) -> dict[str, str]:
+    pairs = [item.partition("=") for text in texts for item in split(text)]
+    binding = {generator.strip(): operator.strip() for generator, _, operator in pairs}
+    if len(binding) < len(pairs) or not all(binding.values()):
+        raise InputError("--bind names each generator once, as in --bind s1=AB,s2=BC.")
+    return binding

@@ -1,14 +1,18 @@
 """A tour of the main job."""
 
+import json
 from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 
 import torch
 
 from symverify.jobs.construction import prove_conservation
+from symverify.jobs.deployment import export
 from symverify.jobs.derivation import derive
 from symverify.jobs.training import train
 from symverify.jobs.verification import verify
+from symverify.learned.executor import Executor
 from symverify.learned.flow import flow_examples, train_flow
 from symverify.learned.model import save_model
 from symverify.reporting.report import Report
@@ -47,10 +51,30 @@ def tour(folder: Path) -> Iterator[Line]:
     yield from ((claim.verdict, claim.detail) for claim in report.claims_of("presents"))
 
     yield "", ""
+    yield from _drift(folder)
+
+    yield "", ""
     yield from _flow(folder)
 
     yield "", ""
     yield "reports", f"and models are in {folder}"
+
+
+def _drift(folder: Path) -> Iterator[Line]:
+    """The usual recipe's S3 is proved too, but only for so many commands."""
+    stored = json.loads(files("symverify.jobs").joinpath("article-s3.json").read_text("utf-8"))
+    operators = {name: torch.tensor(matrix) for name, matrix in stored.items()}
+    report, state = verify(operators, "S3"), torch.tensor([10.0, 20.0, 30.0])
+    _save(report, folder, "article-s3")
+    exact, word = export(report, folder / "article-s3-exact.safetensors"), torch.arange(10**6) % 2
+    drifted = Executor().run(torch.stack(list(operators.values())), word[:10_000], state)
+    yield (
+        "drift",
+        f"the article's S3, trained on an MSE, is proved for {report.safe_depth} commands",
+    )
+    wanted = exact.run(word[:10_000], state).tolist()
+    yield "", f"10,000 commands give {[round(x, 1) for x in drifted.tolist()]}, not {wanted}"
+    yield "exported", f"its exact executor gives {exact.run(word, state).tolist()} after a million"
 
 
 def _flow(folder: Path) -> Iterator[Line]:
@@ -65,4 +89,5 @@ def _flow(folder: Path) -> Iterator[Line]:
 
 
 def _save(report: Report, folder: Path, name: str) -> None:
-    report.save(folder / f"{name}.json")
+    for extension in ("json", "html"):
+        report.save(folder / f"{name}.{extension}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from symverify.algebra.action import Action
-from symverify.errors import Refuted
+from symverify.errors import InputError, Refuted
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators
 from symverify.operators.snap import snap_all
@@ -22,6 +22,8 @@ class Snapped:
 
 def snapped(operators: Any, options: Options) -> Snapped:
     """Read and snap `operators`. Raises `Refuted` unless the snap is proved."""
+    if options.kind != "permutation":
+        raise InputError(f"this job is for permutations, not --as {options.kind}.")
     stored = read_operators(operators, options)
     snaps = snap_all(stored)
     claim = prove_snap(stored, snaps, options.snap_tolerance)

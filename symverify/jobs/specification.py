@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from symverify.algebra import library
+from symverify.algebra.notation import read_permutation
 from symverify.algebra.presentation import Presentation, bind
-from symverify.algebra.words import Relation, Word, spell
-from symverify.errors import InputError, blaming, did_you_mean
+from symverify.algebra.words import Explicit, Relation, Word, spell
+from symverify.errors import InputError, blaming, did_you_mean, listing
 from symverify.files import PathLike, as_text, read_bytes
 from symverify.operators.operator_set import OperatorSet
 from symverify.options import Options
@@ -82,7 +83,7 @@ def read_request(
 
 
 def _with_claims(request: Request, operators: OperatorSet, options: Options) -> Request:
-    if not (options.define or options.claims):
+    if not (options.define or options.claims or options.intended):
         return request
     from symverify.algebra.word_parser import WordParser
 
@@ -97,6 +98,14 @@ def _with_claims(request: Request, operators: OperatorSet, options: Options) -> 
             (relation,) = WordParser(names, operators.slots, gather).claim(found[2])
             request.definitions[found[1]] = relation.left
             names[found[1]] = found[1]
+    for name, target in options.intended.items():
+        with blaming(f"the intended {name}"):
+            if name not in names:
+                raise InputError(
+                    f"there is no such command ({listing(own)}).{did_you_mean(name, names)}"
+                )
+            images = read_permutation(target, operators.slots, gather=gather)
+            request.claims.append(Relation(names[name], Explicit(tuple(images.tolist()))))
     for text in options.claims:
         with blaming(f"--claim {text!r}"):
             request.claims.extend(WordParser(names, operators.slots, gather).claim(text))

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,7 @@ from symverify.proofs.conservation import prove_exact_conservation, prove_stored
 from symverify.proofs.drift import measure_drift, prove_drift
 from symverify.proofs.equations import Equations
 from symverify.proofs.hints import relation_hints
+from symverify.proofs.intervals import prove_action_intervals
 from symverify.proofs.order import prove_order
 from symverify.proofs.presents import prove_presents
 from symverify.proofs.relations import prove_relation
@@ -39,18 +42,16 @@ from symverify.proofs.robustness import prove_robustness
 from symverify.proofs.smt import Prover
 from symverify.proofs.snapping import prove_snap
 from symverify.reporting.report import GroupRecord, OperatorRecord, Report
+from symverify.reporting.stored import Stored
 from symverify.version import __version__
 
-_SETTINGS = (
-    "orientation",
-    "snap_tolerance",
-    "mass_tolerance",
-    "relations_only",
-    "depth",
-    "tolerance",
-    "dtype",
-    "command_noise",
-)
+_version = cache(version)
+_CONVENTIONS = {
+    "matrices": "y = M @ x, after transposing any that were read with the row orientation",
+    "images": "0-based; the content of slot j moves to slot images[j]",
+    "words": "a*b does a, then b; a @ b is b*a; cycles are 1-based",
+}
+_IN_SPECIFICATION = ("names", "bind", "define", "claims", "intended")
 
 
 def verify(
@@ -87,7 +88,9 @@ def verify(
         slots=stored.slots,
         specification=request.record(),
         inputs=list(stored.sources),
-        settings={name: getattr(settings, name) for name in _SETTINGS},
+        stored=Stored.of(stored.values, stored.dtype),
+        conventions=_CONVENTIONS,
+        settings={k: v for k, v in vars(settings).items() if k not in _IN_SPECIFICATION},
         **found,
     )
 
@@ -100,6 +103,7 @@ def build_report(prover: Prover, started: float, claims: list[Claim], **fields: 
         "symverify": __version__,
         "python": sys.version.split()[0],
         "numpy": np.__version__,
+        "torch": _version("torch"),
         "z3": z3.get_version_string(),
     }
     times = {
@@ -139,6 +143,8 @@ def _prove_permutations(
         order, group = prove_order(action, prover.meter)
         claims += [order] if group or not options.relations_only else []
     record = _describe(action, group, prover.meter) if action and group else None
+    if options.interval_system:
+        claims += prove_action_intervals(action, group.order if group else None, prover.meter)
     exact = Exact(action.images, np.ones_like(action.images)) if action else None
     drift = measure_drift(stored, exact, options, prover.meter) if exact else None
     floating = []

@@ -49,12 +49,30 @@ class OperatorModel(nn.Module):
 
     def run(self, word: Sequence[str] | Tensor, state: Tensor) -> Tensor:
         """The state after a word of command names, or of command numbers `(..., length)`."""
-        if not isinstance(word, Tensor):
-            for name in set(word) - set(self.names):
-                hint = did_you_mean(name, self.names)
-                raise InputError(f"{name!r} is not a command ({listing(self.names)}).{hint}")
-            word = torch.tensor([self.names.index(name) for name in word], dtype=torch.long)
-        return self.executor.run(self.operators(), word, state)
+        return self.executor.run(self.operators(), command_numbers(self.names, word), state)
+
+
+def command_numbers(names: Sequence[str], word: Sequence[str] | Tensor) -> Tensor:
+    if isinstance(word, Tensor):
+        return word
+    number = {name: index for index, name in enumerate(names)}
+    for name in set(word) - set(names):
+        raise InputError(
+            f"{name!r} is not a command ({listing(names)}).{did_you_mean(str(name), names)}"
+        )
+    return torch.tensor([number[name] for name in word], dtype=torch.long)
+
+
+def description_in(metadata: Mapping[str, str], kind: str, newest: int) -> dict[str, Any]:
+    """What a safetensors file that symverify wrote says about itself."""
+    described = json.loads(metadata["symverify"])
+    if described["format"] != kind:
+        raise InputError(f"its format is {described['format']!r}, not {kind!r}.")
+    if described["version"] > newest:
+        raise InputError(
+            f"{kind} format {described['version']} is newer than this symverify. Upgrade."
+        )
+    return described
 
 
 def save_model(model: OperatorModel, path: PathLike) -> None:
@@ -80,11 +98,7 @@ def load_model(path: PathLike) -> OperatorModel:
 def model_from(arrays: Mapping[str, Array], metadata: Mapping[str, str]) -> OperatorModel:
     """The model that a safetensors file describes."""
     with reading("a model that `symverify train` wrote"):
-        described = json.loads(metadata["symverify"])
-        if described["version"] > FORMAT_VERSION:
-            raise InputError(
-                f"model format {described['version']} is newer than this symverify reads. Upgrade."
-            )
+        described = description_in(metadata, "model", FORMAT_VERSION)
         limits.require(len(described["hidden"]), limits.NESTING, "layers")
         with torch.device("meta"):
             model = OperatorModel(

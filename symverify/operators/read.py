@@ -22,9 +22,10 @@ def _safetensors(data: bytes) -> Any:
     arrays, metadata = read_safetensors(data)
     if "symverify" not in metadata:
         return arrays
+    from symverify.learned.exact_executor import executor_from
     from symverify.learned.model import model_from
 
-    return model_from(arrays, metadata)
+    return (executor_from if "images" in arrays else model_from)(arrays, metadata)
 
 
 _READERS: dict[str, Callable[[bytes], Any]] = {
@@ -116,9 +117,12 @@ def _from_weights(weights: Mapping[str, Any], options: Options) -> OperatorSet:
 
 def _from_module(module: Any, options: Options) -> OperatorSet:
     from symverify.learned.controller import Controller
+    from symverify.learned.exact_executor import ExactExecutor
     from symverify.learned.model import OperatorModel
     from symverify.operators import networks
 
+    if isinstance(module, ExactExecutor):
+        return OperatorSet(module.names, images=module.sources.argsort(dim=1).cpu().numpy())
     if isinstance(module, OperatorModel):
         return _oriented(networks.from_trained(module), options)
     if type(module) is Controller or options.controller:

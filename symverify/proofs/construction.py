@@ -1,7 +1,7 @@
 """Claims that hold by construction: for all weights and inputs of a traced module."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -133,12 +133,12 @@ def _lost(terms: Terms, numbers: Iterable[int], prover: Prover) -> str:
     return f"it does not follow for arbitrary values of {listing(origins)}, with constants taken exactly."
 
 
-_SPELLINGS: dict[str, Callable[..., str]] = {
-    "sum": lambda *parts: f"(+ {' '.join(parts)})",
-    "product": lambda a, b: f"(* {a} {b})",
-    "max": lambda a, b: f"(ite (> {a} {b}) {a} {b})",
-    "rest": lambda *parts: f"(- 1.0 0.0 {' '.join(parts)})",
-    "reciprocal": lambda a: f"(/ 1.0 {a})",
+_SPELLINGS = {
+    "sum": "(+ {all})",
+    "product": "(* {all})",
+    "max": "(ite (> {all}) {all})",
+    "rest": "(- 1.0 0.0 {all})",
+    "reciprocal": "(/ 1.0 {all})",
 }
 
 
@@ -161,7 +161,7 @@ def _holds(
         names[number] = name = real(term.origin) if term.kind == "constant" else f"t{len(names)}"
         inside = all(part in names for part in term.parts) and not (opaque and term.kind in _OPAQUE)
         if term.kind in _SPELLINGS and inside:
-            spelt = _SPELLINGS[term.kind](*map(names.get, term.parts))
+            spelt = _SPELLINGS[term.kind].format(all=" ".join(names[part] for part in term.parts))
             lines.append(f"(define-fun {name} () Real {spelt})")
             if term.kind != "rest":
                 continue

@@ -11,6 +11,17 @@ from symverify.proofs.claim import Claim
 from symverify.proofs.drift import Drift
 from symverify.reporting.report import Report
 
+_WORST_FIRST = ("refuted", "unknown", "proved")
+_REMEDIES = {
+    "snap": "Train for longer, or check that the task is a permutation at all.",
+    "conservation": "Normalise each column, as a column softmax does.",
+    "relation": "Check the training data of the operators in that relation, and their binding.",
+    "presents": "Look for commands that were learned as the identity or as one another.",
+    "equation": "Check the training data and the names of those commands.",
+    "drift": "Train to a smaller leak, use a wider format, or deploy the exact operators.",
+    "robustness": "Round commands to one-hot before the controller, or train with noisy commands.",
+}
+
 
 def shorten(text: str, most: int = 160) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
@@ -33,13 +44,38 @@ def condensed(claims: Sequence[Claim], most: int = 8) -> list[Claim]:
     return kept
 
 
+def by_urgency(report: Report) -> list[Claim]:
+    """The condensed claims: refuted, then unknown, then proved."""
+    return sorted(condensed(report.claims), key=lambda claim: _WORST_FIRST.index(claim.verdict))
+
+
+def failures(report: Report) -> list[str]:
+    """Each claim that is not proved, with its witness or reason, the most urgent first."""
+    failed = (claim for claim in by_urgency(report) if claim.verdict != "proved")
+    return [
+        f"Not {'true' if c.verdict == 'refuted' else 'settled'}: {shorten(c.statement)}. {c.detail}"
+        for c in failed
+    ]
+
+
+def advice(report: Report) -> list[str]:
+    """What to do about the verdict."""
+    if report.verdict == "proved":
+        limited = report.safe_depth is not None and report.safe_depth < NO_LIMIT
+        steps = [f"Keep runs to {report.safe_depth:,} commands."] if limited else []
+        if limited and report.settings.get("kind") == "permutation":
+            steps.append("For longer ones, deploy the exact operators with symverify export.")
+        return [" ".join(steps) or "Nothing needs to change.", *report.notes]
+    kinds = dict.fromkeys(claim.kind for claim in report.claims if claim.verdict == "refuted")
+    steps = [_REMEDIES[kind] for kind in kinds if kind in _REMEDIES][:1]
+    return [f"Do not deploy this. {failures(report)[0]}", *report.notes, *steps]
+
+
 def tally(report: Report) -> str:
     verdicts = Counter(claim.verdict for claim in report.claims)
     if report.verdict == "proved":
         return f"all {count(len(report.claims), 'claim')} hold"
-    return ", ".join(
-        f"{verdicts[v]:,} {v}" for v in ("refuted", "unknown", "proved") if verdicts[v]
-    )
+    return ", ".join(f"{verdicts[v]:,} {v}" for v in _WORST_FIRST if verdicts[v])
 
 
 def facts(report: Report) -> list[tuple[str, str]]:

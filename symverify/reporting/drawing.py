@@ -20,27 +20,27 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 _DASHES: list[Any] = ["solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2))]
 _LABELLED_NODES = 48
 _LEGEND_ENTRIES = 12
-PLAIN_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "symverify"}
+PLAIN_TEXT: Any = {"text.parse_math": False, "text.usetex": False}
 
 
 def image_bytes(figure: Figure, extension: str) -> bytes:
     """`figure` as SVG or PNG, the same bytes each time."""
     stream = io.BytesIO()
     metadata = dict.fromkeys(("Date", "Creator", "Type", "Format")) if extension == "svg" else {}
-    with rc_context(PLAIN_TEXT):
+    with rc_context({"svg.hashsalt": "symverify"}):
         figure.savefig(stream, format=extension, dpi=150, bbox_inches="tight", metadata=metadata)
     return stream.getvalue()
 
 
 @rc_context(PLAIN_TEXT)
-def draw_graph(graph: nx.MultiDiGraph) -> Figure:
+def draw_graph(graph: nx.MultiDiGraph, inches: float = 7) -> Figure:
     """Each command has its own colour and dashes. An edge that goes both ways has no arrow."""
     limits.require(len(graph), limits.DRAWN_NODES, "nodes to draw")
     points = positions(graph)
     nearness = 0.5 + 0.5 * points[:, 2] / (np.abs(points[:, 2]).max() or np.inf)
     opacity = 0.3 + 0.7 * nearness if points[:, 2].any() else np.ones(len(points))
     width = float(np.clip(12 / np.sqrt(len(graph)), 0.4, 2.2))
-    figure = Figure(figsize=(7, 7))
+    figure = Figure(figsize=(inches, inches))
     axes: Any = figure.add_subplot(aspect="equal", xlim=(-1.18, 1.18), ylim=(-1.12, 1.12))
     axes.set_axis_off()
 

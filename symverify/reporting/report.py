@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from symverify.algebra.action import Action
-from symverify.errors import InputError
-from symverify.files import PathLike
+from symverify.errors import InputError, blaming
+from symverify.files import PathLike, as_text, read_bytes, write_atomically
 from symverify.operators.operator_set import Source
 from symverify.proofs.claim import Claim, Verdict
 from symverify.proofs.drift import Drift
+from symverify.reporting.stored import Stored
 
 if TYPE_CHECKING:
     from sympy.combinatorics import Permutation
@@ -57,7 +59,7 @@ class Report(Record):
     schema_version: Literal[1] = 1
     verdict: Verdict
     title: str
-    subject: Literal["operators", "module", "embeddings"] = "operators"
+    subject: Literal["operators", "module", "embeddings", "intervals"] = "operators"
     notes: list[str] = []
     claims: list[Claim]
     group: GroupRecord | None = None
@@ -67,11 +69,13 @@ class Report(Record):
     operators: list[OperatorRecord] = []
     specification: Specification = Field(default_factory=Specification)
     inputs: list[Source] = []
+    stored: Stored | None = None
+    conventions: dict[str, str] = {}
     settings: dict[str, Any] = {}
     versions: dict[str, str] = {}
     times: dict[str, Any] = {}
 
-    _obligations: list[Any] = PrivateAttr(default_factory=list)
+    _obligations: list[Any] | None = PrivateAttr(None)
 
     def __bool__(self) -> bool:
         """True only if everything is proved, so that `assert verify(...)` cannot pass by mistake."""
@@ -84,6 +88,11 @@ class Report(Record):
 
     def __repr__(self) -> str:
         return f"<Report on {self.title}: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        from symverify.reporting.html import framed
+
+        return framed(self)
 
     def claims_of(self, kind: str) -> list[Claim]:
         return [claim for claim in self.claims if claim.kind == kind]
@@ -105,6 +114,17 @@ class Report(Record):
 
     def save(self, path: PathLike) -> None:
         """Write the report in the format that the extension of `path` names."""
-        from symverify.reporting.formats import save_report
+        from symverify.reporting.formats import renderer_for
 
-        save_report(self, path)
+        write_atomically(path, renderer_for(path)(self))
+
+
+def load_report(path: PathLike) -> Report:
+    """Read a JSON report. This checks its form; `symverify check` checks its truth."""
+    with blaming(path):
+        try:
+            return Report.model_validate_json(as_text(read_bytes(Path(path))))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "the file"
+            raise InputError(f"this is not a version 1 report ({where}: {first['msg']}).") from None

@@ -79,7 +79,9 @@ class Arithmetic:
         def lifted(value: Any) -> Any:
             floating = isinstance(value, torch.Tensor) and value.is_floating_point()
             return (
-                torch.tensor(self.lift(value)) if floating or isinstance(value, Symbolic) else value
+                torch.tensor(self.lift(value)).contiguous()
+                if floating or isinstance(value, Symbolic)
+                else value
             )
 
         moved = operation(*tree_map(lifted, arguments), **options)

@@ -1,9 +1,11 @@
 """Recognising a user's module as a Linear/ReLU stack with a softmax, from its real forward."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
-from symverify.arrays import as_array
+from symverify.arrays import Array, as_array
 from symverify.errors import OutOfBudget
 from symverify.operators.networks import commands_for, evaluating
 from symverify.operators.operator_set import Network
@@ -22,7 +24,8 @@ def plain_stack(module: nn.Module, commands: tuple[int, ...], transposed: bool) 
     weights = {
         name: program.state_dict[key] for name, key in signature.inputs_to_parameters.items()
     }
-    (node, *more), layers, constraint = program.graph.output_node().args[0], [], None
+    (node, *more), constraint = program.graph.output_node().args[0], None
+    layers: list[tuple[Array, Array]] = []
     expected = "softmax"
     while not more and node.op == "call_function" and not node.kwargs:
         source, shape = node.args[0], node.meta["val"].shape
@@ -33,7 +36,7 @@ def plain_stack(module: nn.Module, commands: tuple[int, ...], transposed: bool) 
             *bias, source, turned = node.args
             if turned.target is not aten.permute.default or list(turned.args[1]) != [1, 0]:
                 return None
-            found = [weights.get(part.name) for part in (turned.args[0], *bias)]
+            found: list[Any] = [weights.get(part.name) for part in (turned.args[0], *bias)]
             if any(part is None for part in found) or found[-1].shape[0] != len(found[0]):
                 return None
             weight, offset = found[0], found[1] if bias else found[0].new_zeros(len(found[0]))

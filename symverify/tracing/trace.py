@@ -76,7 +76,7 @@ def trace(
         shaped = [x for x in tree_leaves(node.meta.get("val")) if torch.is_tensor(x)]
         dtypes |= {x.dtype for x in shaped if x.is_floating_point()}
         if node.op == "output":
-            results = zip(signature.output_specs, map_arg(node.args[0], values.__getitem__))  # type: ignore[arg-type]
+            results = zip(signature.output_specs, map_arg(node.args[0], values.__getitem__))
             wanted = [value for spec, value in results if spec.kind == OutputKind.USER_OUTPUT]
             try:
                 return Trace(terms, traced_inputs, list(map(arithmetic.lift, wanted)), dtypes)
@@ -109,7 +109,8 @@ def _arbitrary(node: Node, terms: Terms, origin: str, known: Range = ANY) -> Any
 def _apply(node: Node, values: dict[Node, Any], arithmetic: Arithmetic, terms: Terms) -> Any:
     if node.op != "call_function":
         return None
-    arguments, options = map_arg((node.args, node.kwargs), values.__getitem__)
+    given: Any = map_arg((node.args, node.kwargs), values.__getitem__)
+    arguments, options = given
     if node.target is operator.getitem:
         return arguments[0] and arguments[0][arguments[1]]
     target: Any = node.target

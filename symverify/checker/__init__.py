@@ -1,0 +1,1 @@
+"""Rechecks a report. `recheck.py` is one standard-library file that can be copied out."""

@@ -1,0 +1,1 @@
+"""Arithmetic as geometry: numbers as vectors, and operations on those vectors."""

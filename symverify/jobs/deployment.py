@@ -1,0 +1,53 @@
+"""Exporting proved operators, and asserting in tests that operators are proved."""
+
+from typing import TYPE_CHECKING, Any
+
+from symverify.errors import OutOfBudget, Refuted
+from symverify.files import PathLike, write_atomically
+from symverify.jobs.verification import verify
+from symverify.reporting.digest import failures
+from symverify.reporting.report import Report
+
+if TYPE_CHECKING:
+    from symverify.learned.exact_executor import ExactExecutor
+
+
+def _report(operators: Any, presentation: Any, options: dict[str, Any]) -> Report:
+    if not isinstance(operators, Report):
+        return verify(operators, presentation, **options)
+    if presentation is not None or options:
+        raise TypeError("a report is already verified; pass the operators to ask for more")
+    return operators
+
+
+def export(
+    operators: Any, path: PathLike | None = None, presentation: Any = None, **options: Any
+) -> "ExactExecutor":
+    """Verify `operators`, or take their report, and return their exact executor.
+
+    It is written to `path` if that is given. Raises `Refuted` or `OutOfBudget`, and writes nothing,
+    unless every claim is proved.
+    """
+    from symverify.learned.exact_executor import ExactExecutor, writer_for
+
+    write = writer_for(path) if path else None
+    report = _report(operators, presentation, options)
+    if not report:
+        refusal = Refuted if report.verdict == "refuted" else OutOfBudget
+        raise refusal(
+            f"{report.title} did not verify, so nothing was exported. {failures(report)[0]}"
+        )
+    executor = ExactExecutor(report.action.names, report.action.images)
+    if path and write:
+        dtype = report.drift.dtype.replace("tf32", "float32") if report.drift else "float32"
+        write_atomically(path, write(executor, dtype))
+    return executor
+
+
+def assert_proved(operators: Any, presentation: Any = None, **options: Any) -> Report:
+    """Verify `operators`, or take a report, and fail a test with the witnesses unless all is proved."""
+    __tracebackhide__ = True
+    report = _report(operators, presentation, options)
+    if not report:
+        raise AssertionError("\n".join([*failures(report), *report.notes]))
+    return report

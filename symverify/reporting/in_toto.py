@@ -1,0 +1,23 @@
+"""Reports as unsigned in-toto statements."""
+
+import json
+
+from symverify.errors import InputError
+from symverify.reporting.report import Report
+
+
+def render(report: Report) -> str:
+    """The input files are the subjects, or the matrices if there were no files."""
+    digests = [(source.name, source.sha256) for source in report.inputs]
+    digests = digests or ([("operators", report.stored.sha256)] if report.stored else [])
+    if not digests:
+        raise InputError(
+            "an in-toto statement needs a subject, and this report has no input to name."
+        )
+    statement = {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"name": name, "digest": {"sha256": digest}} for name, digest in digests],
+        "predicateType": f"urn:symverify:report:v{report.schema_version}",
+        "predicate": report.model_dump(),
+    }
+    return json.dumps(statement) + "\n"

@@ -1,0 +1,39 @@
+"""The operators that a report is about, bit for bit."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Little-endian values, row by row, acting on columns.
+
+    They are int32 image lists if `dtype` is `exact`, float64 if it is that, and else float32.
+    `sha256` is of the text `"{dtype} {shape} "` followed by those bytes.
+    """
+
+    dtype: str
+    shape: list[int]
+    sha256: str
+    base64: str
+
+    @classmethod
+    def of(cls, values: NDArray[Any], dtype: str) -> "Stored":
+        data, shape = values.astype(_encoding(dtype)).tobytes(), list(values.shape)
+        digest = hashlib.sha256(f"{dtype} {shape} ".encode() + data).hexdigest()
+        return cls(dtype, shape, digest, base64.b64encode(data).decode())
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return np.frombuffer(base64.b64decode(self.base64), _encoding(self.dtype)).reshape(
+            self.shape
+        )
+
+
+def _encoding(dtype: str) -> str:
+    return {"exact": "<i4", "float64": "<f8"}.get(dtype, "<f4")
