@@ -16,6 +16,7 @@ from .jobs.deployment import assert_proved as assert_proved
 from .jobs.deployment import export as export
 from .jobs.derivation import Derivation as Derivation
 from .jobs.derivation import derive as derive
+from .jobs.equivariance import prove_equivariance as prove_equivariance
 from .jobs.groups import group_order as group_order
 from .jobs.groups import is_member as is_member
 from .jobs.groups import present as present

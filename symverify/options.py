@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from symverify.budget import Budget
 from symverify.errors import InputError, did_you_mean, listing
 
-Kind = Literal["permutation"]
+Kind = Literal["permutation", "signed", "function", "stochastic", "doubly-stochastic", "recurrent"]
 Orientation = Literal["column", "row"]
 Dtype = Literal["float64", "float32", "tf32", "bfloat16", "float16"]
 Constraint = Literal["column", "row", "sinkhorn", "hard"]
@@ -61,6 +61,12 @@ class Options:
             isinstance(self.depth, int) and 0 <= self.depth <= 10**15
         ):
             raise InputError(f"--depth must be a whole number from 0 to 10^15, not {self.depth!r}.")
+        if self.command_noise is not None and self.kind not in ("permutation", "function"):
+            raise InputError(
+                f"--command-noise is for permutations and functions, not --as {self.kind}."
+            )
+        if self.interval_system and self.kind != "permutation":
+            raise InputError(f"--interval-system is for permutations, not --as {self.kind}.")
         if self.controller and self.model:
             raise InputError("give --controller or --model, not both.")
 

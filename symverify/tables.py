@@ -51,16 +51,19 @@ def _number(cell: str) -> float:
     return float(cell[:-1] + "e-2") if cell.endswith("%") else float(cell)
 
 
-def read_table(text: str) -> Table:
-    """Split `text` into cells, leaving out titles, comments, and empty rows and columns."""
+def read_table(text: str, *, words: bool = False) -> Table:
+    """Split `text` into cells, leaving out titles, comments, and empty rows and columns.
+
+    The rows are those of numbers or, with `words`, all those of several cells, headers included.
+    """
     lines = [
         (number, line.replace("−", "-"))
         for number, line in enumerate(text.splitlines(), 1)
         if re.search(r"[^\s,;|\"]", line) and not re.fullmatch(r'"?sep=."?\s*', line, re.I)
     ]
-    separator = _separator([line for _, line in lines if not line.lstrip().startswith("#")])
+    separator = _separator([line for _, line in lines if not line.lstrip().startswith("#")], words)
     rows = [(number, _cells(line, separator)) for number, line in lines]
-    data = [index for index, (_, cells) in enumerate(rows) if _is_data(cells)]
+    data = [index for index, (_, cells) in enumerate(rows) if _is_data(cells, words)]
     if not data:
         raise InputError("found no rows of numbers.")
     # Notes may follow the table, but a row in the middle of it is never skipped.
@@ -81,9 +84,12 @@ def read_table(text: str) -> Table:
     )
 
 
-def _separator(lines: list[str]) -> str | None:
-    """The first candidate that the rows with the most digits all use. None means spaces."""
-    sample = sorted(lines[:50] + lines[-50:], key=lambda line: -len(re.findall("[0-9]+", line)))[:2]
+def _separator(lines: list[str], words: bool) -> str | None:
+    """The first candidate that the fullest rows all use. None means spaces."""
+    sample = sorted(
+        lines[:50] + lines[-50:],
+        key=lambda line: -len(re.findall(r"[\t;|,]" if words else "[0-9]+", line)),
+    )[:2]
     for candidate in "\t;|,":
         if sample and all(candidate in line for line in sample):
             decimal_commas = re.fullmatch(
@@ -102,10 +108,12 @@ def _cells(line: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _is_data(cells: list[str]) -> bool:
+def _is_data(cells: list[str], words: bool) -> bool:
     filled = [cell for cell in cells if cell]
     numbers = sum(map(is_number, filled))
-    return numbers > len(filled) / 2 and not cells[0].startswith("#")
+    return (len(filled) > 1 if words else numbers > len(filled) / 2) and not cells[0].startswith(
+        "#"
+    )
 
 
 def _header(cells: list[str], width: int) -> list[str] | None:

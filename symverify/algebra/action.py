@@ -1,4 +1,4 @@
-"""Named permutations of the same slots."""
+"""Named permutations, or other functions, of the same slots."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from symverify.algebra.permutations import Images, compose, invert
+from symverify.algebra.permutations import Images, compose, invert, is_permutation
 from symverify.algebra.words import Atom, Explicit, Interpretation, Relation, Word
 
 if TYPE_CHECKING:
@@ -30,6 +30,10 @@ class Action:
     @cached_property
     def _rows(self) -> dict[str, Images]:
         return dict(zip(self.names, self.images))
+
+    @cached_property
+    def invertible(self) -> bool:
+        return is_permutation(self.images)
 
     def __getitem__(self, atom: Atom) -> Images:
         return np.array(atom.images, np.intp) if isinstance(atom, Explicit) else self._rows[atom]

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from symverify.algebra.permutations import Images, identity, is_identity
+from symverify.algebra.permutations import Images, identity, is_permutation
 
 
 def clear_winner(scores: NDArray[Any]) -> Images | None:
     """The columns' maxima, if each is strict and they form a permutation. Then none is as good."""
     images = scores.argmax(axis=0)
     strict = np.count_nonzero(scores == scores.max(axis=0)) == len(scores)
-    return images if strict and is_identity(np.sort(images)) else None
+    return images if strict and is_permutation(images) else None
 
 
 def best_assignment(scores: NDArray[Any]) -> Images:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symverify import limits
-from symverify.algebra.permutations import Images, cycles, identity, invert
+from symverify.algebra.permutations import Images, cycles, identity, invert, is_permutation
 from symverify.errors import InputError, blaming, count
 
 Cycles = list[list[int]]
@@ -26,6 +26,11 @@ def format_cycles(images: Sequence[int] | Images) -> str:
     """1-based cycle notation."""
     parts = (",".join(str(point + 1) for point in cycle) for cycle in cycles(images))
     return "".join(f"({part})" for part in parts) or "()"
+
+
+def format_images(images: Sequence[int]) -> str:
+    """Cycles for a permutation, and the image list for any other function."""
+    return format_cycles(images) if is_permutation(np.array(images)) else str(list(images))
 
 
 def parse_cycles(text: str) -> Cycles:

@@ -34,6 +34,11 @@ def is_identity(images: Images) -> bool:
     return bool((images == np.arange(len(images))).all())
 
 
+def is_permutation(images: Images) -> bool:
+    """Whether `images`, or each of its rows, lists every slot once."""
+    return bool((np.sort(images) == np.arange(images.shape[-1])).all())
+
+
 def cycles(images: Sequence[int] | Images) -> list[list[int]]:
     """The cycles of length two or more, each from its least point."""
     image_of = np.asarray(images).tolist()

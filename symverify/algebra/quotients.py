@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
 
-import numpy as np
-
 from symverify.algebra.abelianisation import Abelianisation, Character
 from symverify.algebra.action import Action
 from symverify.algebra.cosets import Enumerator
@@ -36,7 +34,7 @@ class Separation:
                 return quotient(word) == 0
             return is_identity(quotient.evaluate(word))
 
-        if isinstance(quotient, Action) and not all(map(is_identity, np.sort(quotient.images))):
+        if isinstance(quotient, Action) and not quotient.invertible:
             return False
         return (
             is_identity(action.evaluate(self.word))

@@ -17,7 +17,7 @@ LONGEST = 200_000
 _LONGEST_CANONICAL = 64
 
 
-class _TooLong(Exception):
+class TooLong(Exception):
     """A word would have more letters than is worth scanning."""
 
 
@@ -46,12 +46,17 @@ def letters_to_word(generators: Sequence[str], letters: Letters) -> Word:
     return from_letters((generators[x >> 1], -1 if x & 1 else 1) for x in letters)
 
 
-def normalise(presentation: Presentation) -> Relators:
-    """Reduce cyclically, take roots, and merge powers of one root, however each was spelt."""
-    letter = {name: (2 * index,) for index, name in enumerate(presentation.generators)}
-    spelling = Interpretation[Letters](
+def spelling(generators: Sequence[str]) -> Interpretation[Letters]:
+    """Words as letters, with nothing cancelled. Raises `TooLong` rather than expand a huge power."""
+    letter = {name: (2 * index,) for index, name in enumerate(generators)}
+    return Interpretation[Letters](
         lambda atom: letter[str(atom)], _concatenate, lambda word: _inverse(word, frozenset())
     )
+
+
+def normalise(presentation: Presentation) -> Relators:
+    """Reduce cyclically, take roots, and merge powers of one root, however each was spelt."""
+    spell = spelling(presentation.generators).of
     spelt = []
     for relation in presentation.relations:
         word, exponent = relation.relator, 1
@@ -59,8 +64,8 @@ def normalise(presentation: Presentation) -> Relators:
             exponent *= abs(word.exponent)
             word = word.base
         try:
-            spelt.append((spelling.of(word), exponent))
-        except _TooLong:
+            spelt.append((spell(word), exponent))
+        except TooLong:
             continue
     powers = _merge(spelt, frozenset())
     involutions = frozenset(root[0] >> 1 for root, n in powers.items() if len(root) == 1 and n <= 2)
@@ -69,7 +74,7 @@ def normalise(presentation: Presentation) -> Relators:
 
 def _concatenate(words: Sequence[Letters]) -> Letters:
     if sum(map(len, words)) > LONGEST:
-        raise _TooLong
+        raise TooLong
     return tuple(letter for word in words for letter in word)
 
 

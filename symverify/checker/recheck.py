@@ -113,7 +113,9 @@ def sides(text: str, atom: Callable[[Any], Any], multiply: Any, invert: Any) -> 
 
     def primary() -> Any:
         if (token := tokens.pop()) == "(":
-            return (word(), need(tokens.pop() == ")", f"{text} is malformed"))[0]
+            value = word()
+            need(tokens.pop() == ")", f"{text} is malformed")
+            return value
         if token == "[":
             a, comma, b, end = word(), tokens.pop(), word(), tokens.pop()
             need(comma + end == ",]", f"{text} is malformed")
@@ -308,6 +310,28 @@ def compounded(step: float, depth: int) -> float:
     return math.expm1(depth * math.log1p(step)) * UP if depth * math.log1p(step) < 600 else HUGE
 
 
+def is_deepest(depth: int, bound: Callable[[int], float], tolerance: float) -> bool:
+    further = depth < NO_LIMIT and bound(depth + 1) * (1 + 1e-6) <= tolerance
+    return 0 <= depth <= NO_LIMIT and bound(depth) <= tolerance and not further
+
+
+def roundings(dtype: str) -> tuple[float, float, Callable[[int], float]]:
+    """One operation's relative error, one product's underflow, and a dot product's relative error."""
+    (bits, least, scale), tf32 = FORMATS[dtype], dtype == "tf32"
+    unit, operands = 2.0 ** (2 * tf32 - bits), (1 + 2**-10) ** (2 * tf32)
+    underflow = 2.0 ** (least - scale + (1 if tf32 else -bits))
+    return unit, underflow, lambda terms: operands - 1 + operands * math.expm1(min(terms * math.log1p(unit), 200))
+
+
+def mass_bounds(held: list[Matrix], dtype: str) -> Callable[[int], tuple[float, float]]:
+    """By depth, bounds on the change in sum(x) and on the growth of sum(abs(x))."""
+    columns, n, (_, under, growth) = [c for m in held for c in zip(*m)], len(held[0]), roundings(dtype)
+    size = max(math.fsum(map(abs, column)) for column in columns)
+    error = growth(n) * size + n * n * under + size * n * 2**-52
+    each, gain = max(abs(math.fsum(column) - 1) for column in columns) + error, max(size - 1, 0) + error
+    return lambda depth: (each / gain * grown if (grown := compounded(gain, depth)) < HUGE else HUGE, grown)
+
+
 def arrays_in(name: str, data: bytes) -> Iterator[Sequence[float]]:
     """The flat arrays in a file, for the formats that the standard library can read."""
     if name.endswith(".npz"):
@@ -393,7 +417,10 @@ class Check:
         digest = hashlib.sha256(f"{stored['dtype']} {stored['shape']} ".encode() + data).hexdigest()
         need(digest == stored["sha256"], "the stored operators do not match their digest")
         self.exact = stored["dtype"] == "exact"
-        need(stored["shape"] == [len(set(self.names)), *[n] * (2 - self.exact)], "the shapes disagree")
+        self.dtype = settings["dtype"] or stored["dtype"].replace("exact", "float32")
+        self.kind, mixing = settings["kind"], report["mixing"]
+        size = mixing["count"] if mixing else len(set(self.names)) or stored["shape"][0]
+        need(stored["shape"] == [size, *[n] * (2 - self.exact)], "the shapes disagree")
         code = "<i" if self.exact else "<d" if stored["dtype"] == "float64" else "<f"
         flat = [x for (x,) in struct.iter_unpack(code, data)]
         need(len(flat) == math.prod(stored["shape"]) > 0, "the stored operators are cut off")
@@ -403,13 +430,21 @@ class Check:
         if files:
             self.sources(files)
 
-        snapped = self.snap()
-        limit = f"{settings['snap_tolerance']:g}"
-        self.claim("snap", "stored", f"each operator is within {limit} of one permutation", lambda _: snapped)
-        if not self.exact:
+        if not self.exact and self.kind not in ("signed", "recurrent"):
             text = f"one command changes sum(x) by at most {settings['mass_tolerance']:g} * sum(abs(x))"
-            self.claim("conservation", "stored", text, lambda _: self.conserves())
+            self.claim("conservation", "stored", text, lambda _: self.conserves(self.stored))
+        if self.kind in ("stochastic", "doubly-stochastic"):
+            return self.stochastic(mixing)
+        if self.kind == "recurrent":
+            self.claim("machine", "executed", "the outputs follow a finite machine", self.beyond_reach)
+            snapped = bool(self.perms)
+        else:
+            noun = {"permutation": "permutation", "signed": "signed permutation", "function": "function"}[self.kind]
+            text, snapped = f"each operator is within {settings['snap_tolerance']:g} of one {noun}", self.snap()
+            self.claim("snap", "stored", text, lambda _: snapped)
         self.action = dict(self.perms) if snapped else {}
+        self.merges = any(len(set(perm)) < len(perm) for perm in self.action.values())
+        self.monoid = self.merges or self.kind == "function"
         if snapped:
             self.structure()
             for name, word in spec["definitions"].items():
@@ -425,9 +460,35 @@ class Check:
             need(sorted(bound) == sorted(self.names), "the binding does not cover the operators")
             need([g for g in spec["generators"] if g in self.perms] == bound, "the binding differs")
             if not settings["relations_only"]:
-                text = f"the operators generate {spec['name'] or 'the presented group'}, not a quotient of it"
+                text = spec["name"] or f"the presented {'monoid' if self.monoid else 'group'}"
+                text = f"the operators generate {text}, not a quotient of it"
                 self.claim("presents", "exact", text, self.presents)
-        self.floats()
+        return self.floats()
+
+    def stochastic(self, mixing: dict[str, Any]) -> None:
+        if self.exact:
+            raise Skipped("image lists read as stochastic matrices are not covered")
+        turned, settings = [list(zip(*matrix)) for matrix in self.stored], self.settings
+        least = min(min(map(min, matrix)) for matrix in turned)
+        self.claim("non-negativity", "stored", "no entry is negative", lambda _: least >= 0)
+        if self.kind == "doubly-stochastic":
+            text = f"each row sums to 1 within {settings['mass_tolerance']:g}"
+            self.claim("conservation", "stored", text, lambda _: self.conserves(turned))
+        dtype, tolerance, depth = self.dtype, settings["tolerance"], settings["depth"]
+        mass, safe = mass_bounds(self.held(dtype), dtype), self.report["safe_depth"]
+        need(is_deepest(safe, lambda length: max(mass(length)), tolerance), "the safe depth differs")
+        need(mixing["depth"] == (safe if depth is None else depth), "the products' depth differs")
+        for key, value in zip(("mass", "gain"), mass(mixing["depth"])):
+            close(mixing[key], value, f"the products' {key}")
+        if depth is not None:
+            text = f"after any {depth:,} commands in {dtype}, sum(x) has changed and sum(abs(x)) has grown by at most "
+            refuted = self.report["verdict"] == "refuted"
+            decide = self.beyond_reach if refuted and depth > safe else lambda _: depth <= safe or None
+            self.claim("drift", "executed", f"{text}{tolerance:g} * sum(abs(x))", decide)
+
+    def held(self, dtype: str) -> list[Matrix]:
+        via, matrices = dtype if dtype == "float64" else "float32", [] if self.exact else self.stored
+        return [[[rounded(rounded(x, via), dtype) for x in row] for row in m] for m in matrices]
 
     def sources(self, files: Sequence[Path]) -> None:
         contents = [path.read_bytes() for path in files]
@@ -441,36 +502,47 @@ class Check:
         except Skipped:
             self.notes.append("the files match by SHA-256; this checker cannot read operators from them")
             return
-        turned = self.settings["orientation"] == "row"
-        for name, op in zip(self.names, self.stored):
+        turned, place = self.settings["orientation"] == "row", 0
+        for number, op in enumerate(self.stored, 1):
             rows = [inverse(op) if turned else op] if self.exact else zip(*op) if turned else op
-            need("".join(f" {x + 0.0!r}" for row in rows for x in row) + " " in text, f"{name} is not in them")
+            wanted = "".join(f" {x + 0.0!r}" for row in rows for x in row) + " "
+            place = max(text.find(wanted, place, place + 2 * len(wanted)), 0) or text.find(wanted)
+            need(place >= 0, f"operator {number} is not in them")
 
-    def snap(self) -> bool | None:
+    def snap(self) -> bool:
+        limit: Any
         limit, n, within = Fraction(repr(self.settings["snap_tolerance"])), self.n, True
         for record, matrix in zip(self.report["operators"], self.stored):
             self.tick()
             images = record["images"]
-            need(sorted(images) == list(range(n)), f"{record['name']} is no permutation")
+            if self.kind == "signed":
+                need(images[n:] == [(i + n) % (2 * n) for i in images[:n]] and max(images) < 2 * n, "the signs differ")
+                signs, images = [1 - 2 * (i >= n) for i in images[:n]], [i % n for i in images[:n]]
+                need(not self.exact or min(signs) > 0, "the signs differ")
+                if not self.exact:
+                    rows = enumerate(matrix)
+                    matrix = [[x * signs[j] if images[j] == i else abs(x) for j, x in enumerate(r)] for i, r in rows]
+            distinct = len(images) if self.kind == "function" else len(set(images))
+            need(len(images) == distinct == n and set(images) <= set(range(n)), f"{record['name']} is malformed")
             if self.exact:
-                need(len(set(matrix)) < n or (matrix, 0) == (images, record["leak"]), "the images differ")
+                merging = len(set(matrix)) < n and self.kind != "function"
+                need(merging or (matrix, 0) == (images, record["leak"]), "the images differ")
                 within &= matrix == images
                 continue
             error = [[abs(Fraction(x) - (images[j] == i)) for j, x in enumerate(row)] for i, row in enumerate(matrix)]
-            leak = max(*map(sum, error), *map(sum, zip(*error)))
+            leak: Any = max(*map(sum, error), *map(sum, zip(*error)))
             close(record["leak"], float(leak), f"the leak of {record['name']}")
             largest = [column.index(max(column)) for column in zip(*matrix)]
-            need(largest == images or len(set(largest)) < n or 2 * leak >= 1, "the images differ")
+            nearer = largest != images and (self.kind == "function" or len(set(largest)) == n)
+            need(not nearer or any(matrix[i][j] < 1 - limit for j, i in enumerate(largest)), "a nearer one exists")
             if 2 * limit >= 1 and 2 * leak >= 1:
                 raise Skipped("with a leak of 1/2 or more, it cannot tell which permutation is nearest")
-            if leak > limit and largest != images and len(set(largest)) == n:
-                need(any(matrix[i][j] <= 1 - limit for j, i in enumerate(largest)), "a nearer one exists")
             within &= leak <= limit
         return within
 
-    def conserves(self) -> bool:
+    def conserves(self, matrices: list[Any]) -> bool:
         limit = Fraction(repr(self.settings["mass_tolerance"]))
-        return all(abs(sum(map(Fraction, column)) - 1) <= limit for m in self.stored for column in zip(*m))
+        return all(abs(sum(map(Fraction, column)) - 1) <= limit for m in matrices for column in zip(*m))
 
     def holds(self, text: str) -> bool | None:
         if not self.action:
@@ -479,9 +551,13 @@ class Check:
         return (left == right) != ("!=" in TOKEN.findall(text))
 
     def structure(self) -> None:
-        """A permutation keeps the sum and is orthogonal; the snap has shown that these are such."""
-        self.claim("conservation", "exact", "the snapped operators keep sum(x) exactly", lambda _: True)
-        self.claim("orthogonality", "exact", "each snapped operator has P @ P.T = I", lambda _: True)
+        """What is kept, and orthogonality, follow from the form that the snap has checked."""
+        if self.kind == "recurrent":
+            return
+        kept = "the length of x" if self.kind == "signed" else "sum(x)"
+        self.claim("conservation", "exact", f"the snapped operators keep {kept} exactly", lambda _: True)
+        if self.kind != "function":
+            self.claim("orthogonality", "exact", "each snapped operator has P @ P.T = I", lambda _: True)
         pairs = list(combinations(self.perms.items(), 2)) if len(self.perms) <= 128 else []
         apart = [[a, b] for (a, p), (b, q) in pairs if then(p, q) != then(q, p)]
         if pairs:
@@ -500,11 +576,13 @@ class Check:
 
     def group(self) -> None:
         record, gens = self.report["group"], list(self.perms.values())
+        if self.action and self.monoid:
+            self.functions(self.report["monoid"], gens)
         if record is None:
-            if self.action and not self.settings["relations_only"]:
+            if self.action and not self.merges and not self.settings["relations_only"]:
                 self.claim("order", "exact", "the generated group's order", lambda _: None)
             return
-        need(self.action, "it gives a group although the snap fails")
+        need(self.action and not self.merges, "it gives a group where there is none")
         order = int(Decimal(record["order"]))
         shown = f"{order:,}" if order < 10**24 else f"about {Decimal(order):.3e}"
 
@@ -518,6 +596,31 @@ class Check:
         with self.part("the group's name"):
             need(record["name"] is None or self.is_called(record["name"], order), "it is not that group")
 
+    def functions(self, record: dict[str, Any], gens: list[Perm]) -> None:
+        def closure(start: Perm) -> set[Perm]:
+            found, queue = {start}, [start]
+            for element in queue:
+                self.tick()
+                queue += (new := {then(element, gen) for gen in gens} - found)
+                found |= new
+            return found
+
+        word, order = record["reset_word"], record["order"]
+        need(record["is_group"] != self.merges, "whether the monoid is a group differs")
+        if word is not None:
+            text = "some word sends every slot to one slot"
+            self.claim("reset", "exact", text, lambda e: e["word"] == word and len(set(act(word, self.perms)[0])) == 1)
+        else:
+            text = "no word sends every slot to one slot"
+            self.claim("reset", "exact", text, lambda e: all(a != b for a, b in closure(tuple(e["slots"]))))
+        if not self.merges:
+            need(order == (self.report["group"] or {}).get("order"), "the monoid's order is not the group's")
+        elif order is not None:
+            text = f"the operators generate a monoid of order {int(order):,}"
+            self.claim("order", "exact", text, lambda _: len(closure(tuple(range(len(gens[0]))))) == int(order))
+        elif not self.settings["relations_only"]:
+            self.claim("order", "exact", "the generated monoid's order", lambda _: None)
+
     def is_called(self, name: str, order: int) -> bool:
         gens, sizes = list(self.perms.values()), list(map(int, re.findall(r"\d+", name)))
         if name[0] in "SA":
@@ -526,7 +629,7 @@ class Check:
         if name[0] == "D":
             chance, sample = random.Random(0), gens * 12
             for _ in range(200):
-                sample.append(then(*chance.choices(sample[-24:], k=2), chance.choice(gens)))
+                sample.append(then(*chance.choices(sample[-24:], k=chance.randint(1, 2)), chance.choice(gens)))
             flips = [g for g in sample[::-1] if period(g) == 2][:40]
             return order == 2 * sizes[0] and any([period(then(a, b))] == sizes for a, b in combinations(flips, 2))
         same = tuple(range(len(gens[0])))
@@ -540,8 +643,8 @@ class Check:
         names, relations = self.spec["generators"], self.spec["relations"]
         if not self.action or not all(map(self.holds, relations)):
             return False if self.action else None
-        if self.order is None:
-            raise Skipped("it rests on the order")
+        if self.order is None or self.monoid:
+            raise Skipped("presented monoids are not covered" if self.monoid else "it rests on the order")
         need(set(names) <= set(self.action), "a generator is unbound")
         if self.spec["standard"]:
             standard = [inverse(inverse(tuple(row))) for row in self.spec["standard"]]
@@ -577,19 +680,20 @@ class Check:
 
     def floats(self) -> None:
         settings, record = self.settings, self.report["drift"]
-        dtype = settings["dtype"] or self.report["stored"]["dtype"].replace("exact", "float32")
-        tolerance, depth, safe = settings["tolerance"], settings["depth"], self.report["safe_depth"]
+        dtype, tolerance, depth, safe = self.dtype, settings["tolerance"], settings["depth"], self.report["safe_depth"]
+        if self.merges or self.kind == "recurrent":
+            self.unmatched = [claim for claim in self.unmatched if claim["kind"] not in ("drift", "robustness")]
+            raise Skipped("the safe depth of merging or recurrent operators is not covered")
         need((record is None) == (safe is None) == (not self.action), "the safe depth is out of place")
         if record:
             stated = [record[key] for key in ("dtype", "tolerance", "safe_depth")]
             need(stated == [dtype, tolerance, safe], "the drift is for other settings")
-            via = dtype if dtype == "float64" else "float32"
-            matrices = [] if self.exact else self.stored
-            held = [[[rounded(rounded(x, via), dtype) for x in row] for row in m] for m in matrices]
-            bound, mass = self.drift_bounds(held, dtype, record["bound"])
-            need(0 <= safe <= NO_LIMIT and bound(safe) <= tolerance, "the safe depth is too great")
-            need(safe == NO_LIMIT or bound(safe + 1) * (1 + 1e-6) > tolerance, "the safe depth is too small")
-            close(record["mass"], min(mass(safe), self.n * bound(safe)), "the mass that can be lost")
+            held = self.held(dtype)
+            bound = self.drift_bound(held, dtype, record["bound"])
+            need(is_deepest(safe, bound, tolerance), "the safe depth differs")
+            if max(max(perm[: self.n]) for perm in self.perms.values()) < self.n:
+                lost = mass_bounds(held, dtype)(safe)[0] if held else HUGE
+                close(record["mass"], min(lost, self.n * bound(safe)), "the mass that can be lost")
             if record["run"] and record["run"]["broken_at"] is not None:
                 with self.part("the worst run"):
                     self.replay(held, dtype, record["run"], tolerance)
@@ -610,24 +714,19 @@ class Check:
     def beyond_reach(self, _: object) -> None:
         raise Skipped("the report does not hold enough to decide this")
 
-    def drift_bounds(self, held: list[Matrix], dtype: str, given: dict[str, Any]) -> tuple[Any, Any]:
-        """The bounds on the error and on the mass lost, by depth. docs/claims.md derives them."""
-        (bits, least, scale), tf32, n = FORMATS[dtype], dtype == "tf32", self.n
-        unit, under = 2.0 ** (2 * tf32 - bits), 2.0 ** (least - scale + (1 if tf32 else -bits))
-
-        def growth(terms: int, operands: float = 1.0) -> float:
-            return operands - 1 + operands * math.expm1(min(terms * math.log1p(unit), 200))
-
-        operands, weights, rest_most, ones = (1 + 2**-10) ** (2 * tf32), [], 0.0, True
+    def drift_bound(self, held: list[Matrix], dtype: str, given: dict[str, Any]) -> Callable[[int], float]:
+        """The bound on the error, by depth. docs/claims.md derives it."""
+        tf32, n, (unit, under, growth) = dtype == "tf32", self.n, roundings(dtype)
+        weights, rest_most, ones = [], 0.0, True
         for matrix, perm in zip(held, self.perms.values()):
-            for j, i in enumerate(perm):
-                main, others = matrix[i][j], [abs(x) for k, x in enumerate(matrix[i]) if k != j and x]
+            for j, (negative, i) in enumerate(divmod(image, n) for image in perm[:n]):
+                main, others = matrix[i][j] * (1 - 2 * negative), [abs(x) for k, x in enumerate(matrix[i]) if k != j and x]
                 small, z = math.fsum(others), len(others)
                 rest = (small + min(small, z * under)) * (1 + growth(z))
                 product = 0 if main == 1 else unit * abs(main) + under
                 rounding = rest - small + product + min(growth(z) * (abs(main) + product + rest), rest)
                 if tf32:
-                    rounding = growth(z + 1, operands) * (abs(main) + small) + (z + 1) * under
+                    rounding = growth(z + 1) * (abs(main) + small) + (z + 1) * under
                 weights.append((j, i, (abs(main - 1) + small + rounding) * UP))
                 rest_most, ones = max(rest_most, rest), ones and main == 1
         step = ceiling = tf32 * (2**-10 + under)
@@ -643,23 +742,20 @@ class Check:
             spent = (depth * rate + max(heights) - min(heights)) * UP
             return UP * min(compounded(step, depth), spent / (1 - spent) if spent < 0.99 else HUGE, ceiling)
 
-        columns = [column for matrix in held for column in zip(*matrix)] or [(1.0,)]
-        size = max(math.fsum(map(abs, column)) for column in columns)
-        error = growth(n, operands) * size + n * n * under + size * n * 2**-52
-        each, gain = max(abs(math.fsum(column) - 1) for column in columns) + error, max(size - 1, 0) + error
-        return bound, lambda depth: each * compounded(gain, depth) / gain if held else HUGE
+        return bound
 
     def replay(self, held: list[Matrix], dtype: str, run: dict[str, Any], tolerance: float) -> None:
         state = truth = [rounded(x, dtype) for x in run["state"]]
         perms, limit = list(self.perms.values()), tolerance * max(map(abs, state))
-        held = held or [[[float(image == i) for image in perm] for i in range(self.n)] for perm in perms]
+        held = held or [[[float(j == i) for j in perm[: self.n]] for i in range(self.n)] for perm in perms]
         held, error = [[[cut(x, dtype) for x in row] for row in matrix] for matrix in held], 0.0
         for depth in range(run["broken_at"]):
             self.tick()
             need(error <= limit * (1 + 1e-4), "it breaks sooner")
             command, before = run["cycle"][depth % len(run["cycle"])], [cut(x, dtype) for x in state]
             state = [rounded(math.fsum(map(float.__mul__, row, before)), dtype) for row in held[command]]
-            truth = [truth[slot] for slot in inverse(perms[command])]
+            signed = truth + [-x for x in truth]
+            truth = [signed[slot] for slot in inverse(perms[command])[: self.n]]
             error = max(abs(a - b) for a, b in zip(state, truth, strict=True))
         need(error > limit * (1 - 1e-9), "it does not break the tolerance")
 

@@ -69,7 +69,7 @@ def _depth(depth: int | None) -> str:
     return "" if depth is None else "no limit" if depth >= 10**15 else f"{depth:,}"
 
 
-def _table(rows: list[tuple[str, str, str, str]], footer: str) -> Any:
+def _table(rows: list[Any], footer: str) -> Any:
     from rich.text import Text
 
     from symverify.reporting.terminal import STYLES

@@ -72,7 +72,8 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
 
     @wraps(command)
     def wrapped(**arguments: Any) -> None:
-        for name, parse in {"names": split, "bind": _binding}.items():
+        parsers: dict[str, Callable[[Any], Any]] = {"names": split, "bind": _binding}
+        for name, parse in parsers.items():
             if arguments.get(name) is not None:
                 arguments[name] = parse(arguments[name])
         command(**{k: v for k, v in arguments.items() if v is not None or k not in table})

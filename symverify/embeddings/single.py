@@ -19,7 +19,7 @@ def single_space(dim: int, kind: type = float) -> Space:
     """Vectors of Python floats, or of any objects that have arithmetic."""
 
     def vector(first: int, *coordinates: Any) -> Any:
-        values = np.zeros(dim, kind)
+        values: Any = np.zeros(dim, kind)
         values[first : first + len(coordinates)] = coordinates
         return values.view(_Vector)
 

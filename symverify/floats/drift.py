@@ -113,12 +113,24 @@ def function_bound(held: Floats, exact: Floats, form: Format) -> DriftBound:
     return DriftBound(min(step, HUGE), scale=float(held.shape[-1]))
 
 
-def mass_bound(held: Floats, form: Format, depth: int) -> float:
-    """The most that `depth` commands change `sum(x)`, as a fraction of `sum(abs(x))`."""
-    if not np.isfinite(held).all():
-        return HUGE
-    sizes, rounding = np.abs(held).sum(axis=1), column_error(held, form)
-    slack = float(sizes.max()) * held.shape[-1] * 2**-52
-    each = float(np.abs(held.sum(axis=1) - 1).max()) + slack + rounding
-    gain = max(float(sizes.max()) - 1, 0) + slack + rounding
-    return min(each * compounded(gain, depth) / gain * OUTWARD if gain else each * depth, HUGE)
+@dataclass(frozen=True)
+class MassBound:
+    """One command changes `sum(x)` by `change`, and adds `gain` to `sum(abs(x))`, as fractions of that."""
+
+    change: float
+    gain: float
+
+    @classmethod
+    def of(cls, held: Floats, form: Format) -> "MassBound":
+        if not np.isfinite(held).all():
+            return cls(HUGE, HUGE)
+        size = float(np.abs(held).sum(axis=1).max())
+        error = size * held.shape[-1] * 2**-52 + column_error(held, form)
+        return cls(float(np.abs(held.sum(axis=1) - 1).max()) + error, max(size - 1, 0) + error)
+
+    def gained(self, depth: int) -> float:
+        return compounded(self.gain, depth)
+
+    def lost(self, depth: int) -> float:
+        gained = self.gained(depth)
+        return min(self.change / self.gain * gained * OUTWARD, HUGE) if gained < HUGE else HUGE

@@ -54,7 +54,7 @@ class Format:
         result = np.ldexp(np.rint(np.ldexp(single, -step)), step)
         return np.where(np.abs(result) > self.largest, np.copysign(np.inf, result), result)
 
-    def cut(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def cut(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """`values` as the multiplier sees them, if it truncates."""
         if not self.operand_bits:
             return values

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Literal
 
-from symverify.algebra.notation import format_cycles
+from symverify.algebra.notation import format_images
 from symverify.budget import Progress
 from symverify.errors import InputError
 from symverify.files import PathLike, write_atomically
@@ -139,7 +139,7 @@ def _compared(finding: Finding, report: Report, approved: Report | None) -> Find
     if approved is None:
         return finding
     was, now = (
-        {op.name: format_cycles(op.images) for op in r.operators} for r in (approved, report)
+        {op.name: format_images(op.images) for op in r.operators} for r in (approved, report)
     )
     changes = [
         f"{name} was {shorten(was.get(name, 'absent'), 60)}, now {shorten(now.get(name, 'absent'), 60)}"

@@ -95,4 +95,10 @@ def cayley(
     if radius is not None and radius < 0:
         raise InputError("--radius cannot be negative.")
     settings = Options.of(options)
-    return Cayley(snapped(operators, settings).action, inverses, radius, settings.budget, progress)
+    return Cayley(
+        snapped(operators, settings, signed=True).action,
+        inverses,
+        radius,
+        settings.budget,
+        progress,
+    )

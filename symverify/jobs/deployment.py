@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from symverify.errors import OutOfBudget, Refuted
+from symverify.errors import InputError, OutOfBudget, Refuted
 from symverify.files import PathLike, write_atomically
 from symverify.jobs.verification import verify
 from symverify.reporting.digest import failures
@@ -37,6 +37,8 @@ def export(
         raise refusal(
             f"{report.title} did not verify, so nothing was exported. {failures(report)[0]}"
         )
+    if report.settings.get("kind") != "permutation":
+        raise InputError("only permutations can be exported as a gather.")
     executor = ExactExecutor(report.action.names, report.action.images)
     if path and write:
         dtype = report.drift.dtype.replace("tf32", "float32") if report.drift else "float32"

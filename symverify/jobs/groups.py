@@ -19,13 +19,15 @@ def group_order(operators: Any, **options: Any) -> int:
     120
     """
     settings = Options.of(options)
-    return generate(snapped(operators, settings).action.images, Meter(settings.budget)).order
+    return generate(
+        snapped(operators, settings, signed=True).action.images, Meter(settings.budget)
+    ).order
 
 
 def is_member(operators: Any, target: Any, **options: Any) -> bool:
     """Whether some word in `operators` equals the permutation `target`."""
     settings = Options.of(options)
-    action = snapped(operators, settings).action
+    action = snapped(operators, settings, signed=True).action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
     return images in generate(action.images, Meter(settings.budget))
 
@@ -35,7 +37,10 @@ def present(operators: Any, *, progress: Progress | None = None, **options: Any)
     from symverify.jobs.verification import verify
 
     settings = Options.of(options)
-    action, meter = snapped(operators, settings).action, Meter(settings.budget, progress)
+    action, meter = (
+        snapped(operators, settings, signed=True).action,
+        Meter(settings.budget, progress),
+    )
     presentation = find_presentation(action, generate(action.images, meter).order, meter)
     budget = {"max_seconds": settings.max_seconds, "max_megabytes": settings.max_megabytes}
     for claim in verify(action, presentation, progress=progress, **budget).claims:

@@ -42,9 +42,9 @@ def prove_interval_system(
     """
     started = time.perf_counter()
     points, elements = (
-        list(islice(items, limits.INTERVAL_POINTS + 1)) for items in (points, elements)
+        list(islice(items, limits.TABLE_ELEMENTS + 1)) for items in (points, elements)
     )
-    limits.require(max(len(points), len(elements)), limits.INTERVAL_POINTS, "points or intervals")
+    limits.require(max(len(points), len(elements)), limits.TABLE_ELEMENTS, "points or intervals")
     number = {element: index for index, element in enumerate(elements)}
     if not points or not 0 < len(number) == len(elements):
         raise InputError(

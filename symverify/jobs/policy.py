@@ -13,6 +13,7 @@ from symverify.algebra.presentation import Presentation
 from symverify.errors import InputError, blaming, did_you_mean, reading
 from symverify.files import PathLike, as_text, read_bytes
 from symverify.jobs.specification import read_presentation
+from symverify.operators.table_files import EXTENSIONS
 from symverify.options import Options
 from symverify.reporting.formats import renderer_for
 from symverify.reporting.report import Report, load_report
@@ -32,7 +33,7 @@ class Policy:
 
     folder: Path
     checkpoints: tuple[Path, ...]
-    presentation: Presentation | None
+    presentation: Presentation | Path | None  # a table is read beside each checkpoint's names
     options: dict[str, Any]
     approved: Report | None
     reports: Path
@@ -54,7 +55,8 @@ def read_policy(path: PathLike) -> Policy:
         if "model" in options:
             options["model"] = str(folder / options["model"])
         Options.of(options)
-        text, approved = given.get("presentation"), given.get("approved")
+        text: Any = given.get("presentation")
+        approved = given.get("approved")
         is_file = text and os.path.isfile(folder / text)  # noqa: PTH113
         reports = folder / given.get("reports", "symverify-reports")
         formats = tuple(name.lstrip(".") for name in given.get("formats", ["json"]))
@@ -62,10 +64,13 @@ def read_policy(path: PathLike) -> Policy:
             renderer_for(f"formats: .{name}")
         own = [Path(path), *(folder / name for name in (approved, is_file and text) if name)]
         checkpoints = _matches(given.get("checkpoints"), folder, own, reports)
+        presentation = folder / text if is_file else text
+        if presentation is not None and not (is_file and presentation.suffix.lower() in EXTENSIONS):
+            presentation = read_presentation(presentation)
         policy = Policy(
             folder,
             checkpoints,
-            None if text is None else read_presentation(folder / text if is_file else text),
+            presentation,
             options,
             None if approved is None else load_report(folder / approved),
             reports,
@@ -78,7 +83,7 @@ def read_policy(path: PathLike) -> Policy:
 
 
 def _checked(document: dict[str, Any]) -> dict[str, Any]:
-    types = _OWN_KEYS | {option.name: option.type for option in fields(Options)}
+    types: dict[str, Any] = _OWN_KEYS | {option.name: option.type for option in fields(Options)}
     given = {}
     for written, value in document.items():
         key = {"as": "kind"}.get(written, written.replace("-", "_"))

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from symverify.algebra.action import Action
 from symverify.errors import InputError, Refuted
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators
-from symverify.operators.snap import snap_all
+from symverify.operators.snap import Exact, snap_all
 from symverify.options import Options
 from symverify.proofs.snapping import prove_snap
 
@@ -20,13 +18,17 @@ class Snapped:
     action: Action
 
 
-def snapped(operators: Any, options: Options) -> Snapped:
+def snapped(operators: Any, options: Options, *, signed: bool = False) -> Snapped:
     """Read and snap `operators`. Raises `Refuted` unless the snap is proved."""
-    if options.kind != "permutation":
-        raise InputError(f"this job is for permutations, not --as {options.kind}.")
+    if options.kind != "permutation" and not (signed and options.kind == "signed"):
+        raise InputError(f"this job does not take --as {options.kind}.")
     stored = read_operators(operators, options)
-    snaps = snap_all(stored)
-    claim = prove_snap(stored, snaps, options.snap_tolerance)
+    snaps = snap_all(stored, options.kind)
+    claim = prove_snap(stored, snaps, options.snap_tolerance, options.kind)
     if claim.verdict != "proved":
-        raise Refuted(f"{stored.title} does not snap to permutations. {claim.detail}")
-    return Snapped(stored, Action(stored.names, np.array([snap.images for snap in snaps])))
+        raise Refuted(f"{stored.title} does not snap. {claim.detail}")
+    exact = Exact.of(snaps)
+    return Snapped(
+        stored,
+        Action(stored.names, exact.on_signed_slots if options.kind == "signed" else exact.images),
+    )

@@ -2,51 +2,39 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from symverify.algebra import library
+from symverify.algebra.multiplication import table_presentation
 from symverify.algebra.notation import read_permutation
 from symverify.algebra.presentation import Presentation, bind
-from symverify.algebra.words import Explicit, Relation, Word, spell
+from symverify.algebra.words import Explicit, Relation
 from symverify.errors import InputError, blaming, did_you_mean, listing
-from symverify.files import PathLike, as_text, read_bytes
+from symverify.files import as_text, read_bytes
+from symverify.kinds.algebraic import Request
 from symverify.operators.operator_set import OperatorSet
+from symverify.operators.table_files import EXTENSIONS, read_multiplication_table
 from symverify.options import Options
-from symverify.reporting.report import Specification
 
 
-@dataclass(frozen=True)
-class Request:
-    """`presentation` is `written` with the operators' names, which the rest also uses."""
+def read_presentation(given: Any, operators: Sequence[str] = ()) -> Presentation:
+    """A presentation from a library name, a file, its own text, or a multiplication table.
 
-    written: Presentation | None = None
-    presentation: Presentation | None = None
-    binding: dict[str, str] = field(default_factory=dict)
-    definitions: dict[str, Word] = field(default_factory=dict)
-    claims: list[Relation] = field(default_factory=list)
-
-    def record(self) -> Specification:
-        given = self.presentation or Presentation((), ())
-        defining = None if given.complete else given.standard
-        return Specification(
-            name=given.name,
-            binding=self.binding,
-            generators=list(given.generators),
-            relations=list(map(str, given.relations)),
-            standard=defining.images.tolist() if defining else None,
-            definitions={name: spell(word) for name, word in self.definitions.items()},
-            claims=list(map(str, self.claims)),
-        )
-
-
-def read_presentation(given: Presentation | PathLike) -> Presentation:
-    """A presentation from a library name, a file, or its own text."""
+    A table is presented on those of its elements that `operators` are named after, if they are.
+    """
     if isinstance(given, Presentation):
         return given
+    if not isinstance(given, str | os.PathLike):
+        with blaming("the table"):
+            return table_presentation(*read_multiplication_table(given), operators)
     text = os.fspath(given)
+    if text.lower().endswith(EXTENSIONS):
+        with blaming(text):
+            return table_presentation(*read_multiplication_table(Path(text)), operators)
     is_file = os.path.exists(text) and not os.path.isdir(text)  # noqa: PTH110, PTH112
-    if isinstance(given, str) and len(text) < 40 and not re.search(r"[./\\<|]", text):
+    if isinstance(given, str) and len(text) < 40 and not re.search(r"[.\\<|]|/.*/", text):
         if (entry := library.find(text)) and is_file:
             raise InputError(
                 f"{text} is both a library entry and a file. Write ./{text} for the file."
@@ -68,14 +56,12 @@ def read_presentation(given: Presentation | PathLike) -> Presentation:
         return parse_presentation(text)
 
 
-def read_request(
-    operators: OperatorSet, given: Presentation | PathLike | None, options: Options
-) -> Request:
+def read_request(operators: OperatorSet, given: Any, options: Options) -> Request:
     if given is None:
         if options.bind or options.relations_only:
             raise InputError("--bind and --relations-only need a presentation. Add -p.")
         return _with_claims(Request(), operators, options)
-    written = read_presentation(given)
+    written = read_presentation(given, operators.names)
     binding = bind(written, operators.names, options.bind, operators.title)
     presentation = written.renamed(binding)
     definitions = presentation.definitions(list(binding.values()))
@@ -89,13 +75,15 @@ def _with_claims(request: Request, operators: OperatorSet, options: Options) -> 
 
     own = [*(request.binding.values() or operators.names), *request.definitions]
     names = request.binding | {name: name for name in own}
+    # The machine of a recurrent network has no slots that a user could name beforehand.
+    degree = operators.slots * {"signed": 2, "recurrent": 0}.get(options.kind, 1)
     gather = options.orientation == "row"
     for text in options.define:
         with blaming(f"--define {text!r}"):
             found = re.fullmatch(r"\s*([A-Za-z][A-Za-z0-9_]*)\s*:?=([^=]+)", text)
             if not found or found[1] in names:
                 raise InputError("write a new name, then = and a word, as in AC = AB @ BC @ AB.")
-            (relation,) = WordParser(names, operators.slots, gather).claim(found[2])
+            (relation,) = WordParser(names, degree, gather).claim(found[2])
             request.definitions[found[1]] = relation.left
             names[found[1]] = found[1]
     for name, target in options.intended.items():
@@ -104,9 +92,9 @@ def _with_claims(request: Request, operators: OperatorSet, options: Options) -> 
                 raise InputError(
                     f"there is no such command ({listing(own)}).{did_you_mean(name, names)}"
                 )
-            images = read_permutation(target, operators.slots, gather=gather)
+            images = read_permutation(target, degree, gather=gather)
             request.claims.append(Relation(names[name], Explicit(tuple(images.tolist()))))
     for text in options.claims:
         with blaming(f"--claim {text!r}"):
-            request.claims.extend(WordParser(names, operators.slots, gather).claim(text))
+            request.claims.extend(WordParser(names, degree, gather).claim(text))
     return request

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,7 @@ class OperatorSet:
     dtype: str = "exact"
     sources: tuple[Source, ...] = ()
     network: Network | None = None
+    ends: dict[str, Floats] = field(default_factory=dict)  # a recurrence's start and readout
     module: Any = None  # the user's own module, if one emitted the matrices
 
     def __post_init__(self) -> None:

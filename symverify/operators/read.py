@@ -13,7 +13,7 @@ from symverify.errors import InputError, blaming, listing
 from symverify.files import as_text, read_bytes
 from symverify.operators.checkpoints import find_weights, read_checkpoint, select
 from symverify.operators.operator_set import OperatorSet, Source, default_names
-from symverify.operators.shapes import interpret, joined
+from symverify.operators.shapes import interpret, joined, recurrence
 from symverify.operators.text_formats import read_json, read_matrix, read_text
 from symverify.options import Options
 
@@ -90,7 +90,11 @@ def _from_value(value: Any, options: Options, lone_name: str | None) -> Operator
         return OperatorSet(value.names, images=value.images)
     if options.key:
         value = select(value, options.key)
+    if options.kind == "recurrent":
+        return recurrence(value, options)
     if isinstance(value, Mapping):
+        if {"transitions", "start", "readout"} <= value.keys():
+            raise InputError("it holds a recurrent network. Add --as recurrent.")
         weights = find_weights(value, any_names=bool(options.model))
         if weights is not None:
             return _from_weights(weights, options)

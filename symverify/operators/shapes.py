@@ -1,15 +1,17 @@
 """From arrays, mappings, lists and cycle strings to an operator set."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from symverify import limits
 from symverify.algebra.notation import cycles_to_images, parse_cycles
-from symverify.algebra.permutations import Images, identity, invert
+from symverify.algebra.permutations import Images, identity, invert, is_permutation
 from symverify.arrays import Array, as_array
 from symverify.errors import InputError, blaming, listing
+from symverify.operators.checkpoints import select
 from symverify.operators.operator_set import OperatorSet, default_names, dense
 from symverify.options import Options
 
@@ -33,7 +35,9 @@ def interpret(value: Any, options: Options, lone_name: str | None = None) -> Ope
             raise InputError(f"--axis {options.axis} does not fit the shape {values.shape}.")
         values = np.moveaxis(values, options.axis, 0)
     whole = values.dtype.kind in "iu" and not options.logits
-    listed = whole and (values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values)))
+    listed = whole and (
+        values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values, options.kind))
+    )
     if not listed and (values.ndim < 2 or values.shape[-1] != values.shape[-2]):
         hint = " If the operators are stacked along another axis, give --axis." * (values.ndim > 2)
         raise InputError(f"the shape {values.shape} is not that of square matrices.{hint}")
@@ -43,6 +47,30 @@ def interpret(value: Any, options: Options, lone_name: str | None = None) -> Ope
     if listed:
         return _from_images(names, stack, options)
     return _from_matrices(names, Array(stack, array.dtype), options)
+
+
+def recurrence(value: Any, options: Options) -> OperatorSet:
+    """The `transitions`, with the `start` and `readout`, in a mapping or a module's weights."""
+    tree = value.state_dict() if hasattr(value, "state_dict") else value
+    with blaming("--as recurrent needs transitions, start and readout"):
+        arrays = {key: as_array(select(tree, key)) for key in ("transitions", "start", "readout")}
+    dtypes = {array.dtype if array.dtype in _PRECISION else "float32" for array in arrays.values()}
+    dtype = dtypes.pop() if len(dtypes) == 1 else max("float32", *dtypes, key=_PRECISION.index)
+    moves, start, readout = (array.values.astype(float) for array in arrays.values())
+    found = interpret(Array(moves, dtype), options)
+    if (
+        start.size != found.slots
+        or readout.ndim != 2
+        or readout.shape[1] != found.slots
+        or len(readout) < 2
+    ):
+        raise InputError(
+            f"with {found.slots} hidden units, start has shape ({found.slots},) and readout (labels, {found.slots}), "
+            f"not {start.shape} and {readout.shape}."
+        )
+    if not all((np.abs(part) <= limits.MAGNITUDE).all() for part in (start, readout)):
+        raise InputError("start or readout has an entry that is NaN, infinite or past 1e100.")
+    return replace(found, ends={"start": start.ravel(), "readout": readout})
 
 
 def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
@@ -65,10 +93,10 @@ def _is_cycles(value: Any) -> bool:
     return isinstance(value, str) or hasattr(type(value), "array_form")
 
 
-def _is_matrix(values: Images) -> bool:
-    """Whole numbers in a square are a matrix, unless each row lists every slot once."""
-    square = values.shape[0] == values.shape[1]
-    return square and (len(values) < 3 or (np.sort(values, axis=1) != identity(len(values))).any())
+def _is_matrix(values: Images, kind: str) -> bool:
+    """Whole numbers in a square are a matrix, unless only image lists could hold them."""
+    listed = values.max() > 1 if kind == "function" else len(values) != 2 and is_permutation(values)
+    return values.shape[0] == values.shape[1] and not listed
 
 
 def _named(items: dict[str, Any], options: Options) -> OperatorSet:
@@ -110,7 +138,7 @@ def _from_images(names: tuple[str, ...], stack: Images, options: Options) -> Ope
     images = stack.astype(np.intp)
     if options.orientation == "column":
         return OperatorSet(names, images=images)
-    if (np.sort(images, axis=1) == identity(slots)).all():
+    if is_permutation(images):
         return OperatorSet(names, images=np.array([invert(row) for row in images]))
     return OperatorSet(names, dense(images).transpose(0, 2, 1), dtype="float32")
 

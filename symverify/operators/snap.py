@@ -1,4 +1,4 @@
-"""The nearest permutation to each operator, and how near it is."""
+"""The nearest exact operator to each operator, and how near it is."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from symverify import limits
 from symverify.algebra.assignment import best_assignment, clear_winner, runner_up_margin
-from symverify.algebra.permutations import Images, identity, is_identity
+from symverify.algebra.permutations import Images, identity, is_permutation
+from symverify.errors import InputError
 from symverify.operators.operator_set import Floats, OperatorSet, dense
 from symverify.operators.sums import Dyadic, exact_sums
 
@@ -19,7 +21,7 @@ _EXACT_MARGIN_SLOTS = 64
 
 @dataclass(frozen=True, eq=False)
 class Snap:
-    """The permutation `P` nearest to a matrix `M`, in the Frobenius norm.
+    """The exact operator `P` nearest to a matrix `M`, in the Frobenius norm.
 
     `leak` is the largest row or column sum of `abs(M - P)`, exactly. `margin` is by how much
     `sum(M * P)` beats the runner-up's; it is None if there is no runner-up or it was not sought.
@@ -30,6 +32,7 @@ class Snap:
     leak: Fraction
     margin: float | None
     unique: bool | None
+    signs: Images | int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +42,70 @@ class Exact:
     images: Images
     signs: Images
 
+    @classmethod
+    def of(cls, snaps: list[Snap]) -> "Exact":
+        signs = [np.broadcast_to(snap.signs, len(snap.images)) for snap in snaps]
+        return cls(np.array([snap.images for snap in snaps]), np.array(signs))
+
     @cached_property
     def invertible(self) -> bool:
-        return bool((np.sort(self.images, axis=1) == identity(self.images.shape[1])).all())
+        return is_permutation(self.images)
+
+    @property
+    def on_signed_slots(self) -> Images:
+        """As permutations of 2n points, where point n + j is the negative of slot j."""
+        slots = self.images.shape[1]
+        return np.hstack(
+            [self.images + slots * (self.signs < 0), self.images + slots * (self.signs > 0)]
+        )
 
     @cached_property
     def matrices(self) -> NDArray[np.float64]:
         return dense(self.images).astype(float) * self.signs[:, None]
 
 
-def snap_all(operators: OperatorSet) -> list[Snap]:
+def snap_all(operators: OperatorSet, kind: str = "permutation") -> list[Snap]:
+    if len(operators.names) > limits.SNAPPED_OPERATORS:
+        raise InputError(
+            f"{len(operators.names):,} operators is past the limit of {limits.SNAPPED_OPERATORS:,} that can be "
+            "snapped. For mixing matrices, use --as stochastic or --as doubly-stochastic."
+        )
     if operators.matrices is None:
-        return [_snap_images(images) for images in operators.values]
-    return [_snap_matrix(matrix.astype(np.float64)) for matrix in operators.matrices]
+        exact = (
+            (lambda images: Snap(images, Fraction(0), 1.0, True))
+            if kind == "function"
+            else _snap_images
+        )
+        return list(map(exact, operators.values))
+    snap = {"permutation": _snap_matrix, "signed": _snap_signed, "function": _snap_function}[kind]
+    return [snap(matrix.astype(np.float64)) for matrix in operators.matrices]
+
+
+def _snap_signed(matrix: Floats) -> Snap:
+    """Flipping one sign is also a runner-up."""
+    snap = _snap_matrix(np.abs(matrix))
+    main = matrix[snap.images, identity(len(matrix))]
+    flip = 2 * float(np.abs(main).min())
+    margin = flip if snap.margin is None else min(flip, snap.margin)
+    return Snap(
+        snap.images, snap.leak, margin, snap.unique if flip else False, np.where(main < 0, -1, 1)
+    )
+
+
+def _snap_function(matrix: Floats) -> Snap:
+    images, ranked = matrix.argmax(axis=0), np.sort(matrix, axis=0)
+    margin = float((ranked[-1] - ranked[-2]).min()) if len(matrix) > 1 else None
+    return Snap(images, _leak(matrix, images), margin, margin != 0)
+
+
+def _leak(matrix: Floats, images: Images) -> Fraction:
+    return max(
+        sums[sums.argmax()] for sums in (_leak_sums(matrix, images, axis) for axis in (0, 1))
+    )
 
 
 def _snap_images(images: Images) -> Snap:
-    if is_identity(np.sort(images)):
+    if is_permutation(images):
         return Snap(images, Fraction(0), 2.0 if len(images) > 1 else None, True)
     # Slots that merge keep one of their own; the rest take the empty rows, in any order.
     nearest = np.full(len(images), -1)
@@ -69,17 +119,19 @@ def _snap_matrix(matrix: Floats) -> Snap:
     slots, images = len(matrix), clear_winner(matrix)
     unique: bool | None = None if images is None else True
     images = best_assignment(matrix) if images is None else images
-    leak = max(sums[sums.argmax()] for sums in (leak_sums(matrix, images, axis) for axis in (0, 1)))
+    leak = _leak(matrix, images)
     margin: Any = None
-    if not unique and slots <= _EXACT_MARGIN_SLOTS:
+    if slots > 1 and (slots <= _MARGIN_SLOTS or leak < 0.1):
+        margin = runner_up_margin(matrix, images)
+    if not unique and margin is not None and margin > 1e-9 * np.abs(matrix).max():
+        unique = True  # far more than rounding could add
+    elif not unique and slots <= _EXACT_MARGIN_SLOTS:
         margin = runner_up_margin(np.vectorize(Fraction, [object])(matrix), images)
         unique = None if margin < 0 else bool(margin > 0)
-    elif slots > 1 and (slots <= _MARGIN_SLOTS or leak < 0.1):
-        margin = runner_up_margin(matrix, images)
     return Snap(images, leak, None if margin is None else max(0.0, float(margin)), unique)
 
 
-def leak_sums(matrix: Floats, images: Images, axis: int) -> Dyadic:
+def _leak_sums(matrix: Floats, images: Images, axis: int) -> Dyadic:
     """The exact sums of `abs(M - P)` along `axis`."""
     columns = identity(len(matrix))
     sign = np.where(matrix[images, columns] < 1, -1, 1)

@@ -41,7 +41,7 @@ class Question:
         return Claim(self.kind, self.about, "unknown", self.statement, text, evidence)
 
 
-NO_SNAP = "This rests on the snap, which is not proved."
+NO_SNAP = "This rests on exact operators, and none were proved."
 
 
 def worst(claims: Iterable[Claim]) -> Verdict:

@@ -6,6 +6,7 @@ from symverify.algebra.notation import slot_name
 from symverify.errors import OutOfBudget
 from symverify.exact import as_written, rounded_up
 from symverify.operators.operator_set import Floats
+from symverify.operators.snap import Exact
 from symverify.operators.sums import exact_sums
 from symverify.proofs.claim import Claim, Question
 from symverify.proofs.equations import Equations
@@ -13,7 +14,12 @@ from symverify.proofs.smt import Obligation, Prover, real, reals, total
 
 
 def prove_stored_conservation(
-    names: tuple[str, ...], matrices: Floats, tolerance: float, prover: Prover
+    names: tuple[str, ...],
+    matrices: Floats,
+    tolerance: float,
+    prover: Prover,
+    *,
+    rows: bool = False,
 ) -> Claim:
     """Decide whether `|sum(M @ x) - sum(x)| <= tolerance * sum(|x|)` for every `M` and `x`.
 
@@ -23,6 +29,8 @@ def prove_stored_conservation(
     fails for the worst column alone, and that witness is replayed in rationals.
     """
     statement = f"one command changes sum(x) by at most {tolerance:g} * sum(abs(x))"
+    if rows:  # the same claim about the transposes
+        statement, matrices = f"each row sums to 1 within {tolerance:g}", matrices.mT
     question, limit = Question("conservation", "stored", statement), as_written(tolerance)
     excess = exact_sums(matrices, axis=1).plus(-1)
     extremes = zip(excess.numerators.min(axis=0), excess.numerators.max(axis=0))
@@ -48,13 +56,32 @@ def prove_stored_conservation(
     after = sum(map(Fraction, matrices[index, :, slot].tolist()), Fraction(0))
     if abs(after - 1) <= limit:
         return question.unknown("Z3's counterexample did not replay.")
-    return question.refuted(
-        f"{names[index]} turns 1 in slot {slot_name(slot, matrices.shape[-1])} into a total of "
-        f"{float(after):.9g}.",
-        operator=names[index],
-        slot=slot,
-        total=float(after),
+    name, where = names[index], slot_name(slot, matrices.shape[-1])
+    fault = (
+        f"Row {slot} of {name} sums to"
+        if rows
+        else f"{name} turns 1 in slot {where} into a total of"
     )
+    return question.refuted(
+        f"{fault} {float(after):.9g}.", operator=name, slot=slot, total=float(after)
+    )
+
+
+def prove_exact_length(exact: Exact, prover: Prover) -> Claim:
+    """Prove `|P @ x|^2 = |x|^2` for every `x`, where each entry of `P @ x` is a signed entry of `x`."""
+    question = Question(
+        "conservation", "exact", "the snapped operators keep the length of x exactly"
+    )
+    before = [f"x{slot}" for slot in range(exact.images.shape[1])]
+    try:
+        for images, signs in zip(exact.images, exact.signs):
+            after = [before[j] if signs[j] > 0 else f"(- {before[j]})" for j in images.argsort()]
+            sums = " ".join(total([f"(* {x} {x})" for x in side]) for side in (after, before))
+            if prover.countermodel(Obligation(reals(before), (f"(distinct {sums})",), "QF_NRA")):
+                return question.unknown("Z3 found a counterexample, which cannot be replayed.")
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    return question.proved()
 
 
 def prove_exact_conservation(equations: Equations) -> Claim:

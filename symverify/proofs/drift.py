@@ -56,7 +56,7 @@ def measure_drift(stored: OperatorSet, exact: Exact, options: Options, meter: Me
     depth = drift.deepest(lambda depth: bound(depth) <= tolerance)
     mass = stored.slots * bound(depth)
     if held is not None:
-        mass = min(mass, drift.mass_bound(held, form, depth))
+        mass = min(mass, drift.MassBound.of(held, form).lost(depth))
 
     run, searchable = None, depth < NO_LIMIT and stored.slots <= _SEARCHED_SLOTS
     asked = min(options.depth or 0, _REPLAYED_COMMANDS)

@@ -57,7 +57,8 @@ def _two_ways(action: Action, meter: Meter) -> list[str]:
     for (state, move), end in np.ndenumerate(ends):
         meter.tick("comparing intervals")
         paths = [*ball.path(state), move], ball.path(int(end))
-        if not np.array_equal(*(compose(action.images[path], action.degree) for path in paths)):
+        first, second = (compose(action.images[path], action.degree) for path in paths)
+        if (first != second).any():
             return [spell(from_letters((action.names[m], 1) for m in path)) for path in paths]
     raise OutOfBudget("no witness was found.")
 

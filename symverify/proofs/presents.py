@@ -13,11 +13,12 @@ from symverify.algebra.induction import Descent
 from symverify.algebra.presentation import Presentation
 from symverify.algebra.quotients import Separation, SeparationSearch
 from symverify.algebra.relators import letters_to_word
-from symverify.algebra.words import spell
+from symverify.algebra.words import IDENTITY, Power, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief, digits
 from symverify.proofs.claim import NO_SNAP, Claim, Question, worst
+from symverify.proofs.monoids import decide_monoid
 
 
 def prove_presents(
@@ -26,6 +27,8 @@ def prove_presents(
     relations: Sequence[Claim],
     order: int | None,
     meter: Meter,
+    *,
+    as_monoid: bool = False,
 ) -> Claim:
     """Decide whether sending each generator to its operator is an isomorphism.
 
@@ -33,7 +36,7 @@ def prove_presents(
     whose `order` is proved. So it is an isomorphism exactly when |G| <= |P|. Coset enumeration
     bounds |G| from above; a word that is trivial in P but not in a quotient of G refutes.
     """
-    name = presentation.name or "the presented group"
+    name = presentation.name or f"the presented {'monoid' if as_monoid else 'group'}"
     question = Question("presents", "exact", f"the operators generate {name}, not a quotient of it")
     if action is None:
         return question.unknown(NO_SNAP)
@@ -46,12 +49,22 @@ def prove_presents(
     try:
         if presentation.standard and not presentation.complete:
             return _prove_like_standard(question, presentation, action, order, meter)
+        if as_monoid and not _presents_a_group(presentation):
+            return decide_monoid(question, presentation, action, meter)
         outcome = compare(presentation, action, order, meter)
     except OutOfBudget as reason:
-        return question.unknown(f"{reason} The presented group may be infinite or merely hard.")
+        return question.unknown(f"{reason} What is presented may be infinite or merely hard.")
     if isinstance(outcome, Descent):
         return _by_descent(question, outcome, action, order)
     return _by_separation(question, outcome, order)
+
+
+def _presents_a_group(presentation: Presentation) -> bool:
+    """Whether relations of the form `g^n = 1` give every generator an inverse."""
+    powers = (
+        r.left for r in presentation.relations if r.right == IDENTITY and isinstance(r.left, Power)
+    )
+    return {power.base for power in powers if power.exponent} >= set(presentation.generators)
 
 
 def _by_descent(question: Question, descent: Descent, action: Action, order: int) -> Claim:

@@ -2,7 +2,7 @@
 
 from symverify.algebra.action import Action
 from symverify.algebra.notation import slot_name
-from symverify.algebra.permutations import Images, element_order, invert, is_identity
+from symverify.algebra.permutations import Images, element_order, invert, is_permutation
 from symverify.algebra.words import IDENTITY, Power, Relation, spell
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
@@ -36,21 +36,17 @@ def prove_relation(
 def _difference(action: Action, relation: Relation, slot: int) -> str:
     left, right = action.evaluate(relation.left), action.evaluate(relation.right)
     degree, plain = action.degree, relation.right == IDENTITY
-    if degree <= _SHOWN_SLOTS and _is_permutation(left) and _is_permutation(right):
+    if degree <= _SHOWN_SLOTS and is_permutation(left) and is_permutation(right):
         other = "" if plain else f" on the left and {_arrangement(right)} on the right"
         text = f"{_arrangement(action.evaluate(IDENTITY))} ends as {_arrangement(left)}{other}."
     else:
         other = "" if plain else f" on the left and {slot_name(right[slot], degree)} on the right"
         text = f"Slot {slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
     word = relation.left
-    if plain and relation.equal and isinstance(word, Power) and _is_permutation(left):
+    if plain and relation.equal and isinstance(word, Power) and is_permutation(left):
         order = brief(element_order(action.evaluate(word.base)))
         text += f" {spell(word.base)} has order {order}, not {abs(word.exponent)}."
     return text
-
-
-def _is_permutation(images: Images) -> bool:
-    return is_identity(images[images.argsort()])
 
 
 def _arrangement(images: Images) -> str:

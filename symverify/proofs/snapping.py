@@ -13,16 +13,16 @@ from symverify.operators.snap import Snap
 from symverify.proofs.claim import Claim, Question
 
 
-def prove_snap(operators: OperatorSet, snaps: Sequence[Snap], tolerance: float) -> Claim:
+def prove_snap(
+    operators: OperatorSet, snaps: Sequence[Snap], tolerance: float, kind: str = "permutation"
+) -> Claim:
     """Decide whether each nearest permutation is unique and has a leak within `tolerance`.
 
     Leaks are exact rationals. Below a tolerance of 1/2, a permutation within it holds each
     column's strict maximum and so is the one that was found: a larger leak rules out all of them.
     """
-    limit = as_written(tolerance)
-    question = Question(
-        "snap", "stored", f"each operator is within {tolerance:g} of one permutation"
-    )
+    limit, noun = as_written(tolerance), kind.replace("signed", "signed permutation")
+    question = Question("snap", "stored", f"each operator is within {tolerance:g} of one {noun}")
     faulty = [
         index
         for index, snap in enumerate(snaps)
@@ -30,7 +30,7 @@ def prove_snap(operators: OperatorSet, snaps: Sequence[Snap], tolerance: float) 
     ]
     if faulty:
         index = max(faulty, key=lambda index: snaps[index].leak)
-        fault, witness = _fault(operators, index, snaps[index])
+        fault, witness = _fault(operators, index, snaps[index], kind)
         others = [operators.names[other] for other in faulty if other != index]
         also = f" {count(len(others), 'other')} failed too: {listing(others)}." if others else ""
         return question.refuted(fault + also, operator=operators.names[index], **witness)
@@ -45,13 +45,14 @@ def prove_snap(operators: OperatorSet, snaps: Sequence[Snap], tolerance: float) 
     )
 
 
-def _fault(operators: OperatorSet, index: int, snap: Snap) -> tuple[str, dict[str, Any]]:
+def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[str, dict[str, Any]]:
     name, slots, values = operators.names[index], operators.slots, operators.values[index]
     exact = operators.matrices is None
-    goes_to = values if exact else values.argmax(axis=0)
-    decided = np.ones(slots, bool) if exact else values.max(axis=0) > 0.5
+    sizes = np.abs(values) if kind == "signed" else values
+    goes_to = values if exact else sizes.argmax(axis=0)
+    decided = np.ones(slots, bool) if exact else sizes.max(axis=0) > 0.5
     crowded = np.flatnonzero(np.bincount(goes_to[decided], minlength=slots) > 1)
-    if len(crowded):
+    if len(crowded) and kind != "function":
         row = int(crowded[0])
         first, column = np.flatnonzero(decided & (goes_to == row))[:2].tolist()
         fault = (
@@ -60,9 +61,9 @@ def _fault(operators: OperatorSet, index: int, snap: Snap) -> tuple[str, dict[st
         )
     else:
         error = values.astype(float)
-        error[snap.images, np.arange(slots)] -= 1
+        error[snap.images, np.arange(slots)] -= snap.signs
         row, column = map(int, np.unravel_index(np.abs(error).argmax(), error.shape))
-        fault = f"{name} is {'tied between permutations' if snap.unique is False else 'blurred'}"
+        fault = f"{name} is {'tied between two answers' if snap.unique is False else 'blurred'}"
     value = 1.0 if exact else float(values[row, column])
     leak = rounded_up(snap.leak)
     text = f"{fault}: entry [{row}, {column}] is {value:.6g}, and the leak is {leak:.3g}."

@@ -36,11 +36,15 @@ def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
 def prove_commutation(equations: Equations) -> Claim:
     """Sort the pairs of operators into those that commute and those that do not.
 
-    Operators that move no slot in common commute. For other pairs, either a slot shows that the
+    Operators that touch no slot in common commute. For other pairs, either a slot shows that the
     two orders differ, or Z3 proves that none does.
     """
     action = equations.action
     moved = (action.images != identity(action.degree)).astype(np.float32)
+    rows, slots_moved = np.nonzero(moved)
+    moved[rows, action.images[rows, slots_moved]] = (
+        1  # a function may move things to a slot it fixes
+    )
     overlapping = [
         (action.names[i], action.names[j]) for i, j in np.argwhere(np.triu(moved @ moved.T, 1))
     ]

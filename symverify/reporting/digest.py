@@ -7,11 +7,11 @@ from dataclasses import replace
 from symverify.algebra.notation import slot_name
 from symverify.errors import count, listing
 from symverify.floats.drift import NO_LIMIT
-from symverify.proofs.claim import Claim
+from symverify.proofs.claim import Claim, Verdict
 from symverify.proofs.drift import Drift
 from symverify.reporting.report import Report
 
-_WORST_FIRST = ("refuted", "unknown", "proved")
+_WORST_FIRST: tuple[Verdict, ...] = ("refuted", "unknown", "proved")
 _REMEDIES = {
     "snap": "Train for longer, or check that the task is a permutation at all.",
     "conservation": "Normalise each column, as a column softmax does.",
@@ -87,12 +87,32 @@ def facts(report: Report) -> list[tuple[str, str]]:
     if (group := report.group) and report.slots:
         if group.name:
             found.append(("group", group.name))
-        sums = (
-            listing((slot_name(slot, report.slots) for slot in orbit), 12) for orbit in group.orbits
-        )
-        found.append(("orbits", listing(f"{{{slots}}}" for slots in sums) + "; each keeps its sum"))
+        degree = sum(map(len, group.orbits))
+        kept = "; each keeps its sum" * (report.settings.get("kind") in ("permutation", "function"))
+        sums = (listing((slot_name(slot, degree) for slot in orbit), 12) for orbit in group.orbits)
+        found.append(("orbits", listing(f"{{{slots}}}" for slots in sums) + kept))
     if drift := report.drift:
         found.append(("depth", _depth(drift)))
+    if tracking := report.tracking:
+        word = tracking.failing_word
+        failure = f"a word of {len(word):,} fails" if word else "no word was seen to fail"
+        found.append(
+            ("depth", f"every word of up to {tracking.safe_depth:,} commands is proved; {failure}")
+        )
+    if mixing := report.mixing:
+        worst = (f"{m.name} (columns {m.columns:.1e}, rows {m.rows:.1e})" for m in mixing.worst)
+        found += [
+            (
+                "sums",
+                f"over {mixing.count:,} matrices, columns miss 1 by {mixing.columns:.2g} and rows by {mixing.rows:.2g}",
+            ),
+            ("worst", listing(worst, 5)),
+            (
+                "products",
+                f"of {mixing.depth:,} lose at most {mixing.mass * 1.05:.2g} of the mass, with a "
+                f"gain of at most 1 + {mixing.gain * 1.05:.2g}",
+            ),
+        ]
     return found
 
 

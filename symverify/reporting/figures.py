@@ -39,9 +39,8 @@ def heatmap(darkness: NDArray[Any]) -> str:
     """One pixel for each entry. Large matrices keep each block's darkest, so no fault fades."""
     starts = np.arange(0, len(darkness), -(-len(darkness) // _PIXELS))
     pooled = np.maximum.reduceat(np.maximum.reduceat(darkness, starts, axis=0), starts, axis=1)
-    imsave(
-        stream := io.BytesIO(), pooled, cmap="gray_r", vmin=0, vmax=1, metadata={"Software": None}
-    )
+    metadata: Any = {"Software": None}
+    imsave(stream := io.BytesIO(), pooled, cmap="gray_r", vmin=0, vmax=1, metadata=metadata)
     return _uri(stream.getvalue(), "png")
 
 

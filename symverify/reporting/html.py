@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symverify.algebra.notation import format_cycles
+from symverify.algebra.notation import format_images
 from symverify.errors import printable
 from symverify.reporting import digest, figures
 from symverify.reporting.report import Report
@@ -22,7 +22,7 @@ _templates = Environment(
     lstrip_blocks=True,
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
-_templates.filters |= {"cycles": format_cycles, "shorten": digest.shorten}
+_templates.filters |= {"cycles": format_images, "shorten": digest.shorten}
 
 
 def render(report: Report) -> str:
@@ -51,11 +51,19 @@ def _heatmaps(report: Report) -> list[dict[str, Any]]:
     if not report.stored or report.stored.dtype == "exact":
         return []
     values, found = report.stored.values, []
-    for index in sorted(range(len(report.operators)), key=lambda i: -report.operators[i].leak)[
-        :_HEATMAPS
-    ]:
-        operator, learned = report.operators[index], values[index].astype(float)
-        snapped = np.eye(len(learned))[:, operator.images]
+    if report.mixing:
+        for worst in report.mixing.worst[:_HEATMAPS]:
+            caption = f"columns {worst.columns:.0e}, rows {worst.rows:.0e}"
+            found.append(
+                {
+                    "name": worst.name,
+                    "pictures": {caption: figures.heatmap(np.abs(values[worst.index]))},
+                }
+            )
+    leakiest = sorted(enumerate(report.operators), key=lambda item: -item[1].leak)
+    for index, operator in leakiest[:_HEATMAPS] if report.claims_of("snap") else []:
+        learned, slots = values[index].astype(float), values.shape[-1]
+        snapped = np.hstack([np.eye(slots), -np.eye(slots)])[:, operator.images[:slots]]
         pictures = {
             "learned": figures.heatmap(np.abs(learned)),
             "snapped": figures.heatmap(np.abs(snapped)),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from symverify.algebra.notation import format_cycles
+from symverify.algebra.notation import format_images
 from symverify.errors import printable
 from symverify.reporting.digest import advice, by_urgency, facts, shorten, tally
 from symverify.reporting.report import Report
@@ -43,7 +43,7 @@ def render(report: Report) -> str:
     lines += ["", *table(("verdict", "claim", "about", "why"), claims)]
     if report.operators:
         rows = (
-            (op.name, shorten(format_cycles(op.images), 80), f"{op.leak:.1e}")
+            (op.name, shorten(format_images(op.images), 80), f"{op.leak:.1e}")
             for op in report.operators
         )
         lines += table(("operator", "snapped to", "leak"), rows)

@@ -14,6 +14,7 @@ from symverify.files import PathLike, as_text, read_bytes, write_atomically
 from symverify.operators.operator_set import Source
 from symverify.proofs.claim import Claim, Verdict
 from symverify.proofs.drift import Drift
+from symverify.proofs.recurrence import Tracking
 from symverify.reporting.stored import Stored
 
 if TYPE_CHECKING:
@@ -53,16 +54,54 @@ class GroupRecord(Record):
     orbits: list[list[int]]
 
 
+class MonoidRecord(Record):
+    """The generated monoid, with its identity. `reset_word` sends every slot to one slot."""
+
+    order: str | None
+    is_group: bool
+    reset_word: str | None
+
+
+class Residuals(Record):
+    """How far one matrix's column and row sums are from 1, and its least entry."""
+
+    name: str
+    index: int
+    columns: float
+    rows: float
+    least: float
+
+
+class Mixing(Record):
+    """The largest residuals of stochastic matrices, and bounds on any product of `depth` of them.
+
+    `mass` bounds the change in the total. The 1-norm grows by a factor of at most `1 + gain`, and
+    the max norm by `1 + max_norm_gain`.
+    """
+
+    count: int
+    columns: float
+    rows: float
+    depth: int
+    mass: float
+    gain: float
+    max_norm_gain: float
+    worst: list[Residuals]
+
+
 class Report(Record):
     """The result of a verification."""
 
     schema_version: Literal[1] = 1
     verdict: Verdict
     title: str
-    subject: Literal["operators", "module", "embeddings", "intervals"] = "operators"
+    subject: Literal["operators", "module", "embeddings", "intervals", "map"] = "operators"
     notes: list[str] = []
     claims: list[Claim]
     group: GroupRecord | None = None
+    monoid: MonoidRecord | None = None
+    mixing: Mixing | None = None
+    tracking: Tracking | None = None
     safe_depth: int | None = None
     drift: Drift | None = None
     slots: int | None = None
@@ -70,6 +109,7 @@ class Report(Record):
     specification: Specification = Field(default_factory=Specification)
     inputs: list[Source] = []
     stored: Stored | None = None
+    stored_ends: dict[str, Stored] = {}
     conventions: dict[str, str] = {}
     settings: dict[str, Any] = {}
     versions: dict[str, str] = {}
@@ -100,7 +140,7 @@ class Report(Record):
     @property
     def action(self) -> Action:
         """The snapped operators. Raises `InputError` unless the snap is proved."""
-        snaps = self.claims_of("snap")
+        snaps = self.claims_of("snap") or self.claims_of("machine")
         if not snaps or snaps[0].verdict != "proved":
             cause = f" {snaps[0].detail}" if snaps else ""
             raise InputError(f"{self.title} has no exact operators.{cause}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from symverify.algebra.notation import format_cycles
+from symverify.algebra.notation import format_images
 from symverify.errors import count, printable
 from symverify.proofs.claim import Claim
 from symverify.reporting.digest import condensed, facts, shorten, tally
@@ -49,7 +49,7 @@ def summary(report: Report) -> Text:
 def _operator_table(report: Report) -> str:
     shown = report.operators[:_SHOWN_OPERATORS]
     rows = [
-        (printable(shorten(op.name, 30)), shorten(format_cycles(op.images), 44)) for op in shown
+        (printable(shorten(op.name, 30)), shorten(format_images(op.images), 44)) for op in shown
     ]
     name_width, cycles_width = (max(map(len, column)) for column in zip(*rows))
     lines = []

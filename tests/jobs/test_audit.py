@@ -94,7 +94,7 @@ def test_every_executor_gives_the_same_findings(runs, tmp_path):
     assert {finding.verdict for finding in expected.findings} == {"proved", "refuted"}
     with ThreadPoolExecutor(2) as threads:
         assert symverify.audit(policy, executor=threads) == expected
-    settings = {"n_workers": 1, "processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    settings = {"n_workers": 1, "protocol": "tcp", "dashboard_address": None, "host": "127.0.0.1"}
     with LocalCluster(**settings) as cluster, Client(cluster) as client:
         assert symverify.audit(policy, executor=client.get_executor(pure=False)) == expected
 

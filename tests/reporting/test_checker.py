@@ -67,7 +67,11 @@ def alterations(value, path=()):
 def matters(path):
     reading = {"orientation", "controller", "constraint", "logits", "max_seconds", "max_megabytes"}
     # Another witness may serve as well, and a verdict may hold under a quotient's other values.
-    another = {"state", "cycle", "images", "values"} if {"run", "quotient"} & set(path) else set()
+    another = (
+        {"state", "cycle", "images", "values", "modulus"}
+        if {"run", "quotient"} & set(path)
+        else set()
+    )
     shown = {"leak", "change", "slot", "row", "column", "value", "operator", "commands", "error"}
     last = "evidence" in path and (path[-1] in shown or "not_commuting" in path)
     return not (last or (reading | another) & set(path))
@@ -85,7 +89,8 @@ def test_every_field_that_matters_is_checked(name):
         holder[path[-1]] = value
         if Check(altered, seconds=2).status == 0:
             missed.append(path)
-    assert set(missed) <= {("settings", "mass_tolerance"), ("settings", "relations_only")}
+    # No claim of some reports depends on these.
+    assert set(missed) <= {("settings", key) for key in ("mass_tolerance", "relations_only")}
     for index, claim in enumerate(report["claims"]):
         fewer = report | {"claims": report["claims"][:index] + report["claims"][index + 1 :]}
         assert Check(fewer).status == 1 or claim["kind"] == "derivation"

@@ -1,0 +1,28 @@
+"""A PD-SSM's transitions, without their diagonal factor, as an automaton that can forget."""
+
+import torch
+
+import symverify
+
+torch.manual_seed(0)
+task = torch.tensor([[1, 2, 0], [0, 0, 2]])  # turn, and merge the first two states
+logits = torch.nn.Parameter(0.1 * torch.randn(2, 3, 3))
+optimiser = torch.optim.Adam([logits], lr=0.1)
+for _ in range(100):
+    command, state = torch.randint(2, (32,)), torch.randint(3, (32,))
+    after = symverify.Executor()(symverify.StraightThrough()(logits)[command], torch.eye(3)[state])
+    optimiser.zero_grad()
+    torch.nn.functional.cross_entropy(after, task[command, state]).backward()
+    optimiser.step()
+
+report = symverify.assert_proved(
+    logits,
+    "<turn, merge | turn^3, merge*merge = merge>",
+    kind="function",
+    logits=True,
+    constraint="hard",
+    names=["turn", "merge"],
+    relations_only=True,
+)
+print(report)
+assert (report.monoid.order, report.monoid.is_group) == ("24", False)

@@ -1,0 +1,109 @@
+"""Monoids of functions on slots: their elements, reset words and presentations."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from symverify.algebra.ball import Ball
+from symverify.algebra.permutations import Images, identity
+from symverify.budget import Meter
+from symverify.errors import OutOfBudget
+
+Path = Sequence[int]
+
+MOST_ELEMENTS = 20_000_000
+_COLLISIONS = 20_000
+
+
+def elements(images: Images, meter: Meter) -> Ball:
+    """Every product of the functions `images`, the empty one included."""
+    ball = Ball(identity(images.shape[1]), images, meter)
+    while len(ball.rim):
+        if not ball.grow(MOST_ELEMENTS):
+            raise OutOfBudget(f"the monoid has over {MOST_ELEMENTS:,} elements, too many to list.")
+    return ball
+
+
+def collisions(ball: Ball, moves: int) -> Iterator[tuple[Path, Path]]:
+    """Pairs of different short words that are the same element of the whole `ball`."""
+    rows = ball.states.rows[: max(1, _COLLISIONS // moves)]
+    for edge, end in enumerate(ball.states.find(ball.neighbours(rows)).tolist()):
+        longer = [*ball.path(edge // moves), edge % moves]
+        if longer != (shorter := ball.path(end)):
+            yield longer, shorter
+
+
+def reset_word(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
+    """A word that sends every slot to one slot, or else two slots that no word brings together.
+
+    There is such a word exactly when every pair can be merged, and merging pair after pair finds one.
+    """
+    slots = images.shape[1]
+    meter.reserve(16 * slots * slots, "looking for a reset word")
+    merging, merged = np.zeros((slots, slots), np.int32), np.eye(slots, dtype=bool)
+    while True:
+        meter.tick("looking for a reset word")
+        before = merged.copy()
+        for command, row in enumerate(images):
+            new = before[np.ix_(row, row)] & ~merged
+            merging[new], merged = command, merged | new
+        if np.array_equal(before, merged):
+            break
+    if not merged.all():
+        first, second = np.argwhere(~merged)[0].tolist()
+        return first, second
+    word, occupied = [], identity(slots)
+    while len(occupied := np.unique(occupied)) > 1:
+        meter.tick("looking for a reset word")
+        while occupied[0] != occupied[1]:
+            word.append(command := int(merging[occupied[0], occupied[1]]))
+            occupied = images[command][occupied]
+    return word
+
+
+def presented_monoid(
+    letters: int, rules: Sequence[tuple[Path, Path]], most: int, meter: Meter
+) -> Images | None:
+    """How each letter multiplies the elements of the monoid with these `rules` (Todd–Coxeter).
+
+    Element 0 is the identity. Two elements are only ever joined because a rule says so. None
+    means that `most` definitions were not enough.
+    """
+    table: list[list[int]] = [[-1] * letters]
+    parent = [0]
+
+    def find(element: int) -> int:
+        while parent[element] != element:
+            parent[element] = parent[parent[element]]
+            element = parent[element]
+        return element
+
+    def follow(element: int, word: Path) -> int:
+        for letter in word:
+            if table[element][letter] < 0:
+                table[element][letter] = len(table)
+                parent.append(len(table))
+                table.append([-1] * letters)
+            element = find(table[element][letter])
+        return element
+
+    for element, _ in enumerate(table):
+        meter.tick(f"enumerating the monoid ({len(table):,} defined)")
+        if len(table) > most:
+            return None
+        for left, right in (
+            [*rules, *(([x], [x]) for x in range(letters))] if parent[element] == element else ()
+        ):
+            pairs = [(follow(find(element), left), follow(find(element), right))]
+            for pair in pairs:
+                kept, dead = sorted(map(find, pair))
+                parent[dead] = kept
+                for letter, end in enumerate(table[dead] if dead != kept else ()):
+                    if table[kept][letter] < 0:
+                        table[kept][letter] = end
+                    elif end >= 0:
+                        pairs.append((end, table[kept][letter]))
+    number = {
+        element: index for index, element in enumerate(e for e, p in enumerate(parent) if e == p)
+    }
+    return np.array([[number[find(end)] for end in table[element]] for element in number]).T

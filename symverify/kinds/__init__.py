@@ -1,0 +1,1 @@
+"""One module for each family of operator kinds. Each turns operators into claims and findings."""

@@ -1,0 +1,49 @@
+"""The kind whose exact operators are those of the machine that a network follows."""
+
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.action import Action
+from symverify.errors import InputError
+from symverify.kinds.algebraic import Request, prove_algebra
+from symverify.operators.operator_set import OperatorSet
+from symverify.options import Options
+from symverify.proofs.drift import format_of
+from symverify.proofs.recurrence import prove_machine, prove_tracking
+from symverify.proofs.smt import Prover
+from symverify.recurrent.machine import Recurrence
+from symverify.reporting.report import OperatorRecord
+from symverify.reporting.stored import Stored
+
+
+def prove(
+    stored: OperatorSet, request: Request, options: Options, prover: Prover
+) -> dict[str, Any]:
+    if stored.matrices is None or not stored.ends:
+        raise InputError(
+            "--as recurrent needs one input that holds `transitions`, `start` and `readout`."
+        )
+    form = format_of(stored, options)
+    held = [
+        form.rounded(part)
+        for part in (stored.matrices, stored.ends["start"], stored.ends["readout"])
+    ]
+    if not all(np.isfinite(part).all() for part in held):
+        raise InputError(f"the network's weights overflow {form.name}.")
+    claim, machine, tracking = prove_machine(Recurrence(*held), form, prover.meter)
+    action = Action(stored.names, machine.moves) if machine else None
+    found = prove_algebra(action, request, options, prover)
+    deep = [] if options.depth is None else [prove_tracking(tracking, form, options.depth)]
+    if machine and tracking:
+        rows = zip(stored.names, machine.moves.tolist())
+        found["operators"] = [
+            OperatorRecord(name=name, images=row, leak=0, margin=None) for name, row in rows
+        ]
+        found["safe_depth"] = tracking.safe_depth
+    ends = {name: Stored.of(values, stored.dtype) for name, values in stored.ends.items()}
+    return found | {
+        "claims": [claim, *found["claims"], *deep],
+        "tracking": tracking,
+        "stored_ends": ends,
+    }

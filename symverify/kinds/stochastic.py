@@ -1,0 +1,77 @@
+"""Kinds that are not snapped: stochastic and doubly stochastic matrices."""
+
+from typing import Any
+
+import numpy as np
+
+from symverify.errors import InputError
+from symverify.floats.drift import MassBound, deepest
+from symverify.kinds.algebraic import Request
+from symverify.operators.operator_set import Floats, OperatorSet, dense
+from symverify.options import Options
+from symverify.proofs.conservation import prove_stored_conservation
+from symverify.proofs.drift import format_of
+from symverify.proofs.smt import Prover
+from symverify.proofs.stochastic import prove_non_negative, prove_products
+from symverify.reporting.report import Mixing, Residuals
+
+_WORST_SHOWN = 10
+
+
+def prove(
+    stored: OperatorSet, request: Request, options: Options, prover: Prover
+) -> dict[str, Any]:
+    if request.presentation or request.claims or request.definitions:
+        raise InputError(
+            f"--as {options.kind} has no exact operators, so it takes no presentation or claims."
+        )
+    names, form = stored.names, format_of(stored, options)
+    matrices = dense(stored.values) if stored.matrices is None else stored.matrices
+    claims = [prove_non_negative(names, matrices)]
+    for rows in [False] + [True] * (options.kind == "doubly-stochastic"):
+        claims.append(
+            prove_stored_conservation(names, matrices, options.mass_tolerance, prover, rows=rows)
+        )
+    held = form.rounded(matrices)
+    bound = MassBound.of(held, form)
+    safe_depth = deepest(
+        lambda depth: max(bound.lost(depth), bound.gained(depth)) <= options.tolerance
+    )
+    if options.depth is not None:
+        claims.append(
+            prove_products(names, held, bound, form, options.depth, options.tolerance, prover.meter)
+        )
+
+    columns, rows_, least = _residuals(matrices)
+    badness = np.maximum(np.maximum(columns, -least), rows_ * (options.kind == "doubly-stochastic"))
+    worst = [
+        Residuals(name=names[i], index=i, columns=columns[i], rows=rows_[i], least=least[i])
+        for i in np.argsort(-badness, kind="stable")[:_WORST_SHOWN].tolist()
+    ]
+    depth = safe_depth if options.depth is None else options.depth
+    mixing = Mixing(
+        count=len(names),
+        columns=columns.max(),
+        rows=rows_.max(),
+        depth=depth,
+        mass=bound.lost(depth),
+        gain=bound.gained(depth),
+        max_norm_gain=MassBound.of(held.mT, form).gained(depth),
+        worst=worst,
+    )
+    return {"claims": claims, "mixing": mixing, "safe_depth": safe_depth}
+
+
+def _residuals(matrices: Floats) -> tuple[Floats, Floats, Floats]:
+    columns, rows = (np.abs(matrices.sum(axis, dtype=float) - 1).max(axis=1) for axis in (1, 2))
+    return columns, rows, matrices.min(axis=(1, 2)).astype(float)
+
+
+def fitting_kind(stored: OperatorSet, tolerance: float) -> str | None:
+    """The kind here that `stored` seems to fit, as a hint."""
+    if stored.matrices is None:
+        return None
+    columns, rows, least = _residuals(stored.matrices)
+    if least.min() < 0 or columns.max() > tolerance:
+        return None
+    return "stochastic" if rows.max() > tolerance else "doubly-stochastic"

@@ -1,0 +1,75 @@
+"""The `machine` and `drift` claims of a recurrent network: for how long it follows its machine."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from symverify.budget import Meter
+from symverify.errors import OutOfBudget
+from symverify.floats.formats import Format
+from symverify.proofs.claim import Claim, Question
+from symverify.recurrent.cones import safe_depths
+from symverify.recurrent.failure import failing_word, first_failure
+from symverify.recurrent.machine import Machine, Recurrence, extract
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """The machine's `outputs` by state, from state 0, and the shortest failing word that was found."""
+
+    dtype: str
+    outputs: list[int]
+    safe_depth: int
+    failing_word: list[int] | None
+
+
+def prove_machine(
+    network: Recurrence, form: Format, meter: Meter
+) -> tuple[Claim, Machine | None, Tracking | None]:
+    """Extract a machine, and prove that the network follows it far enough to take every transition.
+
+    Cones enclose every hidden state that a word of each length can reach, in any order of
+    summation. While no cone touches a wrong output, every word gives the machine's.
+    """
+    question = Question("machine", "executed", "the outputs follow a finite machine")
+    try:
+        machine = extract(network, meter)
+    except OutOfBudget as reason:
+        return question.unknown(reason), None, None
+    depth, word = 0, None
+    with suppress(OutOfBudget, np.linalg.LinAlgError), np.errstate(all="ignore"):
+        for proved in safe_depths(network, machine, form, meter):
+            depth = proved
+    with suppress(OutOfBudget), np.errstate(all="ignore"):
+        word = failing_word(network, machine, form, 16 * depth + 256, meter)
+    word = word and word[: first_failure(network, machine, form, word)]
+    if word and len(word) <= depth:
+        return question.unknown("the bound and the search for a failure disagree."), None, None
+    tracking, states = (
+        Tracking(form.name, machine.outputs.tolist(), depth, word),
+        len(machine.outputs),
+    )
+    if depth < machine.radius:
+        short = f"only {depth} commands are proved, and it takes {machine.radius} to use all of it."
+        return question.unknown(f"one of {states:,} states fits, but {short}"), None, tracking
+    detail = f"It has {states:,} states, and every word of up to {depth:,} commands in {form.name} gives its output."
+    return question.proved(detail), machine, tracking
+
+
+def prove_tracking(tracking: Tracking | None, form: Format, depth: int) -> Claim:
+    statement = (
+        f"after any {depth:,} commands in {form.name}, the network's output is the machine's"
+    )
+    question = Question("drift", "executed", statement)
+    if tracking is None:
+        return question.unknown("no machine was found.")
+    if depth <= tracking.safe_depth:
+        return question.proved()
+    if (word := tracking.failing_word) and len(word) <= depth:
+        return question.refuted(
+            f"A word of {len(word):,} commands gives another output.", word=word
+        )
+    return question.unknown(
+        f"only {tracking.safe_depth:,} commands are proved, and no failure within {depth:,} was found."
+    )

@@ -1,0 +1,1 @@
+"""Linear recurrent networks: the machine that one follows, and for how long. No verdicts."""

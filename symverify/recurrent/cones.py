@@ -1,0 +1,150 @@
+"""For how many commands a network's output is the machine's, on every word.
+
+The output ignores the hidden state's length, so the states that words of one length reach in one
+machine state are enclosed in a cone. A cone is a symmetric form D with one negative direction:
+no functional f with f.D.f < 0 vanishes on it. A command maps D to A D A^T exactly, and any form
+above two others encloses both. docs/kinds.md gives the argument.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from symverify.algebra.permutations import Images
+from symverify.budget import Meter
+from symverify.floats.drift import general_rounding
+from symverify.floats.formats import Format
+from symverify.recurrent.machine import Floats, Machine, Recurrence
+from symverify.recurrent.magnitudes import Magnitudes
+
+_LONGEST = 20_000
+_WORK = 4e9
+# Each join trades the cone's angle against its reach in the direction that the two differ.
+_AXIS_WEIGHT = 0.6
+_FLOOR = 2.0
+_FAINTEST = 1e-6
+
+
+def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Meter) -> Iterator[int]:
+    """Yield 1, 2, 3, ... for as long as every word of that length gives the machine's output."""
+    size, count = len(network.start), len(network.transitions)
+    relative, absolute = (
+        float(general_rounding(form, size)) + size * 2.0**-46,
+        size**2 * form.underflow,
+    )
+    scales = np.linalg.norm(np.abs(network.transitions), 2, axis=(1, 2))
+    errors, sizes = relative * scales + absolute, np.linalg.norm(network.readout, axis=1)
+    readout_errors = relative * sizes + absolute
+    limits = 2.0**form.scale * size**0.5, form.largest / (2 * max(1, scales.max(), sizes.max()))
+    length, lens = np.linalg.norm(network.start[None], axis=1), _lens(network)
+    points = network.start[None] / length
+    states, forms = (
+        np.zeros(1, np.intp),
+        2.0**-44 * np.eye(size) - points[:, :, None] * points[:, None],
+    )
+    magnitudes = Magnitudes.of(forms, points, length, length)
+    cost = count * len(machine.outputs) * (20 * size**3 + len(network.readout) * size**2)
+    meter.reserve(
+        64 * count * len(machine.outputs) * size * max(size, len(network.readout)),
+        "bounding the states",
+    )
+    for depth in range(1, max(2 * machine.radius, min(_LONGEST, int(_WORK / cost))) + 1):
+        meter.tick(f"bounding the hidden states ({depth:,} commands)")
+        inflation = _blur(scales, errors)[:, None] * np.linalg.norm(forms, axis=(1, 2))
+        moved = network.transitions[:, None] @ forms @ network.transitions.mT[:, None]
+        forms = (moved + inflation[..., None, None] * np.eye(size)).reshape(-1, size, size)
+        points = (points @ network.transitions.mT).reshape(-1, size)
+        states = machine.moves[:, states].ravel()
+        lengths = np.linalg.norm(points, axis=1)
+        if not (np.isfinite(forms).all() and lengths.all()):
+            return
+        axes = -np.linalg.eigvalsh(lens @ forms @ lens.T)[:, 0]
+        if not (axes > 0).all():
+            return
+        points, forms = points / lengths[:, None], forms / axes[:, None, None]
+        reached, first, group = np.unique(states, return_index=True, return_inverse=True)
+        forms = _joined(forms, group, lens)
+        gauges = np.linalg.eigh(lens @ forms @ lens.T)[1][:, :, 0] @ lens
+        gauges *= (np.sign((gauges * points[first]).sum(axis=1)) / np.linalg.norm(gauges, axis=1))[
+            :, None
+        ]
+        if not magnitudes.within(*limits):
+            return
+        magnitudes = magnitudes.after(
+            network.transitions, errors, group.reshape(count, -1), forms, gauges
+        )
+        outputs = machine.outputs[reached]
+        if not magnitudes.within(*limits) or not _outputs_hold(
+            network.readout, readout_errors, outputs, forms
+        ):
+            return
+        if ((points @ network.readout.T).argmax(axis=1) != outputs[group]).any():
+            return  # a margin that cannot vanish has the wrong sign on a part that was joined
+        yield depth
+        states, points = reached, points[first]
+
+
+def _blur(size: Floats, error: Floats) -> Floats:
+    """With |A| <= size and |E| <= error, (A + E) D (A + E)^T is at most A D A^T plus this times |D|."""
+    return (2 * size + error) * error * 1.001
+
+
+def _lens(network: Recurrence) -> Floats:
+    """Coordinates in which a direction's length is its effect on later outputs."""
+    centred = network.readout - network.readout.mean(axis=0)
+    now = later = centred.T @ centred + 1e-100 * np.eye(len(network.start))
+    for _ in range(32):
+        later = (network.transitions.mT @ later @ network.transitions).sum(
+            axis=0
+        ) + 1e-4 * now / np.trace(now)
+        later /= np.trace(later)
+    values, axes = np.linalg.eigh(later)
+    return (axes * np.sqrt(np.maximum(values, 0) + _FAINTEST)).T
+
+
+def _outputs_hold(readout: Floats, errors: Floats, outputs: Images, forms: Floats) -> bool:
+    """Whether, on each cone, the margin of its output over each other label cannot vanish."""
+    margins, sizes = readout[outputs][:, None] - readout, np.linalg.norm(readout, axis=1)
+    slack = _blur(sizes[outputs][:, None] + sizes, errors[outputs][:, None] + errors)
+    values = ((margins @ forms) * margins).sum(axis=2) + slack * np.linalg.norm(forms, axis=(1, 2))[
+        :, None
+    ]
+    values[np.arange(len(outputs)), outputs] = -1
+    return bool((values < 0).all())
+
+
+def _joined(forms: Floats, group: Images, lens: Floats) -> Floats:
+    """For each group, a form above all of its members. Neighbours are joined in rounds."""
+    order = np.argsort(group, kind="stable")
+    forms, group = forms[order], group[order]
+    while True:
+        place = np.arange(len(group)) - np.searchsorted(group, group)
+        seconds = np.flatnonzero(place % 2)
+        if not len(seconds):
+            return forms
+        forms[seconds - 1] = _above(forms[seconds - 1], forms[seconds], lens)
+        forms, group = forms[place % 2 == 0], group[place % 2 == 0]
+
+
+def _above(left: Floats, right: Floats, lens: Floats) -> Floats:
+    """The mean plus the absolute value of half the difference, in a metric fitted to the cone.
+
+    Whatever rounding does to that, the result is then raised until it is seen to be above both.
+    """
+    mean, half = (left + right) / 2, (left - right) / 2
+    values, axes = np.linalg.eigh(lens @ mean @ lens.T)
+    half = axes.mT @ lens @ half @ lens.T @ axes
+    widths = np.abs(values[:, 1:])
+    tilt = half[:, 1:, 0] ** 2 / np.maximum(np.abs(values[:, :1]), 1e-300)
+    widths = widths + tilt.sum(axis=1, keepdims=True) + _FLOOR * widths.mean(axis=1, keepdims=True)
+    metric = np.sqrt(np.hstack([_AXIS_WEIGHT * np.abs(values[:, :1]), widths]) + 1e-100)
+    gaps, directions = np.linalg.eigh(half / metric[:, :, None] / metric[:, None])
+    directions = np.linalg.inv(lens) @ axes @ (metric[:, :, None] * directions)
+    joined = mean + (directions * np.abs(gaps)[:, None]) @ directions.mT
+    joined = (joined + joined.mT) / 2
+    shortfall = np.maximum(
+        0, -np.linalg.eigvalsh(np.stack([joined - left, joined - right]))[..., 0].min(axis=0)
+    )
+    sizes = sum(np.linalg.norm(form, axis=(1, 2)) for form in (joined, left, right))
+    lift = shortfall + len(joined[0]) ** 2 * 2.0**-46 * sizes
+    return joined + lift[:, None, None] * np.eye(len(joined[0]))
