@@ -13,6 +13,7 @@ from symverify.errors import InputError, count
 _NUMBER = re.compile(
     r"[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?%?|nan|inf(inity)?)", re.I
 )
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's error cell is no comment
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Table:
     header: list[str] | None
     rows: list[list[str]]
     lines: list[int]
+
+    def is_text(self, column: int) -> bool:
+        return not any(is_number(row[column]) for row in self.rows)
 
     def numbers(self, columns: list[int]) -> NDArray[np.float64]:
         cells = [row[column] for row in self.rows for column in columns]
@@ -61,15 +65,15 @@ def read_table(text: str, *, words: bool = False) -> Table:
         for number, line in enumerate(text.splitlines(), 1)
         if re.search(r"[^\s,;|\"]", line) and not re.fullmatch(r'"?sep=."?\s*', line, re.I)
     ]
-    separator = _separator([line for _, line in lines if not line.lstrip().startswith("#")], words)
+    separator = _separator([line for _, line in lines if not _COMMENT.match(line.lstrip())], words)
     rows = [(number, _cells(line, separator)) for number, line in lines]
     data = [index for index, (_, cells) in enumerate(rows) if _is_data(cells, words)]
     if not data:
         raise InputError("found no rows of numbers.")
     # Notes may follow the table, but a row in the middle of it is never skipped.
     last = max(i for i, (_, cells) in enumerate(rows) if i == data[-1] or (sum(map(bool, cells)) > 1
-               and not cells[0].startswith("#")))  # fmt: skip
-    body = [row for row in rows[data[0] : last + 1] if not row[1][0].startswith("#")]
+               and not _COMMENT.match(cells[0])))  # fmt: skip
+    body = [row for row in rows[data[0] : last + 1] if not _COMMENT.match(row[1][0])]
     widths = [max(i + 1 for i, cell in enumerate(cells) if cell) for _, cells in body]
     width = Counter(widths).most_common(1)[0][0]
     for (number, _), found in zip(body, widths):

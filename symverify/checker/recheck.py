@@ -326,9 +326,9 @@ def roundings(dtype: str) -> tuple[float, float, Callable[[int], float]]:
 def mass_bounds(held: list[Matrix], dtype: str) -> Callable[[int], tuple[float, float]]:
     """By depth, bounds on the change in sum(x) and on the growth of sum(abs(x))."""
     columns, n, (_, under, growth) = [c for m in held for c in zip(*m)], len(held[0]), roundings(dtype)
-    size = max(math.fsum(map(abs, column)) for column in columns)
-    error = growth(n) * size + n * n * under + size * n * 2**-52
-    each, gain = max(abs(math.fsum(column) - 1) for column in columns) + error, max(size - 1, 0) + error
+    excess = max(math.fsum([*map(abs, column), -1]) for column in columns)
+    error = growth(n) * (1 + excess) + n * n * under
+    each, gain = max(abs(math.fsum([*column, -1])) for column in columns) + error, max(excess, 0) + error
     return lambda depth: (each / gain * grown if (grown := compounded(gain, depth)) < HUGE else HUGE, grown)
 
 
@@ -510,7 +510,6 @@ class Check:
             need(place >= 0, f"operator {number} is not in them")
 
     def snap(self) -> bool:
-        limit: Any
         limit, n, within = Fraction(repr(self.settings["snap_tolerance"])), self.n, True
         for record, matrix in zip(self.report["operators"], self.stored):
             self.tick()
@@ -529,13 +528,13 @@ class Check:
                 need(merging or (matrix, 0) == (images, record["leak"]), "the images differ")
                 within &= matrix == images
                 continue
-            error = [[abs(Fraction(x) - (images[j] == i)) for j, x in enumerate(row)] for i, row in enumerate(matrix)]
-            leak: Any = max(*map(sum, error), *map(sum, zip(*error)))
+            error: Any = [[abs(Fraction(x) - (images[j] == i)) for j, x in enumerate(matrix[i])] for i in range(n)]
+            leak = Fraction(max(sum(line) for line in [*error, *zip(*error)]))
             close(record["leak"], float(leak), f"the leak of {record['name']}")
             largest = [column.index(max(column)) for column in zip(*matrix)]
             nearer = largest != images and (self.kind == "function" or len(set(largest)) == n)
             need(not nearer or any(matrix[i][j] < 1 - limit for j, i in enumerate(largest)), "a nearer one exists")
-            if 2 * limit >= 1 and 2 * leak >= 1:
+            if 2 * min(limit, leak) >= 1:
                 raise Skipped("with a leak of 1/2 or more, it cannot tell which permutation is nearest")
             within &= leak <= limit
         return within
@@ -720,7 +719,8 @@ class Check:
         weights, rest_most, ones = [], 0.0, True
         for matrix, perm in zip(held, self.perms.values()):
             for j, (negative, i) in enumerate(divmod(image, n) for image in perm[:n]):
-                main, others = matrix[i][j] * (1 - 2 * negative), [abs(x) for k, x in enumerate(matrix[i]) if k != j and x]
+                main = matrix[i][j] * (1 - 2 * negative)
+                others = [abs(x) for k, x in enumerate(matrix[i]) if k != j and x]
                 small, z = math.fsum(others), len(others)
                 rest = (small + min(small, z * under)) * (1 + growth(z))
                 product = 0 if main == 1 else unit * abs(main) + under

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from symverify.algebra.permutations import Images, identity
 from symverify.floats.cycle_means import heaviest_cycle, mean_bound
 from symverify.floats.formats import OUTWARD, Format
+from symverify.operators.sums import exact_sums
 
 Floats = NDArray[np.float64]
 
@@ -124,9 +125,10 @@ class MassBound:
     def of(cls, held: Floats, form: Format) -> "MassBound":
         if not np.isfinite(held).all():
             return cls(HUGE, HUGE)
-        size = float(np.abs(held).sum(axis=1).max())
-        error = size * held.shape[-1] * 2**-52 + column_error(held, form)
-        return cls(float(np.abs(held.sum(axis=1) - 1).max()) + error, max(size - 1, 0) + error)
+        excess, sizes = (exact_sums(terms, axis=1).plus(-1) for terms in (held, np.abs(held)))
+        change, gain = abs(excess[excess.argmax()]), sizes.numerators.max() / sizes.denominator
+        error = column_error(held, form)
+        return cls(float(change) + error, max(gain, 0) + error)
 
     def gained(self, depth: int) -> float:
         return compounded(self.gain, depth)

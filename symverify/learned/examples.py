@@ -1,6 +1,8 @@
 """Training examples: (state, command, next state)."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,11 +126,11 @@ def _from_table(table: Table) -> Examples:
         columns = [column for column in columns if not _INDEX.fullmatch(header[column])]
     named = [c for c in columns if header and re.fullmatch(_ROLES["command"], header[c])]
     named = [c for c in named if header[c] != "c"] or named
-    worded = [c for c in columns if not any(is_number(row[c]) for row in table.rows[:100])]
+    worded = [c for c in columns if table.is_text(c)]
     if len(candidates := named or worded) != 1:
         raise InputError("cannot tell which column holds the command. Head that column `command`.")
     command = candidates[0]
-    columns.remove(command)
+    columns = [column for column in columns if column not in (command, *worded)]
     before, after = _halves(columns, header)
     if len(before) != len(after) or not before:
         raise InputError(
@@ -138,9 +140,18 @@ def _from_table(table: Table) -> Examples:
     labels = [row[command] for row in table.rows]
     if "" in labels:
         raise InputError(f"line {table.lines[labels.index('')]} has no command.")
-    spellings = sorted(set(labels))
-    commands = table.numbers([command]) if all(map(is_number, spellings)) else labels
+    commands = table.numbers([command]) if all(map(is_number, set(labels))) else _respelt(labels)
     return Examples.of(table.numbers(before), commands, table.numbers(after))
+
+
+def _respelt(labels: list[str]) -> list[str]:
+    """`Swap`, `swap` and `swap.` are one command. Short names keep their case: `r` is not `R`."""
+    commonest: dict[str, str] = {}
+    spelling = {}
+    for label, _ in Counter(labels).most_common():
+        key = unicodedata.normalize("NFKC", label).rstrip(".")
+        spelling[label] = commonest.setdefault(key.casefold() if len(key) > 2 else key, label)
+    return [spelling[label] for label in labels]
 
 
 def _halves(columns: list[int], header: list[str]) -> tuple[list[int], list[int]]:

@@ -34,7 +34,8 @@ def interpret(value: Any, options: Options, lone_name: str | None = None) -> Ope
         if not -values.ndim <= options.axis < values.ndim or values.ndim < 3:
             raise InputError(f"--axis {options.axis} does not fit the shape {values.shape}.")
         values = np.moveaxis(values, options.axis, 0)
-    whole = values.dtype.kind in "iu" and not options.logits
+    integral = values.ndim == 1 and np.isin(values, np.arange(len(values) + 1)).all()
+    whole = (values.dtype.kind in "iu" or integral) and not options.logits
     listed = whole and (
         values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values, options.kind))
     )

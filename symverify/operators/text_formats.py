@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.errors import InputError, count, listing
-from symverify.tables import is_number, read_table
+from symverify.tables import read_table
 
 _PERMUTATION = r"(?:\([\d\s,]*\)[\s*]*)+"
 _ITEM = re.compile(
@@ -75,10 +75,14 @@ def read_matrix(text: str) -> NDArray[Any]:
     table = read_table(text)
     rows, width = table.rows, len(table.rows[0])
     first_column = [row[0] for row in rows]
-    labelled = not any(map(is_number, first_column))
-    if table.header and labelled and sorted(table.header[1:]) == sorted(first_column):
+    labelled = table.is_text(0)
+    while width > 1 and table.is_text(width - 1):  # remarks beside the matrix
+        width -= 1
+    if table.header and labelled and sorted(table.header[1:width]) == sorted(first_column):
         return table.numbers([table.header.index(label, 1) for label in first_column])
-    if not first_column[0] and len(rows) == width:  # pandas: an empty corner, then 0, 1, 2, ...
+    if (
+        not first_column[0] and len(rows) == width and first_column[1] in ("0", "1")
+    ):  # pandas: an empty corner, then 0, 1, 2, ...
         rows[0][0] = "0"
         return _without_labels(table.numbers(list(range(width))), rows=1, columns=1)
     values = table.numbers(list(range(labelled, width)))

@@ -120,3 +120,11 @@ def test_constraints():
     hard = symverify.StraightThrough()(logits)
     assert set(hard.flatten().tolist()) == {0, 1}
     assert torch.autograd.grad(hard[0, 0, 0], logits)[0].any()
+
+
+def test_remarks_and_stray_spellings(tmp_path):
+    (states, after), _ = examples(matrices([[1, 0]]), size=12)
+    names = ["Swap", "swap."] + ["swap"] * 10
+    rows = (f"{x[0]},{x[1]},{name},{y[0]},{y[1]},seen" for x, name, y in zip(states, names, after))
+    (path := tmp_path / "data.csv").write_text("\n".join(["x1,x2,command,y1,y2,remark", *rows]))
+    assert train(data=path).model.names == ("swap",)

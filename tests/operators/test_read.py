@@ -157,6 +157,7 @@ def npy_header(shape):
         ("a.csv", b"1,0,0\n0,1\n0,0,1", "line 2"),
         ("a.csv", b"1,0,0\n0,x,0\n0,0,1", "line 2, column 2"),
         ("a.csv", b"\xff\xfe1", "UTF-8"),
+        ("a.csv", b"1,0\n#DIV/0!,1\n0,1", "line 2, column 1"),
         ("a.xlsx", b"x", "format"),
     ],
     ids=lambda value: str(value)[:20],
