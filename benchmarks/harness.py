@@ -68,7 +68,7 @@ def compared(job: str, ours: Callable[[], object], peer: Peer | None, note: str 
     return Row(job, seconds, peer, note)
 
 
-def command(job: str, *arguments: object, peer: Peer | None = None, expect: int = 0) -> Row:
+def command(job: str, *arguments: object, peer: Peer | None = None, most_runs: int = 3) -> Row:
     """Time a whole `symverify` command, and note its peak memory."""
     # A small launcher measures the peak, since a child starts with its parent's.
     launcher = (
@@ -78,11 +78,11 @@ def command(job: str, *arguments: object, peer: Peer | None = None, expect: int 
         " resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     runs: list[tuple[float, int]] = []
-    while len(runs) < 3 and sum(seconds for seconds, _ in runs) < 4:
+    while len(runs) < most_runs and sum(seconds for seconds, _ in runs) < 4:
         line = [sys.executable, "-c", launcher, sys.executable, "-m", "symverify"]
         done = subprocess.run([*line, *map(str, arguments)], capture_output=True, text=True)
         status, seconds, peak = done.stdout.split()
-        if int(status) != expect:
+        if int(status):
             raise AssertionError(f"{job}: status {status}: {done.stderr}")
         runs.append((float(seconds), int(peak)))
     return Row(job, min(runs)[0], peer, f"{min(runs)[1] / 1024:,.0f} MB")

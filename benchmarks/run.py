@@ -24,6 +24,7 @@ TOPICS = {
         floats.drift,
         floats.noise,
         floats.flow,
+        gate.commands,
         gate.deployment,
         arithmetic.arithmetic,
     )
