@@ -541,7 +541,8 @@ class Check:
 
     def conserves(self, matrices: list[Any]) -> bool:
         limit = Fraction(repr(self.settings["mass_tolerance"]))
-        return all(abs(sum(map(Fraction, column)) - 1) <= limit for m in matrices for column in zip(*m))
+        sums = (sum(map(Fraction, column), Fraction(-1)) for matrix in matrices for column in zip(*matrix))
+        return all(abs(excess) <= limit for excess in sums)
 
     def holds(self, text: str) -> bool | None:
         if not self.action:

@@ -38,10 +38,11 @@ class Linear:
         return vector[..., VALUE] * self.scale
 
     def add(self, left: Vector, right: Vector) -> Vector:
-        return left + right
+        """`left + right`, without visiting the coordinates that are zero."""
+        return self.space.vector(VALUE, left[..., VALUE] + right[..., VALUE])
 
     def subtract(self, left: Vector, right: Vector) -> Vector:
-        return left - right
+        return self.space.vector(VALUE, left[..., VALUE] - right[..., VALUE])
 
 
 @dataclass(frozen=True)

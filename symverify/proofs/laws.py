@@ -24,11 +24,12 @@ def _product(axis: Any) -> Sides:
 
 # Each statement has the variables that must not be zero, and its two sides.
 LAWS: dict[str, tuple[str, Sides]] = {
-    "e(a) + e(b) = e(a + b)": (
+    "e(a) + e(b) = e(a + b)": ("", lambda e, _, a, b: (e.encode(a) + e.encode(b), e.encode(a + b))),
+    "adding the embeddings of a and b gives that of a + b": (
         "",
         lambda e, _, a, b: (e.add(e.encode(a), e.encode(b)), e.encode(a + b)),
     ),
-    "e(a) - e(b) = e(a - b)": (
+    "subtracting the embedding of b from that of a gives that of a - b": (
         "",
         lambda e, _, a, b: (e.subtract(e.encode(a), e.encode(b)), e.encode(a - b)),
     ),

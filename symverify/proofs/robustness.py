@@ -39,6 +39,8 @@ def prove_robustness(
         )
     if network.constraint not in (("row",) if network.transposed else ("column", "hard")):
         return question.unknown("only a softmax along the slots' destinations is supported.")
+    if stored.slots == 1:
+        return question.proved("There is only one place.")
     layers = _logit_layers(network, stored.slots)
     searches, unsettled = {}, []
     try:
