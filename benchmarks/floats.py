@@ -85,7 +85,7 @@ def flow(_: Path) -> Iterator[Row]:
     (article := models.Hydraulic()).load_state_dict(torch.load(DATA / "flow.pt"))
     for name, train in {
         "`Flow`": symverify.train_flow,
-        "the article's model (loaded)": lambda: article,
+        "the article's model (loaded, not trained)": lambda: article,
         "an MLP with a penalty": _penalised,
     }.items():
         (seconds, model), errors, change = timed(train), [], 0.0

@@ -36,6 +36,7 @@ def orders(_: Path) -> Iterator[Row]:
         "E8": list(_stored("e8").values()),
         "PSL(2,1009)": puzzles.projective_line(1009),
         "GL(10,2)": puzzles.linear_mod_2(10),
+        "AGL(1,1009)": [[*range(1, 1009), 0], [11 * x % 1009 for x in range(1009)]],
         "D2000": puzzles.dihedral(2000),
     }
     ratios = []
@@ -92,9 +93,11 @@ def cayley(folder: Path) -> Iterator[Row]:
             "from cayleypy.algo import bfs_bitmask, bfs_numpy\n"
             f"graph = CayleyGraph(CayleyGraphDef.create({rows}), device='cpu')"
         )
-        tried = searches if len(rows) < 10 else {"bfs_bitmask": searches["bfs_bitmask"]}
+        tried = searches if len(rows) < 10 else {"bfs": searches["bfs"]}  # the others take minutes
         peers = [
-            python_peer(f"CayleyPy `{search}`", setup, f"list(map(int, {call}))", repeats=2)
+            python_peer(
+                f"CayleyPy `{search}`", setup, f"list(map(int, {call}))", 2 if len(rows) < 10 else 1
+            )
             for search, call in tried.items()
         ]
         fastest = min(filter(None, peers), key=lambda peer: peer.seconds, default=None)

@@ -15,6 +15,7 @@ from symverify.algebra.permutations import (
     classes,
     element_order,
     identity,
+    is_identity,
     is_odd,
     orbits,
     restrict,
@@ -30,7 +31,7 @@ class Factor:
 
     slots: Images
     order: int
-    method: Literal["cyclic", "jordan", "bound", "chain"]
+    method: Literal["cycles", "jordan", "bound", "chain"]
     contains: Callable[[Images], bool]
 
 
@@ -87,10 +88,9 @@ def _independent_parts(generators: Images) -> Iterator[tuple[Images, Images, int
 
 
 def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -> Factor:
-    if len(generators) == 1:
-        order = element_order(generators[0])
+    if order := _cyclic_or_dihedral_order(generators):
         chain_on_demand = cache(lambda: chain_of(generators, order, meter))
-        return Factor(slots, order, "cyclic", lambda images: chain_on_demand().contains(images))
+        return Factor(slots, order, "cycles", lambda images: chain_on_demand().contains(images))
     if transitive and jordan_element(generators) is not None:
         full = any(map(is_odd, generators))
         order = math.factorial(len(slots)) // (1 if full else 2)
@@ -100,3 +100,15 @@ def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -
         bound = wreath_bound(generators, chain.level_generators(chain.base[1]))
     chain.verify(bound)
     return Factor(slots, chain.order, "bound" if chain.order == bound else "chain", chain.contains)
+
+
+def _cyclic_or_dihedral_order(generators: Images) -> int:
+    """The order if cycle lengths give it, else 0. Two involutions generate twice their product's."""
+    if len(generators) == 1:
+        return element_order(generators[0])
+    if len(generators) == 2:
+        a, b = generators
+        for first, second, third in ((a, b, b[a]), (a, b[a], b), (b[a], b, a)):
+            if all(is_identity(x[x]) and not is_identity(x) for x in (first, second)):
+                return 2 * element_order(third)
+    return 0

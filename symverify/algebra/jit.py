@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,6 +44,14 @@ def _compiled(function: F) -> F:
     while _subroutines:
         register_jitable(_nrt=False, forceinline=True)(_subroutines.pop())
     try:
-        return numba.njit(cache=True, nogil=True)(function)
+        kernel = numba.njit(cache=True, nogil=True)(function)
     except RuntimeError:  # Numba found no folder in which it may keep its cache.
         return numba.njit(nogil=True)(function)
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return kernel(*arguments)
+        except OSError:  # It was compiled, but a full disk kept it out of the cache.
+            return kernel(*arguments)
+
+    return cast(F, call)

@@ -111,7 +111,11 @@ class WordParser:
 
     @cached_property
     def _spellings(self) -> dict[str, Word]:
-        inverses = {name.upper(): Power(meant, -1) for name, meant in self.names.items()}
+        inverses = {
+            inverse: Power(meant, -1)
+            for name, meant in self.names.items()
+            for inverse in (name.upper(), f"{name}'")
+        }
         return {**inverses, **self.names}
 
     def _letters(self, token: Token) -> list[Word]:

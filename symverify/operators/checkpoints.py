@@ -4,7 +4,9 @@ import io
 import re
 import warnings
 import zipfile
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
+from pathlib import PosixPath
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ def read_checkpoint(data: bytes) -> Any:
         np.ndarray,
         *{type(np.dtype(code)) for code in "?bBhHiIlLqQefd"},
     ]
+    allowed += [Namespace, PosixPath]  # a training script's arguments
     for function in (multiarray.scalar, multiarray._reconstruct):
         allowed += [function, (function, f"numpy.core.multiarray.{function.__name__}")]
     with reading("a Torch checkpoint"), warnings.catch_warnings(action="ignore"):
@@ -52,6 +55,18 @@ def _leaves(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
     if isinstance(tree, Mapping):
         for key, value in tree.items():
             yield from _leaves(value, (*path, _WRAPPERS.sub("", str(key))))
+
+
+def without_bookkeeping(tree: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """`tree` without single numbers and optimiser state, and unwrapped if one mapping is left."""
+    kept = {
+        key: value
+        for key, value in tree.items()
+        if not (isinstance(value, int | float | Namespace) or getattr(value, "ndim", None) == 0)
+        and not (isinstance(value, Mapping) and _OPTIMISER.search(str(key)))
+    }
+    only = next(iter(kept.values())) if len(kept) == 1 else None
+    return without_bookkeeping(only) if isinstance(only, Mapping) else kept
 
 
 def select(tree: Any, key: str) -> Any:

@@ -11,7 +11,12 @@ from symverify.algebra.action import Action
 from symverify.arrays import read_npy, read_npz, read_safetensors
 from symverify.errors import InputError, blaming, listing
 from symverify.files import as_text, read_bytes
-from symverify.operators.checkpoints import find_weights, read_checkpoint, select
+from symverify.operators.checkpoints import (
+    find_weights,
+    read_checkpoint,
+    select,
+    without_bookkeeping,
+)
 from symverify.operators.operator_set import OperatorSet, Source, default_names
 from symverify.operators.shapes import interpret, joined, recurrence
 from symverify.operators.text_formats import read_json, read_matrix, read_text
@@ -98,6 +103,7 @@ def _from_value(value: Any, options: Options, lone_name: str | None) -> Operator
         weights = find_weights(value, any_names=bool(options.model))
         if weights is not None:
             return _from_weights(weights, options)
+        value = without_bookkeeping(value)
     if hasattr(value, "named_parameters"):
         return _from_module(value, options)
     if options.controller or options.model:

@@ -8,7 +8,7 @@ from symverify.exact import brief, digits
 from symverify.proofs.claim import Claim, Question
 
 _METHODS = {
-    "cyclic": "the cycle lengths",
+    "cycles": "the cycle lengths",
     "jordan": "Jordan's theorem",
     "bound": "a stabiliser chain that meets the bound from orbits, blocks and parity",
     "chain": "a verified stabiliser chain",

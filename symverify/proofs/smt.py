@@ -73,6 +73,7 @@ class Prover:
         else:
             solver = z3.SimpleSolver(ctx=_contexts.own)
         solver.set(rlimit=_RESOURCE_LIMIT // (40 if "NRA" in obligation.logic else 1))
+        solver.set(ctrl_c=False)  # so that Python sees Ctrl-C, and it is not taken for `unknown`
         solver.from_string(obligation.assumptions)
         if not self._satisfiable(solver):
             raise OutOfBudget("the assumptions contradict each other, so they prove nothing.")
@@ -90,8 +91,6 @@ class Prover:
         answer = solver.check()
         if answer == z3.unknown:
             self.meter.tick("proving with Z3")
-            if "keyboard" in solver.reason_unknown() or solver.reason_unknown() == "interrupted":
-                raise KeyboardInterrupt
             raise OutOfBudget(f"Z3 gave up ({solver.reason_unknown()}).")
         return answer == z3.sat
 

@@ -23,6 +23,7 @@ A5 = normalise(parse_presentation("<a, b | a^2, b^3, (a*b)^5>")).powers
         r"$A_5 \cong \left\langle a, b \;\middle|\; a^{2} = b^{3} = (ab)^{5} = e \right\rangle$.",
         r"{\displaystyle \langle s_{1},s_2\mid s_1^{2},s_2^{-3},(s_1s_2)^{5}\rangle }",
         "⟨σ₁, σ₂ ∣ σ₁² = σ₂⁻³ = (σ₁σ₂)⁵ = 1⟩",
+        "# from a web page\nPSL(2,5) ≅ <a, b : a a, b'b'b', (a×b)^5>",
         "<a, b | aa, BBB, ababababab>",
         "The icosahedral group (order 60):\r\n\r\n< a , b |\r\n a^2 ,\r\n b^3 , # cube\r\n (a b)^5 ,\r\n>",
         "<a, b | a = A, b*b = b^-1, (b @ a)^5, (ab)^1000000000000000>",

@@ -71,8 +71,8 @@ def test_giants_of_degree_2000():
 
 
 def test_a_chain_that_does_not_fit_is_unknown():
-    dihedral = [[*range(1, 3000), 0], list(range(3000))[::-1]]
-    report = symverify.verify(dihedral, max_megabytes=1)
+    affine = [[*range(1, 3001), 0], [2 * x % 3001 for x in range(3001)]]
+    report = symverify.verify(affine, max_megabytes=1)
     assert report.verdict == "unknown"
     assert report.group is None
     assert "--max-megabytes" in report.claims_of("order")[0].detail

@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+from argparse import Namespace
 from contextlib import suppress
 
 import numpy as np
@@ -55,6 +56,11 @@ class Net(nn.Module):
             "a.pt",
             lambda p: torch.save({"state_dict": {"_orig_mod.mix": TENSOR}}, p),
             {"key": "mix"},
+        ),
+        (
+            "a.pt",
+            lambda p: torch.save({"epoch": 3, "args": Namespace(), "model": {"m": TENSOR}}, p),
+            {},
         ),
         ("a.JSON", lambda p: p.write_text(json.dumps(STACK.tolist())), {}),
         ("a.json", lambda p: p.write_text('{"r": "(1,2,3)", "s": [1, 0, 2]}'), {}),
