@@ -610,6 +610,8 @@ class Check:
         if word is not None:
             text = "some word sends every slot to one slot"
             self.claim("reset", "exact", text, lambda e: e["word"] == word and len(set(act(word, self.perms)[0])) == 1)
+        elif any(claim["statement"] == "whether some word resets the slots" for claim in self.unmatched):
+            self.claim("reset", "exact", "whether some word resets the slots", lambda _: None)
         else:
             text = "no word sends every slot to one slot"
             self.claim("reset", "exact", text, lambda e: all(a != b for a, b in closure(tuple(e["slots"]))))

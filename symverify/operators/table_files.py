@@ -35,7 +35,7 @@ def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
     cells = np.vectorize(lambda cell: str(cell).removesuffix(".0"), [object])(cells)
     if labels is not None:
         return _numbered(cells, [str(label) for label in np.ravel(np.array(labels, object))])
-    has_corner = min(cells.shape) > 1 and cells[0, 0] not in cells[1:, 1:]
+    has_corner = min(cells.shape) > 1 and cells[0, 0] not in (*cells[1:, 1:].flat, "0", "1", "e")
     if has_corner and sorted(cells[0, 1:]) == sorted(cells[1:, 0]):
         across = cells[0].tolist()
         return _numbered(
