@@ -1,0 +1,181 @@
+"""When a budget runs out, or a search or the solver goes wrong, nothing false is concluded."""
+
+from dataclasses import replace
+from itertools import count
+
+import models
+import numpy as np
+import pytest
+import torch
+from support import DATA, S3, S4, matrices, verdict
+
+import symverify
+from symverify import OutOfBudget, Presentation, prove_conservation, prove_equivariance, verify
+from symverify.algebra import monoids
+from symverify.algebra.action import Action
+from symverify.algebra.induction import Descent
+from symverify.budget import Meter
+from symverify.jobs import construction
+from symverify.proofs import drift, equivariance, presents, recurrence, robustness, smt
+from symverify.proofs.equations import Equations
+from symverify.proofs.structure import prove_orthogonality
+
+FLIP = {"a": [1, 0], "b": [0, 0]}
+NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
+MLP = {"operators": DATA / "s3.pt", "controller": "mlp"}
+Z6 = Action(("a",), np.array([[1, 0, 3, 4, 2]]))
+BY_ACTION = Presentation(("a",), (), standard=Z6, complete=False)
+JOBS = {
+    "quotient": lambda: verify(
+        matrices([S4[0], S4[1], S4[0]], 1e-3), "S4", depth=50, interval_system=True
+    ),
+    "leaky": lambda: verify(1.001 * matrices(S3), claims="op1 = op2"),
+    "monoid": lambda: verify(
+        FLIP, "<a,b | aa, bb = b, ab = b, baba = b^9>", kind="function", max_megabytes=1
+    ),
+    "stochastic": lambda: verify(1.01 * matrices(S3), kind="stochastic", depth=9),
+    "recurrent": lambda: verify(
+        NETWORK | {"transitions": matrices(S3, 0.1)}, "V4", kind="recurrent", depth=900
+    ),
+    "noise": lambda: verify(**MLP, command_noise=0.6),
+    "map": lambda: prove_equivariance(np.diag([1.0, 1, 2]), S3),
+    "standard": lambda: verify(["(1,2,3)"], BY_ACTION),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_budget_may_run_out_at_any_point(job, monkeypatch):
+    def cut_after(last):
+        ticks = count()
+
+        def tick(*_):
+            if next(ticks) >= last:
+                raise OutOfBudget("cut short")
+
+        monkeypatch.setattr(Meter, "tick", tick)
+        return JOBS[job](), next(ticks)
+
+    whole, ticks = cut_after(np.inf)
+    assert whole.verdict == "refuted"
+    settled = {(claim.statement, claim.verdict) for claim in whole.claims}
+    for last in sorted({0, *np.linspace(0, ticks - 1, 10, dtype=int)}):
+        report = cut_after(last)[0]
+        assert all(
+            c.verdict == "unknown" or (c.statement, c.verdict) in settled for c in report.claims
+        )
+
+
+@pytest.mark.parametrize("fault", ["gives up", "invents a model"])
+def test_claims_that_rest_on_z3_are_unknown_without_it(fault, monkeypatch):
+    def solve(*_):
+        if fault == "gives up":
+            raise OutOfBudget("Z3 gave up")
+        return {"a": 1, "b": 2}
+
+    monkeypatch.setattr(smt.Prover, "_solve", solve)
+    for report in (
+        verify(matrices([[1, 0, 3, 2], [2, 3, 0, 1]], 1e-5), "V4"),
+        verify(-matrices(S3), kind="signed"),
+        symverify.prove_embedding_laws(4),
+    ):
+        assert all(
+            c.verdict == "unknown"
+            for c in report.claims
+            if c.kind not in ("snap", "order", "commutation")
+        )
+        assert verdict(report, "commutation") != "proved" or report.settings["kind"] == "signed"
+
+
+def test_z3s_own_limit_is_not_a_proof(monkeypatch):
+    monkeypatch.setattr(smt, "_RESOURCE_LIMIT", 1)
+    assert verdict(verify(S3, "S3"), "relation") == "unknown"
+
+
+def test_a_merging_operator_is_not_orthogonal(monkeypatch):
+    equations = Equations(Action(("a",), np.array([[1, 0]])), smt.Prover(Meter()))
+    monkeypatch.setattr(equations, "counterexample", lambda _: 0)
+    assert prove_orthogonality(equations, None).verdict == "refuted"
+
+
+def test_a_descent_must_meet_the_order(monkeypatch):
+    monkeypatch.setattr(presents, "compare", lambda *_: Descent((((), 5),), 1))
+    assert verdict(verify(S3, "S3"), "presents") == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("cycles", "expected"),
+    [("(1,2,3,4,5,6)", "proved"), ("(1,2,3)", "refuted"), ("(1,2,3,4)(5,6,7)", "refuted")],
+)
+def test_a_group_that_an_action_defines(cycles, expected):
+    assert verdict(verify([cycles], BY_ACTION), "presents") == expected
+
+
+def test_equal_orders_are_not_an_isomorphism():
+    swapped = Presentation(
+        ("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False
+    )
+    assert verdict(verify(["(1,2)", "(1,2,3)"], swapped), "presents") == "refuted"
+
+
+def test_a_monoid_is_not_taken_for_a_group():
+    assert verdict(verify([[1, 0]], "<a | a^3 = a>", kind="function"), "presents") == "refuted"
+    assert verdict(verify([[1, 0]], "<a | a^3 = a, a^0>", kind="function"), "presents") == "refuted"
+
+
+def test_witnesses_that_do_not_replay(monkeypatch):
+    monkeypatch.setattr(monoids, "reset_word", lambda *_: [0])
+    assert verdict(verify(FLIP, kind="function"), "reset") == "unknown"
+    for pairs in ([], [([0], [])]):
+        monkeypatch.setattr(monoids, "collisions", lambda *_, pairs=pairs: pairs)
+        assert (
+            verdict(verify([[1, 2, 1]], "<a | a^5 = a>", kind="function"), "presents") == "unknown"
+        )
+    monkeypatch.setattr(equivariance, "_path", lambda *_: [])
+    assert JOBS["map"]().verdict == "unknown"
+    monkeypatch.setattr(drift, "_replay", lambda *_: None)
+    assert verdict(verify(matrices(S3, 1e-3), depth=100), "drift") == "unknown"
+    monkeypatch.setattr(robustness, "lower_bounds", lambda *_: [np.zeros(1)])
+    assert verdict(JOBS["noise"](), "robustness") == "unknown"
+
+
+def test_between_the_two_ends_is_unknown():
+    assert verdict(verify(**MLP, depth=61), "drift") == "unknown"
+    assert (
+        verdict(verify(matrices(S3, 0.5), kind="stochastic", depth=3, tolerance=3e-7), "drift")
+        == "unknown"
+    )
+    network = dict(np.load(DATA / "rnn-a5.npz"))
+    assert verdict(verify(network, kind="recurrent", depth=60), "drift") == "unknown"
+
+
+def test_branching_that_is_cut_short(monkeypatch):
+    monkeypatch.setattr(robustness, "_CLAIM_WORK", 0)
+    assert verdict(verify(**MLP, command_noise=0.1), "robustness") == "unknown"
+    assert verdict(verify(**MLP, command_noise=0.1, snap_tolerance=0), "robustness") == "unknown"
+
+
+def test_a_machine_needs_a_depth_that_no_word_contradicts(monkeypatch):
+    assert verdict(verify(NETWORK, kind="recurrent", depth=5000), "drift") == "refuted"
+    for depth in (1, 10**4):
+        monkeypatch.setattr(recurrence, "safe_depths", lambda *_, depth=depth: [depth])
+        assert verdict(verify(NETWORK, kind="recurrent"), "machine") == "unknown"
+
+
+def test_a_snap_that_cannot_be_settled():
+    report = verify(np.full((80, 80), 1 / 80), snap_tolerance=5)
+    assert verdict(report, "snap") == "unknown"
+
+
+def test_construction_without_a_trace_or_with_gates_that_matter(monkeypatch):
+    inputs = (torch.ones(1, 2), torch.ones(1, 1))
+    prove = construction.construction.prove_balance
+    monkeypatch.setattr(
+        construction.construction, "prove_balance", lambda *a: replace(prove(*a), evidence={})
+    )
+    assert (
+        verdict(prove_conservation(models.Hydraulic(), inputs, rounding="float32"), "rounding")
+        == "unknown"
+    )
+    monkeypatch.setattr(construction, "_observe", lambda *_: ("no trace", []))
+    report = prove_conservation(models.Hydraulic(), inputs, non_negative=True, rounding="float32")
+    assert [claim.verdict for claim in report.claims] == ["unknown"] * 3
