@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
 from symverify.budget import Budget
@@ -58,9 +59,10 @@ class Options:
             if measured or option.name == "max_seconds":
                 object.__setattr__(self, option.name, float(value))
         if self.depth is not None and not (
-            isinstance(self.depth, int) and 0 <= self.depth <= 10**15
+            isinstance(self.depth, Integral) and 0 <= int(self.depth) <= 10**15
         ):
             raise InputError(f"--depth must be a whole number from 0 to 10^15, not {self.depth!r}.")
+        object.__setattr__(self, "depth", None if self.depth is None else int(self.depth))
         if self.command_noise is not None and self.kind not in ("permutation", "function"):
             raise InputError(
                 f"--command-noise is for permutations and functions, not --as {self.kind}."
@@ -83,7 +85,7 @@ class Options:
 
 
 def _real(value: Any) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _choices(annotation: Any) -> tuple[str, ...]:

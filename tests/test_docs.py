@@ -12,7 +12,7 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def run_session(cli, text):
+def run_commands(cli, text):
     for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.M):
         program, *arguments = shlex.split(command, comments=True)
         if program == "python":
@@ -38,6 +38,6 @@ def test_examples_run_and_links_lead_somewhere(page, cli):
         elif language == "toml":
             Path("symverify.toml").write_text(block)
         elif language == "console":
-            run_session(cli, block)
+            run_commands(cli, block)
     for target in re.findall(r"\]\(([\w./-]+)[#)]", text):
         assert (page.parent / target).exists(), target

@@ -49,8 +49,7 @@ def verify(
 
     `operators` is a path or a list of paths, a Torch module, a tensor or array, or a mapping from
     names to matrices, image lists or cycles. `presentation` is a library name, a file, text or a
-    multiplication table.
-    `options` are the fields of `Options`.
+    multiplication table. `options` are the fields of `Options`.
 
     >>> verify({"AB": "(1,2)", "BC": "(2,3)"}, "S3").verdict
     'proved'

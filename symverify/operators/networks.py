@@ -15,7 +15,8 @@ from torch import nn
 
 from symverify.arrays import Array, as_array
 from symverify.errors import InputError, did_you_mean, listing
-from symverify.learned.constraints import constraint_named
+from symverify.learned.constraints import CONSTRAINTS, constraint_named
+from symverify.learned.controller import Controller
 from symverify.learned.model import OperatorModel, as_tensor
 from symverify.operators.operator_set import Network, OperatorSet, default_names
 
@@ -52,14 +53,24 @@ def constrained(logits: Array, constraint: str) -> Array:
 
 
 def from_trained(model: OperatorModel) -> OperatorSet:
-    with torch.no_grad(), users_code("running the controller"):
+    with evaluating(model), torch.no_grad(), users_code("running the controller"):
         matrices = as_array(model.operators())
     linears = [layer for layer in model.controller.layers if isinstance(layer, nn.Linear)]
     layers = tuple((as_array(layer.weight), as_array(layer.bias)) for layer in linears)
     network = Network(layers, model.constraint_name, tuple(range(len(model.names))))
-    plain = type(model) is OperatorModel
+    parts = [model, model.constraint, model.controller, *model.controller.layers]
+    stack = [nn.Linear, nn.ReLU] * len(linears)
+    expected = [OperatorModel, CONSTRAINTS[model.constraint_name], Controller, *stack[:-1]]
+    plain = list(map(type, parts)) == expected
     found = OperatorSet(tuple(map(str, model.names)), matrices.values, dtype=matrices.dtype)
     return replace(found, network=network if plain else None)
+
+
+def from_controller(controller: Controller, constraint: str) -> OperatorSet:
+    with torch.device("meta"):
+        model = OperatorModel(default_names(controller.commands), controller.slots, (), constraint)
+    model.controller = controller
+    return from_trained(model)
 
 
 def from_weights(weights: Mapping[str, Any], constraint: str) -> OperatorSet:

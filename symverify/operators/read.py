@@ -135,7 +135,9 @@ def _from_module(module: Any, options: Options) -> OperatorSet:
         return OperatorSet(module.names, images=module.sources.argsort(dim=1).cpu().numpy())
     if isinstance(module, OperatorModel):
         return _oriented(networks.from_trained(module), options)
-    if type(module) is Controller or options.controller:
+    if isinstance(module, Controller):
+        return _oriented(networks.from_controller(module, options.constraint), options)
+    if options.controller:
         return _oriented(networks.from_weights(module.state_dict(), options.constraint), options)
     as_emitted = not options.logits and options.axis is None
     return replace(

@@ -154,3 +154,11 @@ def test_robustness_needs_a_plain_stack():
     module.controller[1] = torch.nn.LeakyReLU(1e-6)
     for operators in (module, S3, train("S3", constraint="sinkhorn").model):
         assert verdict(verify(operators, command_noise=0.01), "robustness") == "unknown"
+
+
+def test_our_own_modules_are_read_as_they_are_now():
+    model = train("S3").model
+    assert verify(model.controller, "S3", command_noise=np.float32(0.1), depth=np.int64(5))
+    model.controller.layers[1] = torch.nn.LeakyReLU(1e-6)
+    for altered in (model, model.controller):
+        assert verdict(verify(altered, command_noise=0.1), "robustness") == "unknown"
