@@ -7,6 +7,7 @@ import models
 import numpy as np
 import pytest
 import torch
+import z3
 from support import DATA, S3, S4, matrices, verdict
 
 import symverify
@@ -16,7 +17,7 @@ from symverify.algebra.action import Action
 from symverify.algebra.induction import Descent
 from symverify.budget import Meter
 from symverify.jobs import construction
-from symverify.proofs import drift, equivariance, presents, recurrence, robustness, smt
+from symverify.proofs import drift, equivariance, intervals, presents, recurrence, robustness, smt
 from symverify.proofs.equations import Equations
 from symverify.proofs.structure import prove_orthogonality
 
@@ -179,3 +180,54 @@ def test_construction_without_a_trace_or_with_gates_that_matter(monkeypatch):
     monkeypatch.setattr(construction, "_observe", lambda *_: ("no trace", []))
     report = prove_conservation(models.Hydraulic(), inputs, non_negative=True, rounding="float32")
     assert [claim.verdict for claim in report.claims] == ["unknown"] * 3
+
+
+def test_z3s_unknown_is_not_unsat(monkeypatch):
+    monkeypatch.setattr(
+        z3.Solver, "check", lambda solver: z3.unknown if solver.num_scopes() else z3.sat
+    )
+    assert verdict(verify(S3, "S3"), "relation") == "unknown"
+
+
+def test_z3_and_the_replay_must_agree_on_commuting(monkeypatch):
+    monkeypatch.setattr(Equations, "counterexample", lambda *_: 0)
+    assert verdict(verify(["(1,2)", "(1,2)(3,4)"]), "commutation") == "unknown"
+
+
+def test_presents_rests_on_the_snap_and_the_relations():
+    assert verdict(verify(matrices(S3, 0.2), "<a,b | >"), "presents") == "unknown"
+    assert verdict(verify(["(1,2)", "(3,4)"], "S3"), "presents") == "refuted"
+
+
+def test_a_monoid_that_is_enumerated_or_too_large():
+    resets = {"a": [0, 0], "b": [1, 1]}
+    for text, expected in (
+        ("aa = a, bb = b, ab = b, ba = a", "proved"),
+        ("aa = a, bb = b", "unknown"),
+    ):
+        report = verify(resets, f"<a,b | {text}>", kind="function", max_megabytes=1)
+        assert verdict(report, "presents") == expected
+    assert verify({"a": [0]}, kind="function").monoid.reset_word == "1"
+
+
+def test_intervals_need_a_snap_a_transitive_group_and_a_witness(monkeypatch):
+    assert verdict(verify(matrices(S3, 0.2), interval_system=True), "intervals") == "unknown"
+    assert verdict(verify(["(1,2)(3,4)"], interval_system=True), "intervals") == "refuted"
+    monkeypatch.setattr(intervals, "compose", lambda *_: np.zeros(1))
+    assert verdict(verify(S3, interval_system=True), "intervals") == "unknown"
+
+
+def test_no_machine_is_not_a_proved_machine():
+    report = verify(NETWORK, kind="recurrent", depth=3, max_seconds=1e-9)
+    assert [claim.verdict for claim in report.claims] == ["unknown", "unknown"]
+
+
+def test_a_tolerance_of_a_half_does_not_refute_an_unsettled_snap():
+    assert verdict(verify(np.full((80, 80), 1 / 80), snap_tolerance=0.5), "snap") == "unknown"
+
+
+def test_a_negative_output_that_was_seen_refutes():
+    report = prove_conservation(
+        models.Formula(lambda x, _: -x), torch.ones(1, 3), non_negative=True
+    )
+    assert verdict(report, "non-negativity") == "refuted"

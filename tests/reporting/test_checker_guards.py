@@ -12,6 +12,7 @@ import pytest
 from safetensors.numpy import save_file
 from support import S3, S4, matrices
 
+import symverify
 from symverify import Presentation, verify
 from symverify.algebra.action import Action
 from symverify.checker.recheck import Check
@@ -206,3 +207,34 @@ def test_a_borrowed_digest(extension, write, orientation, tmp_path):
     assert (check.status, check.notes) == (0, [])
     assert "other files" in Check(reports[0], paths[1:]).wrong[0]
     assert "not in them" in Check(reports[0] | {"inputs": reports[1]["inputs"]}, paths[1:]).wrong[0]
+
+
+def test_a_run_refutes_only_the_depths_that_it_reaches():
+    report = json.loads(json.dumps(verify(matrices(S3, 1e-5), depth=5).model_dump()))
+    report["settings"]["depth"] = depth = report["drift"]["run"]["broken_at"] - 1
+    assert depth > report["safe_depth"]
+    drift = next(claim for claim in report["claims"] if claim["kind"] == "drift")
+    drift |= {
+        "statement": drift["statement"].replace("any 5", f"any {depth:,}"),
+        "verdict": "refuted",
+    }
+    assert "not refuted" in " ".join(Check(report | {"verdict": "refuted"}).wrong)
+
+
+def test_time_and_huge_powers():
+    assert Check(forged("s8", {}), seconds=-1).status == 3
+    report = verify(
+        ["(1,2,3)", "(1,2)"], "<a,b | a^3000000000 = a^3, a^3, b^2, abab, a^3000000000 = b^2>"
+    )
+    assert Check(json.loads(json.dumps(report.model_dump()))).status == 0
+
+
+def test_files_that_are_only_matched_by_digest(tmp_path):
+    stack = matrices([[1, 2, 0]], 1e-6)
+    np.save(tmp_path / "fortran.npy", np.asfortranarray(stack[0]))
+    np.save(tmp_path / "logits.npy", np.log(stack))
+    symverify.save_model(symverify.train("Z3").model, tmp_path / "model.safetensors")
+    for path in tmp_path.iterdir():
+        report = verify(path, logits=path.stem == "logits")
+        check = Check(json.loads(json.dumps(report.model_dump())), [path])
+        assert (check.status, len(check.notes)) == (0, 1)
