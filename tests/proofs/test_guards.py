@@ -231,3 +231,33 @@ def test_a_negative_output_that_was_seen_refutes():
         models.Formula(lambda x, _: -x), torch.ones(1, 3), non_negative=True
     )
     assert verdict(report, "non-negativity") == "refuted"
+
+
+def test_infinity_does_not_cancel_and_a_cast_is_not_exact(monkeypatch):
+    def cancelling(x, _):
+        endless = x + torch.inf
+        return x + (endless - endless)
+
+    cast = models.Formula(lambda x, _: x.double().float())
+    assert (
+        verdict(prove_conservation(cast, torch.ones(1, 3), rounding="float32"), "rounding")
+        == "unknown"
+    )
+    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    assert prove_conservation(models.Formula(cancelling), torch.ones(1, 3)).verdict == "unknown"
+
+
+def test_exact_functions_still_round_where_slots_merge():
+    assert verify(FLIP, kind="function").safe_depth < 10**6
+
+
+def test_claims_at_their_very_limits():
+    assert prove_equivariance([[0.5, 0.75]], [[1, 0]], {"op1": [0]}, tolerance=0.25)
+    assert verify(matrices(S3), kind="stochastic")
+    assert verify(S3, depth=9, tolerance=0)
+    tracking = verify(NETWORK, kind="recurrent").tracking
+    for depth, expected in (
+        (tracking.safe_depth, "proved"),
+        (len(tracking.failing_word), "refuted"),
+    ):
+        assert verdict(verify(NETWORK, kind="recurrent", depth=depth), "drift") == expected

@@ -40,6 +40,10 @@ JOBS = {
     "gaining": lambda: verify(1.01 * matrices(S3) - 1e-4, kind="stochastic", depth=9),
     "listed mixers": lambda: verify(S3, kind="stochastic"),
     "recurrent": lambda: verify(NETWORK, "S3", kind="recurrent"),
+    "shrinking": lambda: verify(0.9999 * matrices(S3), depth=3),
+    "cut": lambda: verify(S3, dtype="tf32", tolerance=1e-4, depth=1),
+    "zeros": lambda: verify(matrices(S3), kind="stochastic"),
+    "a5": lambda: verify(["(2,4)(3,5)", "(1,2,3)"], "A5"),
     "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
     "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
@@ -166,7 +170,7 @@ FORGERIES = [
     ("mixers", {"mixing.gain": 0.0}, "products' gain"),
     ("s3", {"drift.tolerance": 0.5}, "other settings"),
     ("s3", {"safe_depth": 99, "drift.safe_depth": 99}, "safe depth differs"),
-    ("s3", {"safe_depth": 6, "drift.safe_depth": 6}, "safe depth differs"),
+    ("s3", {"safe_depth": 1, "drift.safe_depth": 1}, "safe depth differs"),
     ("s3", {"drift.bound.rate": 0.0}, "drift's rate"),
     ("s3", {"drift.mass": 0.0}, "mass"),
     ("s3", {"drift.run.broken_at": 2}, "does not break"),
@@ -238,3 +242,13 @@ def test_files_that_are_only_matched_by_digest(tmp_path):
         report = verify(path, logits=path.stem == "logits")
         check = Check(json.loads(json.dumps(report.model_dump())), [path])
         assert (check.status, len(check.notes)) == (0, 1)
+
+
+def test_true_indices_must_multiply_to_the_order():
+    steps = verify(S4, "S4").claims_of("presents")[0].evidence
+    changes = {
+        "claims.presents.evidence": steps,
+        "claims.presents.verdict": "proved",
+        "verdict": "proved",
+    }
+    assert "not the order" in " ".join(Check(forged("quotient", changes)).wrong)
