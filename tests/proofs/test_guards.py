@@ -261,3 +261,33 @@ def test_claims_at_their_very_limits():
         (len(tracking.failing_word), "refuted"),
     ):
         assert verdict(verify(NETWORK, kind="recurrent", depth=depth), "drift") == expected
+
+
+@pytest.mark.parametrize(
+    ("matrix", "tolerance", "expected"),
+    [
+        (np.full((2, 2), 0.5), 9, "refuted"),
+        ([[0.4, 0.1], [0.1, 0.4]], 0.6, "refuted"),
+        ([[0.75, 0.0], [0.0, 1.0]], 0.25, "proved"),
+    ],
+)
+def test_snaps_under_large_tolerances(matrix, tolerance, expected):
+    assert verdict(verify(matrix, snap_tolerance=tolerance), "snap") == expected
+
+
+def test_presents_needs_the_order():
+    claim = presents.prove_presents(Presentation(("a",), ()), Z6, [], None, Meter())
+    assert claim.verdict == "unknown"
+
+
+def test_a_group_is_not_enumerated_as_a_monoid():
+    assert verify(symverify.read_presentation("S12").standard, "S12", kind="function")
+    assert verify(["(1,2)"], "<a | a^3 = a>")
+
+
+def test_a_noisy_command_must_fail_in_torch_too(monkeypatch):
+    def unmoved(_, vector):
+        return vector, matrices(S3)[vector.argmax()]
+
+    monkeypatch.setattr("symverify.operators.networks.respond", unmoved)
+    assert verdict(verify(**MLP, command_noise=0.49), "robustness") != "refuted"

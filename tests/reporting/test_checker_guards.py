@@ -15,7 +15,7 @@ from support import S3, S4, matrices
 import symverify
 from symverify import Presentation, verify
 from symverify.algebra.action import Action
-from symverify.checker.recheck import Check
+from symverify.checker.recheck import Check, group_order
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
 STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
@@ -44,6 +44,7 @@ JOBS = {
     "cut": lambda: verify(S3, dtype="tf32", tolerance=1e-4, depth=1),
     "zeros": lambda: verify(matrices(S3), kind="stochastic"),
     "a5": lambda: verify(["(2,4)(3,5)", "(1,2,3)"], "A5"),
+    "a4 x z2": lambda: verify(["(1,2,3)", "(2,3,4)", "(5,6)"]),
     "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
     "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
@@ -140,6 +141,8 @@ FORGERIES = [
     ("s3", {"group.orbits": [[0], [1, 2]]}, "orbits"),
     ("s3", {"group.name": "Z6"}, "not that group"),
     ("s3", {"group.name": "A3"}, "not that group"),
+    ("abelian", {"group.name": "Z4"}, "not that group"),
+    ("a4 x z2", {"group.name": "S4"}, "not that group"),
     ("abelian", {"group.name": "Z8"}, "not that group"),
     ("abelian", {"group.name": "D4"}, "not that group"),
     ("dihedral", {"group.name": "D2"}, "not that group"),
@@ -252,3 +255,33 @@ def test_true_indices_must_multiply_to_the_order():
         "verdict": "proved",
     }
     assert "not the order" in " ".join(Check(forged("quotient", changes)).wrong)
+
+
+def test_jordans_theorem_needs_a_prime_cycle_and_one_orbit():
+    cycle = [*range(1, 37), 0]
+    for rows in (
+        [[*range(1, 36), 0], [5 * x % 36 for x in range(36)], [7 * x % 36 for x in range(36)]],
+        [[*cycle, 37, 38], [1, 0, *range(2, 37), 38, 37], [*range(37), 38, 37]],
+        puzzle_of_two_halves(),
+    ):
+        assert group_order(list(map(tuple, rows)), bool) == symverify.group_order(rows)
+
+
+def puzzle_of_two_halves():
+    """S16 wr S2, which has long cycles of even length."""
+    return [[*range(1, 16), 0, *range(16, 32)], [1, 0, *range(2, 32)], [*range(16, 32), *range(16)]]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda: verify([[0.75, 0.0], [0.0, 1.0]], snap_tolerance=0.25, mass_tolerance=0.25),
+        lambda: verify(["(1,2)", "(3,4)"], "S3", interval_system=True),
+        lambda: verify(matrices(S3, 1e-12), depth=10**9),
+        lambda: verify(matrices(S3, 1e-12), dtype="tf32"),
+        lambda: verify(np.eye(2, dtype="f") + 2e-8 * np.eye(2, dtype="f")[::-1]),
+        lambda: verify([[0, 0, 2], [1, 0, 2]]),
+    ],
+)
+def test_honest_reports_at_the_edges(job):
+    assert Check(json.loads(json.dumps(job().model_dump()))).status == 0
