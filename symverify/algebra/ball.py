@@ -57,6 +57,13 @@ class Ball:
         self.layers.append(len(self))
         return len(self) <= most
 
+    def fill(self, most: int) -> bool:
+        """Grow until everything is reached. Say False if that passes `most` states."""
+        while len(self.rim):
+            if not self.grow(most):
+                return False
+        return True
+
     def tree(self) -> tuple[Images, Images]:
         """For each state, the state and the move from which it was first reached."""
         return np.divmod(np.concatenate(self._edges), len(self._moves))

@@ -112,8 +112,7 @@ class _Tower:
         action = Action(tuple(self._generators), np.array(list(self._generators.values())))
         letters, moves = action.moves(inverses=True)
         ball = Ball(np.array([base]), moves, self._meter)
-        while len(ball.rim):
-            ball.grow(action.degree)
+        ball.fill(action.degree)
         cosets: dict[int, tuple[Images, list[Letter]]] = {}
         representatives = []
         for state, slot in enumerate(ball.states.rows[:, 0].tolist()):

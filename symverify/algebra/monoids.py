@@ -18,9 +18,8 @@ _COLLISIONS = 20_000
 def elements(images: Images, meter: Meter) -> Ball:
     """Every product of the functions `images`, the empty one included."""
     ball = Ball(identity(images.shape[1]), images, meter)
-    while len(ball.rim):
-        if not ball.grow(MOST_ELEMENTS):
-            raise OutOfBudget(f"the monoid has over {MOST_ELEMENTS:,} elements, too many to list.")
+    if not ball.fill(MOST_ELEMENTS):
+        raise OutOfBudget(f"the monoid has over {MOST_ELEMENTS:,} elements, too many to list.")
     return ball
 
 

@@ -80,8 +80,7 @@ class Speller:
     def ball(self, size: int) -> Words:
         """The `size` shortest elements, less the identity."""
         ball = Ball(identity(self._degree), self.moves, self._meter)
-        while len(ball.rim) and ball.grow(size):
-            pass
+        ball.fill(size)
         parents, moves = ball.tree()
         words = self.empty
         for start, end in zip(ball.layers[1:], ball.layers[2:]):

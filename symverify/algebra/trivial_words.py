@@ -37,8 +37,7 @@ def short_relators(action: Action, meter: Meter, most: int = 300) -> Iterator[Wo
     letters, moves = action.moves(inverses=True)
     ball = Ball(identity(action.degree), moves, meter)
     most = max(len(moves), min(most, _BALL_ENTRIES // moves.size))
-    while len(ball.rim) and ball.grow(most):
-        pass
+    ball.fill(most)
     paths = [[letters[move] for move in ball.path(state)] for state in range(min(len(ball), most))]
     ends = ball.states.find(ball.neighbours(ball.states.rows[: len(paths)])).reshape(len(paths), -1)
     yield from (

@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from symverify.algebra.permutations import is_permutation
 from symverify.arrays import Array, read_safetensors
 from symverify.errors import InputError, blaming, listing, reading
 from symverify.files import PathLike, read_bytes
@@ -29,7 +30,7 @@ class ExactExecutor(nn.Module):
         super().__init__()
         images = np.asarray(images)
         listed = images.ndim == 2 and len(images) == len(names)
-        if not listed or (np.sort(images, axis=1) != np.arange(images.shape[1])).any():
+        if not listed or not is_permutation(images):
             raise InputError("an exact executor needs one permutation for each name.")
         self.names = tuple(names)
         self.register_buffer("sources", torch.tensor(np.argsort(images, axis=1)))

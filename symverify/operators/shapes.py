@@ -8,7 +8,7 @@ import numpy as np
 
 from symverify import limits
 from symverify.algebra.notation import cycles_to_images, parse_cycles
-from symverify.algebra.permutations import Images, identity, invert, is_permutation
+from symverify.algebra.permutations import Images, invert, is_permutation
 from symverify.arrays import Array, as_array
 from symverify.errors import InputError, blaming, listing
 from symverify.operators.checkpoints import select
@@ -56,7 +56,7 @@ def recurrence(value: Any, options: Options) -> OperatorSet:
     with blaming("--as recurrent needs transitions, start and readout"):
         arrays = {key: as_array(select(tree, key)) for key in ("transitions", "start", "readout")}
     dtypes = {array.dtype if array.dtype in _PRECISION else "float32" for array in arrays.values()}
-    dtype = dtypes.pop() if len(dtypes) == 1 else max("float32", *dtypes, key=_PRECISION.index)
+    dtype = _common_dtype(dtypes)
     moves, start, readout = (array.values.astype(float) for array in arrays.values())
     found = interpret(Array(moves, dtype), options)
     if (
@@ -86,8 +86,13 @@ def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
         return OperatorSet(names, images=np.concatenate([p.values for p in parts]), sources=sources)
     matrices = [dense(part.values) if part.matrices is None else part.matrices for part in parts]
     dtypes = {part.dtype for part in parts if part.matrices is not None}
-    dtype = dtypes.pop() if len(dtypes) == 1 else max("float32", *dtypes, key=_PRECISION.index)
+    dtype = _common_dtype(dtypes)
     return OperatorSet(names, np.concatenate(matrices), dtype=dtype, sources=sources)
+
+
+def _common_dtype(dtypes: set[str]) -> str:
+    """A format that holds all of `dtypes`. Neither 16-bit format holds the other."""
+    return min(dtypes) if len(dtypes) == 1 else max("float32", *dtypes, key=_PRECISION.index)
 
 
 def _is_cycles(value: Any) -> bool:
@@ -131,7 +136,7 @@ def _from_cycles(items: dict[str, Any]) -> dict[str, OperatorSet]:
 def _from_images(names: tuple[str, ...], stack: Images, options: Options) -> OperatorSet:
     slots = stack.shape[1]
     if (outside := (stack < 0) | (stack >= slots)).any():
-        one_based = (np.sort(stack, axis=1) == identity(slots) + 1).all()
+        one_based = is_permutation(stack - 1)
         raise InputError(
             f"an image list of {slots} slots holds {stack[outside][0]}. Slots count from 0"
             + (", but these seem to count from 1." if one_based else ".")

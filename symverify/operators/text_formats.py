@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from symverify.algebra.permutations import is_permutation
 from symverify.errors import InputError, count, listing
 from symverify.tables import read_table
 
@@ -87,7 +88,7 @@ def read_matrix(text: str) -> NDArray[Any]:
         return _without_labels(table.numbers(list(range(width))), rows=1, columns=1)
     values = table.numbers(list(range(labelled, width)))
     height, width = values.shape
-    if width > 2 and (np.sort(values, axis=1) == np.arange(width)).all():
+    if width > 2 and is_permutation(values):
         return values.astype(np.intp)
     if height == width:
         corner = int(width > 2 and _counts(values[0, 1:]) and _counts(values[1:, 0]))

@@ -51,8 +51,7 @@ def prove_action_intervals(action: Action | None, order: int | None, meter: Mete
 def _two_ways(action: Action, meter: Meter) -> list[str]:
     """Two different elements that agree on slot 0. By Schreier's lemma, some edge shows them."""
     ball = Ball(np.array([0]), action.images, meter)
-    while len(ball.rim):
-        ball.grow(action.degree)
+    ball.fill(action.degree)
     ends = ball.states.find(ball.neighbours(ball.states.rows)).reshape(len(ball), -1)
     for (state, move), end in np.ndenumerate(ends):
         meter.tick("comparing intervals")
