@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,7 @@ def is_identity(images: Images) -> bool:
     return bool((images == np.arange(len(images))).all())
 
 
-def is_permutation(images: Images) -> bool:
+def is_permutation(images: NDArray[Any]) -> bool:
     """Whether `images`, or each of its rows, lists every slot once."""
     return bool((np.sort(images) == np.arange(images.shape[-1])).all())
 
