@@ -12,10 +12,12 @@ from random import Random
 
 import numpy as np
 
+from symverify import limits
 from symverify.algebra import chain_kernels as kernels
 from symverify.algebra.chain_kernels import Points
 from symverify.algebra.permutations import Images, random_elements
 from symverify.budget import Meter
+from symverify.errors import OutOfBudget
 
 _DOING = "building a stabiliser chain"
 _QUIET_SIFTS = 12
@@ -37,6 +39,8 @@ class Chain:
 
     def __init__(self, generators: Images, meter: Meter) -> None:
         self.degree = degree = generators.shape[1]
+        if degree > limits.SLOTS:
+            raise OutOfBudget(f"{_DOING} is limited to {limits.SLOTS:,} points, not {degree:,}.")
         self.base: list[int] = []
         self._generators, self._meter, self._random = generators, meter, Random(0)
         self._levels: dict[int, _Level] = {}

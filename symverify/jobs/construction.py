@@ -3,13 +3,15 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import nn
+from torch.utils._pytree import tree_leaves
 
 from symverify.budget import Budget, Meter, Progress
-from symverify.errors import InputError, OutOfBudget
+from symverify.errors import InputError, OutOfBudget, listing
 from symverify.floats.formats import FORMATS
 from symverify.jobs.verification import build_report
 from symverify.options import Dtype, Options
@@ -33,7 +35,7 @@ def prove_conservation(
 ) -> Report:
     """Prove that the output's last axis sums to what the first input's did.
 
-    The proof is over the reals, for all weights and all inputs of the examples' shapes, with the
+    The proof is over the reals, for all weights and all tensors of the examples' shapes, with the
     module in its present mode. A module that maps commands to square operators gets the executor
     after it. `weights` weigh the slots; `balance(inputs, outputs)` may instead return any two
     tensors that should be equal. `non_negative` also proves that no output is negative while the
@@ -69,6 +71,9 @@ def prove_conservation(
     if signed:
         observed = _observe(balanced, inputs, signed, prover.meter)
         claims.append(construction.prove_non_negative(*observed, prover))
+    if fixed := [repr(leaf) for leaf in tree_leaves(inputs) if not torch.is_tensor(leaf)]:
+        proviso = f", while the inputs that are not tensors stay {listing(fixed, len(fixed))}"
+        claims = [replace(claim, statement=claim.statement + proviso) for claim in claims]
     shapes = [list(given.shape) if torch.is_tensor(given) else repr(given) for given in inputs]
     settings = {"shapes": shapes, "mode": mode, "non_negative": signed, "dtype": rounding}
     return build_report(prover, started, claims, title=title, subject="module", settings=settings)

@@ -61,9 +61,36 @@ def from_trained(model: OperatorModel) -> OperatorSet:
     parts = [model, model.constraint, model.controller, *model.controller.layers]
     stack = [nn.Linear, nn.ReLU] * len(linears)
     expected = [OperatorModel, CONSTRAINTS[model.constraint_name], Controller, *stack[:-1]]
-    plain = list(map(type, parts)) == expected
+    plain = list(map(type, parts)) == expected and not any(map(_is_altered, parts))
     found = OperatorSet(tuple(map(str, model.names)), matrices.values, dtype=matrices.dtype)
     return replace(found, network=network if plain else None)
+
+
+def _is_altered(part: nn.Module) -> bool:
+    """Whether a hook, or a method set on the instance, may change what its class computes."""
+    shared = nn.modules.module
+    hooks = part._forward_hooks, part._forward_pre_hooks
+    shared_hooks = shared._global_forward_hooks, shared._global_forward_pre_hooks
+    return any((*hooks, *shared_hooks)) or bool(vars(part).keys() & {"forward", "operators"})
+
+
+def from_stack(module: nn.Module, constraint: str) -> OperatorSet:
+    """Read `module` as a Linear/ReLU stack, once it is seen to emit that stack's logits or operators."""
+    model = _stack(module.state_dict(), constraint)
+    (commands,) = commands_for(model)
+    with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
+        device = next(module.parameters()).device
+        output = module(commands.to(device)).cpu().flatten()
+        expected = model.controller(commands).flatten(), model.operators().flatten()
+    slack = 64 * torch.finfo(commands.dtype).eps
+    if not any(
+        output.shape == values.shape and (output - values).abs().max() <= slack * values.abs().max()
+        for values in expected
+    ):
+        raise InputError(
+            "the module does not compute a Linear/ReLU stack of its weights. Leave out `controller`."
+        )
+    return from_trained(model)
 
 
 def from_controller(controller: Controller, constraint: str) -> OperatorSet:
@@ -75,6 +102,10 @@ def from_controller(controller: Controller, constraint: str) -> OperatorSet:
 
 def from_weights(weights: Mapping[str, Any], constraint: str) -> OperatorSet:
     """Take `weights`, in their order, as a Linear/ReLU stack followed by `constraint`."""
+    return from_trained(_stack(weights, constraint))
+
+
+def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:
     arrays = {name: as_tensor(as_array(value)) for name, value in weights.items()}
     layers: list[torch.Tensor] = []
     for name in [name for name in arrays if name.endswith("weight") and arrays[name].ndim == 2]:
@@ -98,7 +129,7 @@ def from_weights(weights: Mapping[str, Any], constraint: str) -> OperatorSet:
         model = OperatorModel(names, slots, hidden, constraint)
     with users_code("loading the weights"):
         model.load_state_dict(dict(zip(model.state_dict(), layers)), assign=True)
-    return from_trained(model)
+    return model
 
 
 def load_class(reference: str, weights: Mapping[str, Any] | None) -> nn.Module:

@@ -102,7 +102,7 @@ def prove_rounding(traced: Trace | str, balance: Claim, form: Format) -> Claim:
     )
     if math.isinf(error):
         return question.unknown(
-            "the outputs are not the state times sigmoids, clamps and constants."
+            "the outputs are not the state times constants, sigmoids and clamps that are computed once."
         )
     shown = float(f"{error * 1.01:.2e}")
     statement = f"in {form.name}, the total changes by at most {shown:g} * max(abs(x))"

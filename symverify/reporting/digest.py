@@ -74,7 +74,7 @@ def advice(report: Report) -> list[str]:
 def tally(report: Report) -> str:
     verdicts = Counter(claim.verdict for claim in report.claims)
     if report.verdict == "proved":
-        return f"all {count(len(report.claims), 'claim')} hold"
+        return f"all {len(report.claims):,} claims hold" if report.claims[1:] else "the claim holds"
     return ", ".join(f"{verdicts[v]:,} {v}" for v in _WORST_FIRST if verdicts[v])
 
 

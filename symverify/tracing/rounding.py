@@ -17,7 +17,7 @@ def rounding_error(
 
     Each term has a degree in the state, a bound on its size and one on its error. Gates, such as
     a sigmoid or a clamp, have no error: whatever value they compute is the arbitrary value that
-    the exact balance was proved for.
+    the exact balance was proved for. That needs each gate to have one value.
     """
     outputs = [int(number) for number in outputs]
     known: dict[int, tuple[int, float, float]] = {}
@@ -27,7 +27,10 @@ def rounding_error(
             known[number] = 1, 1.0, 0.0
         elif term.kind == "constant":
             size = abs(float(term.origin))
-            known[number] = 0, size, 0.0 if size in (0, 1) else 2 * form.unit * size
+            error = (
+                0.0 if size in (0, 1) else 2 * form.unit * size + 2.0 ** (form.least - form.bits)
+            )
+            known[number] = 0, size, error
         elif term.kind == "sum" and len({known[part][0] for part in term.parts}) == 1:
             size, error = (sum(known[part][field] for part in term.parts) for field in (1, 2))
             error += float(form.growth(len(term.parts) - 1)) * (size + error)
@@ -35,15 +38,30 @@ def rounding_error(
         elif term.kind == "product":
             (p, a, da), (q, b, db) = (known[part] for part in term.parts)
             error = a * db + b * da + da * db
-            if not any(terms.terms[part].origin == -1 for part in term.parts):
+            if not _is_negation(terms, number):
                 error += form.unit * (a * b + error) + form.underflow
             known[number] = (p + q, a * b, error) if math.isfinite(error) else _UNBOUNDED
+        elif _may_differ(terms, number):
+            known[number] = _UNBOUNDED
         else:
             low, high = _computed_range(terms, number)
             known[number] = 0, max(-low, high) * (1 + form.unit), 0.0
     linear = all(known[number][0] == 1 for number in outputs if number)
     error = sum(known[number][2] for number in outputs) * OUTWARD
     return error if linear and math.isfinite(error) else math.inf
+
+
+def _is_negation(terms: Terms, number: int) -> bool:
+    term = terms.terms[number]
+    return term.kind == "product" and any(terms.terms[part].origin == -1 for part in term.parts)
+
+
+def _may_differ(terms: Terms, gate: int) -> bool:
+    """Whether `gate` is computed twice, from arithmetic that may round differently each time."""
+    return gate in terms.repeated and not all(
+        terms.terms[number].kind in ("constant", "variable", "max") or _is_negation(terms, number)
+        for number in terms.beneath([gate])
+    )
 
 
 def _computed_range(terms: Terms, number: int, depth: int = 8) -> tuple[float, float]:

@@ -44,6 +44,7 @@ class Terms:
         self.terms: list[Term] = []
         self.ranges: list[Range] = []
         self.exponentials: dict[int, int] = {}
+        self.repeated: set[int] = set()  # terms that the module computes more than once
         self._numbers: dict[Term, int] = {}
         self._shares: dict[int, dict[int, int]] = {}
         self._masked = False
@@ -57,7 +58,9 @@ class Terms:
         return len(self.terms) - copies
 
     def _shared(self, term: Term, known: Range) -> int:
-        if term not in self._numbers:
+        if term in self._numbers:
+            self.repeated.add(self._numbers[term])
+        else:
             self._numbers[term] = self._append(term, known)
         return self._numbers[term]
 

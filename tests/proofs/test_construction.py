@@ -180,3 +180,31 @@ def test_from_the_command_line(cli):
     )
     assert cli("conserve", "--model", f"{models.__file__}:WrongAxis").status == 1
     assert "Did you mean Emitter" in cli("conserve", "--model", f"{models.__file__}:Emiter").err
+
+
+def test_a_gate_that_is_computed_twice_may_round_two_ways():
+    class Gated(torch.nn.Module):
+        def __init__(self, order):
+            super().__init__()
+            self.order = order
+
+        def forward(self, x, votes):
+            first = votes.sum(-1, keepdim=True).clamp(0, 1)
+            second = self.order(votes).sum(-1, keepdim=True).clamp(0, 1) if self.order else first
+            return x * first + x * (1 - second)
+
+    inputs = torch.ones(1, 2), torch.tensor([[1e9, -1e9, 1]])
+    twice = Gated(torch.fliplr)
+    assert twice(*inputs).sum() != inputs[0].sum()
+    assert verdict(prove_conservation(twice, inputs, rounding="float32"), "rounding") == "unknown"
+    assert prove_conservation(Gated(None), inputs, rounding="float32")
+
+
+def test_an_input_that_is_not_a_tensor_is_not_quantified_over():
+    class Scaled(torch.nn.Module):
+        def forward(self, x, rate):
+            return x * (rate + 0.5)
+
+    report = prove_conservation(Scaled(), (X, 0.5), non_negative=True)
+    assert report
+    assert all(claim.statement.endswith("not tensors stay 0.5") for claim in report.claims)

@@ -1,5 +1,6 @@
 """When a budget runs out, or a search or the solver goes wrong, nothing false is concluded."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
 
@@ -291,3 +292,44 @@ def test_a_noisy_command_must_fail_in_torch_too(monkeypatch):
 
     monkeypatch.setattr("symverify.operators.networks.respond", unmoved)
     assert verdict(verify(**MLP, command_noise=0.49), "robustness") != "refuted"
+
+
+@pytest.mark.parametrize("alteration", ["hook", "shared hook", "forward", "own class"])
+def test_robustness_is_about_what_the_module_computes(alteration):
+    def amplified(command):
+        return command + 1e4 * (command - command.round())
+
+    model = symverify.train("S3").model
+    if alteration == "own class":
+        (model := models.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
+    altered = model if alteration == "own class" else model.controller
+    assert verdict(verify(model, command_noise=0.1), "robustness") == "proved"
+
+    def hook(part, inputs):
+        return (amplified(inputs[0]),) if part is altered else None
+
+    with ExitStack() as hooks:
+        if alteration == "forward":
+            altered.forward = lambda command, plain=altered.forward: plain(amplified(command))
+        elif alteration == "shared hook":
+            hooks.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(hook))
+        else:
+            altered.register_forward_pre_hook(hook)
+        assert verdict(verify(model, command_noise=0.1), "robustness") == "unknown"
+
+
+def test_a_module_that_is_said_to_be_a_plain_stack_must_be_one():
+    right, wrong = models.Emitter(), models.WrongAxis()
+    for module in (right, wrong):
+        module.load_state_dict(torch.load(DATA / "s3.pt"))
+    assert verify(right, "S3", controller="mlp") and verify(right.controller, controller="mlp")
+    right.controller[1] = torch.nn.Tanh()
+    for module in (right.controller, wrong):
+        with pytest.raises(symverify.InputError, match="does not compute"):
+            verify(module, controller="mlp")
+
+
+def test_signed_slots_past_what_a_chain_can_number():
+    blocks = np.arange(40_000).reshape(-1, 4)
+    with pytest.raises(OutOfBudget, match="65,535 points"):
+        symverify.group_order([blocks[:, row].ravel() for row in S4], kind="signed")
