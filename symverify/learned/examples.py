@@ -51,7 +51,8 @@ class Examples:
             if not (usable := np.abs(values) < limits.MAGNITUDE).all():
                 row, slot = np.argwhere(~usable)[0]
                 raise InputError(f"example {row + 1} has {values[row, slot]} in its {what}.")
-        numbers, found = _numbered(np.asarray(commands), tuple(map(str, names)))
+        listed = as_array(commands).values if hasattr(commands, "detach") else np.asarray(commands)
+        numbers, found = _numbered(listed, tuple(map(str, names)))
         if len(numbers) != len(before):
             raise InputError(f"there are {len(before):,} states but {len(numbers):,} commands.")
         require_trainable(len(found), before.shape[1])

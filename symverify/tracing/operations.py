@@ -65,7 +65,8 @@ class Arithmetic:
         raise Unsupported
 
     def _each(self, function: Callable[..., int], *arrays: Any) -> Numbers:
-        return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), np.int64)
+        with np.errstate(invalid="ignore"):  # Python's `sum` sets this flag on infinite ranges
+            return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), np.int64)
 
     def _pairwise(self, function: Callable[[int, int], int], a: Any, b: Any) -> Symbolic:
         return Symbolic(self._each(function, self.lift(a), self.lift(b)))

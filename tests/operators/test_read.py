@@ -193,3 +193,8 @@ def test_any_text_is_read_or_refused(tmp_path, text, extension):
     (path := tmp_path / f"a.{extension}").write_text(text)
     with suppress(InputError):
         assert read_operators(path, Options()).slots
+
+
+def test_a_checkpoint_that_was_saved_on_a_gpu():
+    assert b"cuda:0" in (DATA / "cuda.pt").read_bytes()
+    assert verify(DATA / "cuda.pt", "S3")
