@@ -28,11 +28,9 @@ def products():
 
 
 def arithmetic(_: Path) -> Iterator[Row]:
-    model, linear, log = (
-        symverify.create_unified_model(),
-        symverify.LinearEmbedding(),
-        symverify.LogEmbedding(),
-    )
+    model = symverify.create_unified_model()
+    linear = symverify.LinearEmbedding()
+    log = symverify.LogEmbedding()
     for text in ("1847*392", "123456+789", "2**16"):
         peer = python_peer(
             "fluxem", FLUXEM, f"[model.compute({text!r}) for _ in range({CALLS})] and None", 5

@@ -68,7 +68,8 @@ def drift(_: Path) -> Iterator[Row]:
 
 
 def noise(_: Path) -> Iterator[Row]:
-    path, solve = DATA / "s4.pt", "all(core.solve(q, options, '')[0] == 'unsat' for q in queries)"
+    path = DATA / "s4.pt"
+    solve = "all(core.solve(q, options, '')[0] == 'unsat' for q in queries)"
     for radius in (0.1, 0.32):
         peer = python_peer("Marabou", MARABOU.format(path=str(path), noise=radius), solve)
 

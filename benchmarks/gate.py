@@ -30,7 +30,9 @@ def commands(folder: Path) -> Iterator[Row]:
         "`import torch`", timed(lambda: subprocess.run([sys.executable, "-c", "import torch"]))[0]
     )
     for size in (4, 10, 100):
-        path, report, name = folder / f"s{size}.npz", folder / "report.json", f"S{size}"
+        path = folder / f"s{size}.npz"
+        report = folder / "report.json"
+        name = f"S{size}"
         np.savez(path, _leaky(puzzles.swaps(size)))
         peer = torch_alone if size == 4 else None
         yield command(
@@ -99,16 +101,12 @@ def deployment(folder: Path) -> Iterator[Row]:
 
     random = np.random.default_rng(0)
     rows = [random.permutation(256).tolist() for _ in range(8)]
-    exact, dense, executor = (
-        symverify.export(rows),
-        torch.tensor(_leaky(rows)).round(),
-        symverify.Executor(),
-    )
-    state, commands_, word = (
-        torch.randn(64, 256),
-        torch.randint(8, (64,)),
-        torch.randint(8, (1_000,)),
-    )
+    exact = symverify.export(rows)
+    dense = torch.tensor(_leaky(rows)).round()
+    executor = symverify.Executor()
+    state = torch.randn(64, 256)
+    commands_ = torch.randint(8, (64,))
+    word = torch.randint(8, (1_000,))
     for job, ours, theirs in (
         (
             "one state, one command",

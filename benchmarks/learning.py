@@ -28,7 +28,8 @@ def recipe():
 
 
 def training(folder: Path) -> Iterator[Row]:
-    peer, model = python_peer("MSE recipe", RECIPE, "recipe()"), folder / "model.safetensors"
+    peer = python_peer("MSE recipe", RECIPE, "recipe()")
+    model = folder / "model.safetensors"
     yield compared("`train`: S4", lambda: symverify.train("S4"), peer)
     yield command("`symverify train S4`", "train", "S4", "-o", model, peer=peer)
     yield command("`symverify train S100`", "train", "S100", "-o", model)

@@ -31,9 +31,9 @@ from .learned.constraints import Sinkhorn as Sinkhorn
 from .learned.constraints import StraightThrough as StraightThrough
 from .learned.controller import Controller as Controller
 from .learned.exact_executor import ExactExecutor as ExactExecutor
-from .learned.exact_executor import load_executor as load_executor
 from .learned.examples import Examples as Examples
 from .learned.executor import Executor as Executor
+from .learned.executor_files import load_executor as load_executor
 from .learned.flow import Flow as Flow
 from .learned.flow import train_flow as train_flow
 from .learned.model import OperatorModel as OperatorModel

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.errors import InputError, blaming, reading
+
+Floats = NDArray[np.floating[Any]]
 
 _SAFETENSORS_TYPES = {
     "F64": "<f8", "F32": "<f4", "F16": "<f2", "BOOL": "?",
@@ -36,7 +39,8 @@ def as_array(value: Any) -> Array:
     if hasattr(value, "detach"):
         limits.require(value.numel(), limits.ENTRIES, "entries")
         with reading("a tensor of values"):
-            tensor, dtype = value.detach().cpu().to_dense(), str(value.dtype).removeprefix("torch.")
+            tensor = value.detach().cpu().to_dense()
+            dtype = str(value.dtype).removeprefix("torch.")
             narrow = tensor.is_floating_point() and tensor.element_size() < 4
             return Array(_real((tensor.float() if narrow else tensor).numpy()), dtype)
     try:
@@ -51,6 +55,18 @@ def _real(values: NDArray[Any]) -> NDArray[Any]:
         what = {"U": "text", "S": "text", "O": "other things"}.get(values.dtype.kind, values.dtype)
         raise InputError(f"expected real numbers of at most 64 bits, but found {what}.")
     return values
+
+
+def require_in_range(values: NDArray[Any], describe: Callable[..., str]) -> None:
+    """Refuse entries that are not finite or are huge. `describe` gets one's value and indices."""
+    limit = limits.MAGNITUDE if values.dtype.kind == "f" else limits.WHOLE_NUMBER
+    if values.size and not max(float(values.max()), -float(values.min())) <= limit:
+        index = np.argwhere(~(np.abs(values.astype(float)) <= limit))[0].tolist()
+        value = float(values[tuple(index)])
+        shown = "NaN" if math.isnan(value) else "infinity" if math.isinf(value) else f"{value:g}"
+        raise InputError(
+            f"{describe(shown, *index)}. Entries must be finite and at most {limit:.8g} in size."
+        )
 
 
 def natural_key(name: str) -> list[Any]:

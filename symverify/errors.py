@@ -14,7 +14,7 @@ class Refuted(Exception):
 
 
 class OutOfBudget(Exception):
-    """A search ran out of time or memory. The message says which, and what to try."""
+    """Nothing was settled, mostly for lack of time or memory. The message says what to try."""
 
 
 @contextmanager

@@ -3,12 +3,15 @@
 import os
 import secrets
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from symverify import limits
-from symverify.errors import InputError
+from symverify.errors import InputError, listing
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -67,3 +70,11 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def by_extension(path: PathLike, choices: Mapping[str, T], what: str) -> T:
+    """The first of `choices` with whose key the name of `path` ends."""
+    for extension, choice in choices.items():
+        if Path(path).name.lower().endswith(extension):
+            return choice
+    raise InputError(f"{path}: {what}'s name ends in one of {listing(choices, len(choices))}.")

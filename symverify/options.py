@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
-from symverify.budget import Budget
+from symverify.budget import Budget, Meter, Progress
 from symverify.errors import InputError, did_you_mean, listing
 
 Kind = Literal["permutation", "signed", "function", "stochastic", "doubly-stochastic", "recurrent"]
@@ -48,7 +48,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            value, flag = getattr(self, option.name), "--" + option.name.replace("_", "-")
+            value = getattr(self, option.name)
+            flag = "--" + option.name.replace("_", "-")
             if (choices := _choices(option.type)) and value not in (*choices, option.default):
                 raise InputError(f"{flag} is one of {listing(choices)}, not {value!r}.")
             measured = option.name.endswith(("tolerance", "noise")) and value is not option.default
@@ -75,13 +76,14 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
         known = [option.name for option in fields(cls)]
-        for name in given.keys() - known:
-            raise InputError(f"{name!r} is not an option.{did_you_mean(name, known)}")
+        for name in given:
+            if name not in known:
+                raise InputError(f"{name!r} is not an option.{did_you_mean(name, known)}")
         return cls(**given)
 
-    @property
-    def budget(self) -> Budget:
-        return Budget(self.max_seconds, self.max_megabytes)
+    def meter(self, progress: Progress | None = None) -> Meter:
+        """The budget, starting now."""
+        return Meter(Budget(self.max_seconds, self.max_megabytes), progress)
 
 
 def _real(value: Any) -> bool:

@@ -48,7 +48,8 @@ def presented(random):
         "*".join(f"{'abc'[abs(x) - 1]}^{np.sign(x)}" for x in word) for word in group["relators"]
     )
     text = f"<{', '.join('abc'[: len(rows)])} | {', '.join(words)}>"
-    ticks, last = count(), random.integers(200) if fault == "budget" else np.inf
+    ticks = count()
+    last = random.integers(200) if fault == "budget" else np.inf
 
     def tick(*_):
         if next(ticks) >= last:
@@ -71,7 +72,8 @@ def presented(random):
 
 def borderline(random):
     """A leak within a few units in the last place of the tolerance, for each kind that snaps."""
-    kind, slots = random.choice(["permutation", "signed", "function"]), random.integers(2, 5)
+    kind = random.choice(["permutation", "signed", "function"])
+    slots = random.integers(2, 5)
     rows = [
         random.integers(slots, size=slots) if random.random() < 0.3 else random.permutation(slots)
         for _ in "ab"
@@ -102,11 +104,9 @@ def borderline(random):
 
 def deep(random):
     """A tolerance near the worst error of any word of some length."""
-    slots, depth, kind = (
-        random.integers(2, 5),
-        int(random.integers(1, 9)),
-        random.choice(["permutation", "function"]),
-    )
+    slots = random.integers(2, 5)
+    depth = int(random.integers(1, 9))
+    kind = random.choice(["permutation", "function"])
     rows = [
         random.permutation(slots) if kind == "permutation" else random.integers(slots, size=slots)
         for _ in "ab"
@@ -114,12 +114,10 @@ def deep(random):
     stored = matrices(rows, 2e-3, random.integers(2**31), float) + 1e-4 * random.normal(
         size=(2, slots, slots)
     )
-    exact, real, ideal, worst = (
-        matrices(rows, dtype=float),
-        np.eye(slots)[None],
-        np.eye(slots)[None],
-        0,
-    )
+    exact = matrices(rows, dtype=float)
+    real = np.eye(slots)[None]
+    ideal = np.eye(slots)[None]
+    worst = 0
     for _ in range(depth):
         real, ideal = (
             (step[:, None] @ done).reshape(-1, slots, slots)
@@ -145,7 +143,8 @@ def mixers(random):
         else np.full((6, 3, 3), 1 / 3)
     )
     stored[random.integers(6), 0, 0] += random.choice([0, 0.99e-5, 1.01e-5, -1.01e-5, -0.4])
-    kind, entries = random.choice(["stochastic", "doubly-stochastic"]), exactly(stored)
+    kind = random.choice(["stochastic", "doubly-stochastic"])
+    entries = exactly(stored)
     axes = (1,) if kind == "stochastic" else (1, 2)
     truth = {
         "conservation": all(abs(entries.sum(axis) - 1).max() <= Fraction(1, 10**5) for axis in axes)
@@ -161,7 +160,9 @@ def mixers(random):
 
 def wide(random):
     """An involution on a thousand slots, or one with a 3-cycle in it."""
-    relabel, pairs, broken = random.permutation(1000), np.arange(1000) ^ 1, random.random() < 0.7
+    relabel = random.permutation(1000)
+    pairs = np.arange(1000) ^ 1
+    broken = random.random() < 0.7
     pairs[:4] = [1, 2, 0, 3] if broken else pairs[:4]
     report = symverify.verify([np.argsort(relabel)[pairs[relabel]]], "<a | a^2>")
     error = 2 * (pairs[pairs] != np.arange(1000)).sum() / 1000**2
@@ -247,7 +248,8 @@ def run_case(seed, family=None):
 
 
 if __name__ == "__main__":
-    cases, first = int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
+    cases = int(sys.argv[1])
+    first = int(sys.argv[2]) if sys.argv[2:] else 0
     totals, failures = Counter(), 0
     for seed in range(first, first + cases):
         try:

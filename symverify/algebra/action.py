@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -49,6 +49,14 @@ class Action:
         """The first slot that the two sides of `relation` move differently, if there is one."""
         differs = self.evaluate(relation.left) != self.evaluate(relation.right)
         return int(differs.argmax()) if differs.any() else None
+
+    def satisfies(self, relations: Iterable[Relation]) -> bool:
+        return all(self.differs_at(relation) is None for relation in relations)
+
+    def select(self, names: Iterable[str]) -> Action:
+        """The action of just `names`, in that order."""
+        chosen = tuple(names)
+        return Action(chosen, np.array([self[name] for name in chosen]))
 
     def extended(self, definitions: Mapping[str, Word]) -> Action:
         """This action with more generators, each defined by a word in those before it."""

@@ -39,6 +39,12 @@ class Ball:
         """Each of `states` after each move, state by state."""
         return self._moves[:, states].transpose(1, 0, 2).reshape(-1, states.shape[1])
 
+    def ends(self, count: int | None = None) -> Images:
+        """For the first `count` states and each move, the state reached, or -1 outside the ball."""
+        return self.states.find(self.neighbours(self.states.rows[:count])).reshape(
+            -1, len(self._moves)
+        )
+
     def grow(self, most: int) -> bool:
         """Add the next layer. Say False, leaving it partly built, once past `most` states."""
         rim, start, edges = self.rim, self.layers[-2], [np.empty(0, np.intp)]

@@ -42,7 +42,9 @@ class Chain:
         if degree > limits.SLOTS:
             raise OutOfBudget(f"{_DOING} is limited to {limits.SLOTS:,} points, not {degree:,}.")
         self.base: list[int] = []
-        self._generators, self._meter, self._random = generators, meter, Random(0)
+        self._generators = generators
+        self._meter = meter
+        self._random = Random(0)
         self._levels: dict[int, _Level] = {}
         self._strong: list[tuple[int, int, Points]] = []  # each serves base points low to high
         self._identity = np.arange(degree, dtype=np.uint16)

@@ -76,14 +76,21 @@ def enumerate_cosets(
     while steps < fuel:
         if at[PENDING] > 0:
             at[PENDING] -= 1
-            coset, x = np.int64(pending[at[PENDING], 0]), np.int64(pending[at[PENDING], 1])
-            words, index, end, defining = rotations, first_rotation[x], first_rotation[x + 1], False
+            coset = np.int64(pending[at[PENDING], 0])
+            x = np.int64(pending[at[PENDING], 1])
+            words = rotations
+            index = first_rotation[x]
+            end = first_rotation[x + 1]
+            defining = False
         else:
             coset = at[COSET]
             if coset > at[DEFINED]:
                 at[STEPS] = steps
                 return CLOSED
-            words, index, end, defining = tasks, np.int32(at[TASK]), np.int32(len(tasks)), True
+            words = tasks
+            index = np.int32(at[TASK])
+            end = np.int32(len(tasks))
+            defining = True
             at[TASK] = end
         steps += 1
 

@@ -54,7 +54,6 @@ def cayley_graph(action: Action, inverses: bool, elements: Ball) -> nx.MultiDiGr
     """Node 0 is the identity. Nodes carry their `images`, `distance` and a shortest `word`."""
     names = [move_name(letter) for letter in action.moves(inverses)[0]]
     rows = elements.states.rows
-    ends = elements.states.find(elements.neighbours(rows)).reshape(len(rows), -1)
     distances = np.repeat(np.arange(elements.radius + 1), np.diff(elements.layers)).tolist()
     with _collector_paused():
         words = [""]
@@ -64,7 +63,7 @@ def cayley_graph(action: Action, inverses: bool, elements: Ball) -> nx.MultiDiGr
             {"images": images, "distance": distance, "word": word or "1"}
             for images, distance, word in zip(map(tuple, rows.tolist()), distances, words)
         ]
-        return _graph(nodes, names, ends)
+        return _graph(nodes, names, elements.ends())
 
 
 def schreier_graph(action: Action, inverses: bool) -> nx.MultiDiGraph:

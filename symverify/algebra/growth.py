@@ -101,7 +101,8 @@ def growth(moves: Images, order: int, meter: Meter) -> list[int]:
 def _search(targets: Ints, twists: Small, table: Small, meter: Meter) -> list[int]:
     cosets, size = len(targets), len(table)
     seen, frontier, fresh = np.zeros((3, cosets, -(-size // 32)), np.uint32)
-    missing, touched_at = np.full(cosets, size, np.int32), np.zeros(cosets, np.int32)
+    missing = np.full(cosets, size, np.int32)
+    touched_at = np.zeros(cosets, np.int32)
     seen[0, 0] = frontier[0, 0] = 1
     missing[0] -= 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

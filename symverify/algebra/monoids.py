@@ -4,14 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
 from symverify.algebra.permutations import Images, identity
+from symverify.algebra.presentation import Presentation
+from symverify.algebra.relators import TooLong, spelling
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 
 Path = Sequence[int]
 
 MOST_ELEMENTS = 20_000_000
+_MOST_DEFINED = 2_000_000
 _COLLISIONS = 20_000
 
 
@@ -25,10 +29,9 @@ def elements(images: Images, meter: Meter) -> Ball:
 
 def collisions(ball: Ball, moves: int) -> Iterator[tuple[Path, Path]]:
     """Pairs of different short words that are the same element of the whole `ball`."""
-    rows = ball.states.rows[: max(1, _COLLISIONS // moves)]
-    for edge, end in enumerate(ball.states.find(ball.neighbours(rows)).tolist()):
-        longer = [*ball.path(edge // moves), edge % moves]
-        if longer != (shorter := ball.path(end)):
+    for (state, move), end in np.ndenumerate(ball.ends(max(1, _COLLISIONS // moves))):
+        longer = [*ball.path(state), move]
+        if longer != (shorter := ball.path(int(end))):
             yield longer, shorter
 
 
@@ -39,7 +42,8 @@ def reset_word(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
     """
     slots = images.shape[1]
     meter.reserve(16 * slots * slots, "looking for a reset word")
-    merging, merged = np.zeros((slots, slots), np.int32), np.eye(slots, dtype=bool)
+    merging = np.zeros((slots, slots), np.int32)
+    merged = np.eye(slots, dtype=bool)
     while True:
         meter.tick("looking for a reset word")
         before = merged.copy()
@@ -60,14 +64,25 @@ def reset_word(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
     return word
 
 
-def presented_monoid(
-    letters: int, rules: Sequence[tuple[Path, Path]], most: int, meter: Meter
-) -> Images | None:
-    """How each letter multiplies the elements of the monoid with these `rules` (Todd–Coxeter).
+def presented_monoid(presentation: Presentation, meter: Meter) -> Action:
+    """How each generator multiplies the monoid's elements. One that a relation inverts gets an inverse."""
+    names = presentation.generators
+    letters_of = spelling(names).of
+    try:
+        rules = [(letters_of(r.left), letters_of(r.right)) for r in presentation.relations]
+    except TooLong:
+        raise OutOfBudget("a relation is too long to enumerate a monoid with.") from None
+    inverted = {letter for rule in rules for side in rule for letter in side if letter & 1}
+    rules += [(pair, ()) for x in inverted for pair in ((x, x - 1), (x - 1, x))]
+    number = {x: index for index, x in enumerate([*range(0, 2 * len(names), 2), *inverted])}
+    paths = [([number[x] for x in left], [number[x] for x in right]) for left, right in rules]
+    return Action(names, _enumerate(len(number), paths, meter)[: len(names)])
 
-    Element 0 is the identity. Two elements are only ever joined because a rule says so. None
-    means that `most` definitions were not enough.
-    """
+
+def _enumerate(letters: int, rules: Sequence[tuple[Path, Path]], meter: Meter) -> Images:
+    """Todd–Coxeter. Element 0 is the identity, and two are only ever joined because a rule says so."""
+    most = min(_MOST_DEFINED, meter.bytes // (100 + 40 * letters))
+    rules = [*rules, *(([x], [x]) for x in range(letters))]  # these only fill each row
     table: list[list[int]] = [[-1] * letters]
     parent = [0]
 
@@ -89,10 +104,10 @@ def presented_monoid(
     for element, _ in enumerate(table):
         meter.tick(f"enumerating the monoid ({len(table):,} defined)")
         if len(table) > most:
-            return None
-        for left, right in (
-            [*rules, *(([x], [x]) for x in range(letters))] if parent[element] == element else ()
-        ):
+            raise OutOfBudget(
+                f"enumerating the presented monoid did not end within {most:,} elements."
+            )
+        for left, right in rules if parent[element] == element else ():
             pairs = [(follow(find(element), left), follow(find(element), right))]
             for pair in pairs:
                 kept, dead = sorted(map(find, pair))
@@ -102,7 +117,6 @@ def presented_monoid(
                         table[kept][letter] = end
                     elif end >= 0:
                         pairs.append((end, table[kept][letter]))
-    number = {
-        element: index for index, element in enumerate(e for e, p in enumerate(parent) if e == p)
-    }
+    alive = [element for element, merged_into in enumerate(parent) if element == merged_into]
+    number = {element: index for index, element in enumerate(alive)}
     return np.array([[number[find(end)] for end in table[element]] for element in number]).T

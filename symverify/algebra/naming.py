@@ -48,7 +48,8 @@ def _symmetric_or_alternating(generators: Images, order: int, meter: Meter) -> s
 def _is_abelian(generators: Images, meter: Meter) -> bool:
     for index, first in enumerate(generators):
         meter.tick("naming the group")
-        moved, later = np.flatnonzero(first != identity(len(first))), generators[index + 1 :]
+        moved = np.flatnonzero(first != identity(len(first)))
+        later = generators[index + 1 :]
         if (later[:, first[moved]] != first[later[:, moved]]).any():
             return False
     return True

@@ -36,7 +36,8 @@ class RowSet:
     def add(self, rows: NDArray[Any]) -> Images:
         """The number of each row, adding those that are new."""
         if self._size + len(rows) > len(self._stored):
-            old, bits = self._stored[: self._size], (self._size + len(rows)).bit_length()
+            old = self._stored[: self._size]
+            bits = (self._size + len(rows)).bit_length()
             self._stored = np.empty((2**bits, old.shape[1]), np.uint64)
             self._buckets, self._size = np.zeros(2 ** (bits + 1), np.int32), 0
             self._look_up(old, adding=True)

@@ -101,7 +101,8 @@ class Speller:
             others = found + self._chain(undo[b], found[a], self.letters[b])
             back = inverse + self._chain(undo[b], inverse[a], self.letters[b])
             some, unmoved = others.distinct(), identity(self._degree)
-            mine, theirs = (found.images != unmoved) * 1.0, (others.images[some] != unmoved).T * 1.0
+            mine = (found.images != unmoved) * 1.0
+            theirs = (others.images[some] != unmoved).T * 1.0
             shared, pairs = mine @ theirs, []
             for orbit in orbits(self.moves):
                 overlap = np.where(mine[:, orbit] @ theirs[orbit], shared, np.inf)

@@ -25,7 +25,9 @@ def error_at(place: Token | Tree[Token], message: str) -> InputError:
 def parse(text: str, start: str) -> Tree[Token]:
     """The parse tree of `text` under the grammar's rule `start`."""
     limits.require(len(text), limits.NOTATION_CHARACTERS, "characters")
-    parser, depth, token = _parser().parse_interactive(text, start=start), 0, None
+    parser = _parser().parse_interactive(text, start=start)
+    depth = 0
+    token = None
     try:
         for token in parser.iter_parse():
             depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))

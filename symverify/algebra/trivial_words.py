@@ -39,7 +39,7 @@ def short_relators(action: Action, meter: Meter, most: int = 300) -> Iterator[Wo
     most = max(len(moves), min(most, _BALL_ENTRIES // moves.size))
     ball.fill(most)
     paths = [[letters[move] for move in ball.path(state)] for state in range(min(len(ball), most))]
-    ends = ball.states.find(ball.neighbours(ball.states.rows[: len(paths)])).reshape(len(paths), -1)
+    ends = ball.ends(len(paths))
     yield from (
         from_letters([(first, 1), (second, -1)])
         for first, second in islice(combinations(action.names, 2), _PAIRS)
@@ -63,7 +63,8 @@ def random_relators(action: Action, order: int, meter: Meter) -> Iterator[Word]:
     Unlike the short relators, these are spread over all the words that the action makes trivial.
     """
     letters, moves = action.moves(inverses=True)
-    tables, random = WordTables(moves, order, meter, thorough=False), Random(0)
+    tables = WordTables(moves, order, meter, thorough=False)
+    random = Random(0)
     for index in range(_RANDOM_WORDS):
         word = random.choices(range(len(moves)), k=5 + index * (len(moves) + 8))
         undo = invert(compose(moves[word], action.degree))

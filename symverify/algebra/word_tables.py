@@ -98,7 +98,8 @@ class WordTables:
             if slot != base:
                 pair = pool[via[slot, :1]], routes[via[slot, 1:]]
                 route = self.product(*(pair[::-1] if outward else pair))
-            routes.images[slot], routes.nodes[slot] = route.images[0], route.nodes[0]
+            routes.images[slot] = route.images[0]
+            routes.nodes[slot] = route.nodes[0]
             routes.lengths[slot], distance[slot] = route.lengths[0], _FAR
             shortest = np.full(self._degree, len(pool) - 1)
             shortest[before[slot, ::-1]] = np.arange(len(pool))[::-1]

@@ -138,7 +138,8 @@ def rename(relation: Relation, names: Mapping[str, str] | Mapping[Atom, str]) ->
     def replace(atom: Atom) -> Word:
         return names.get(atom, atom)  # type: ignore[arg-type]
 
-    left, right = substitute(relation.left, replace), substitute(relation.right, replace)
+    left = substitute(relation.left, replace)
+    right = substitute(relation.right, replace)
     return Relation(left, right, relation.equal)
 
 
@@ -149,6 +150,11 @@ def from_letters(letters: Iterable[tuple[str, int]]) -> Word:
         if exponent := sum(step for _, step in run):
             factors.append(name if exponent == 1 else Power(name, exponent))
     return factors[0] if len(factors) == 1 else Product(tuple(factors))
+
+
+def from_path(names: Sequence[str], path: Iterable[int]) -> Word:
+    """The word of the generators that `path` lists by number."""
+    return from_letters((names[number], 1) for number in path)
 
 
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from symverify.cli import arithmetic, gate, groups, learning, modules, proving
+from symverify.cli import arithmetic, auditing, checking, groups, learning, modules, proving
 from symverify.version import __version__
 
 app = typer.Typer(
@@ -42,8 +42,8 @@ app.command()(proving.equivariance)
 app.command()(groups.cayley)
 app.command()(groups.derive)
 app.command()(groups.present)
-app.command()(gate.audit)
-app.command()(gate.check)
+app.command()(auditing.audit)
+app.command()(checking.check)
 app.command()(proving.export)
 _leading_minus = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 app.command(context_settings=_leading_minus)(arithmetic.calc)

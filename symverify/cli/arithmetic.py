@@ -17,7 +17,8 @@ def calc(
     """Compute an expression on vectors, and print the digits that its error bound supports."""
     from rich.text import Text
 
-    output, result = Output(json), symverify.create_unified_model().compute(" ".join(expression))
+    output = Output(json)
+    result = symverify.create_unified_model().compute(" ".join(expression))
     output.show(Text(str(result)))
     output.finish({"value": result.value, "error_bound": result.error_bound, "digits": str(result)})
 

@@ -76,7 +76,9 @@ class Logarithmic:
 
     def power(self, base: Vector, exponent: Any) -> Vector:
         """A negative base needs a whole exponent, and `0^0` is 1."""
-        where, negative, zero = self.space.where, base[..., SIGN] < 0, base[..., ZERO]
+        where = self.space.where
+        negative = base[..., SIGN] < 0
+        zero = base[..., ZERO]
         sign = where(negative & (exponent % 2 == 1), -1.0, 1.0)
         undefined = (negative & (exponent % 1 != 0)) | ((zero == 1) & (exponent < 0))
         still_zero = zero * where(exponent == 0, 0.0, 1.0)

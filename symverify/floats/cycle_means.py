@@ -1,11 +1,9 @@
 """The heaviest way round the slots, where each command moves a slot's content at some weight."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symverify.algebra.permutations import Images
-
-Floats = NDArray[np.float64]
+from symverify.arrays import Floats
 
 _MOST_WORK = 2**26
 
@@ -20,10 +18,12 @@ def heaviest_cycle(images: Images, weights: Floats) -> tuple[list[int], Floats]:
     steps = max(1, min(2 * slots, _MOST_WORK // images.size))
     sources = np.argsort(images, axis=1)
     arriving = np.take_along_axis(weights, sources, axis=1)
-    best, choices = np.zeros((steps + 1, slots)), np.zeros((steps, slots), np.intp)
+    best = np.zeros((steps + 1, slots))
+    choices = np.zeros((steps, slots), np.intp)
     for step in range(steps):
         offers = best[step][sources] + arriving
-        choices[step], best[step + 1] = offers.argmax(axis=0), offers.max(axis=0)
+        choices[step] = offers.argmax(axis=0)
+        best[step + 1] = offers.max(axis=0)
     means = ((best[-1] - best[:-1]) / np.arange(steps, 0, -1)[:, None]).min(axis=0)
 
     slot, gains = int(means.argmax()), [0.0]

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.permutations import Images, identity
+from symverify.arrays import Floats
 from symverify.floats.cycle_means import heaviest_cycle, mean_bound
 from symverify.floats.formats import OUTWARD, Format
 from symverify.operators.sums import exact_sums
-
-Floats = NDArray[np.float64]
 
 NO_LIMIT = 10**15
 HUGE = 1e300
@@ -126,7 +125,8 @@ class MassBound:
         if not np.isfinite(held).all():
             return cls(HUGE, HUGE)
         excess, sizes = (exact_sums(terms, axis=1).plus(-1) for terms in (held, np.abs(held)))
-        change, gain = abs(excess[excess.argmax()]), sizes.numerators.max() / sizes.denominator
+        change = abs(excess[excess.argmax()])
+        gain = sizes.numerators.max() / sizes.denominator
         error = column_error(held, form)
         return cls(float(change) + error, max(gain, 0) + error)
 

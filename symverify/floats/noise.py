@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from symverify.algebra.permutations import Images
+from symverify.arrays import Floats
 from symverify.budget import Meter
-from symverify.floats.relu_bounds import Floats, Layer, evaluate, lower_bounds
+from symverify.floats.relu_bounds import Layer, evaluate, lower_bounds
 
 _BATCH_ENTRIES = 2**19
 _GAP = 0.985
@@ -20,7 +21,8 @@ def margin_layers(layers: Sequence[Layer], images: Images) -> list[Layer]:
     """
     slots, (weight, bias) = len(images), layers[-1]
     rows, columns = np.nonzero(np.arange(slots)[:, None] != images)
-    winners, rivals = images[columns] * slots + columns, rows * slots + columns
+    winners = images[columns] * slots + columns
+    rivals = rows * slots + columns
     return [*layers[:-1], (weight[winners] - weight[rivals], bias[winners] - bias[rivals])]
 
 
@@ -45,7 +47,10 @@ class NoiseSearch:
         while len(low) and work > 0:
             self._meter.tick(f"bounding noisy commands ({len(low):,} boxes open)")
             batch = max(1, _BATCH_ENTRIES // max(weight.size for weight, _ in layers))
-            a, b, low, high = low[-batch:], high[-batch:], low[:-batch], high[:-batch]
+            a = low[-batch:]
+            b = high[-batch:]
+            low = low[:-batch]
+            high = high[:-batch]
             work -= cost * len(a)
             with np.errstate(all="ignore"):
                 bounds, slopes = lower_bounds(layers, a, b)
@@ -53,7 +58,8 @@ class NoiseSearch:
             open_ = np.flatnonzero(failing.any(axis=1))
             steepest = slopes[open_, bounds[open_].argmin(axis=1)]
             if root:  # margins that hold on the whole box need no second look
-                layers[-1], root = (layers[-1][0][failing[0]], layers[-1][1][failing[0]]), False
+                layers[-1] = (layers[-1][0][failing[0]], layers[-1][1][failing[0]])
+                root = False
             a, b = a[open_], b[open_]
             self._attack(np.vstack([np.where(steepest > 0, a, b), (a + b) / 2]))
             pull = np.abs(steepest) + np.abs(steepest).mean(axis=1, keepdims=True) + 1e-300
@@ -96,4 +102,5 @@ class NoiseSearch:
             near, far = np.where(fails, near, middle), np.where(fails, middle, far)
         for offset in np.minimum(far + 1e-3, 1)[:, None] * offsets:
             if np.abs(offset).max() < self.broken:
-                self.broken, self.witness = float(np.abs(offset).max()), self._centre + offset
+                self.broken = float(np.abs(offset).max())
+                self.witness = self._centre + offset

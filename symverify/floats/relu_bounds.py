@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from symverify.arrays import Floats
+
 Layer = tuple[Floats, Floats]
 
 _UNDERFLOW = 1e-200

@@ -1,24 +1,23 @@
 """How far the stored matrices are from satisfying each relation. A measurement, not a bound."""
 
-from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import numpy as np
 
-from symverify.algebra.words import Interpretation, Relation, Word
-from symverify.operators.operator_set import Floats
+from symverify.algebra.presentation import Presentation
+from symverify.algebra.words import Interpretation
+from symverify.arrays import Floats
+from symverify.operators.operator_set import OperatorSet
 
 _MOST_WORK = 10**10
 
 
-def residuals(
-    names: Sequence[str],
-    matrices: Floats,
-    definitions: Mapping[str, Word],
-    relations: Sequence[Relation],
-) -> list[float | None]:
+def residuals(stored: OperatorSet, presentation: Presentation) -> list[float | None]:
     """The largest row sum of the two sides' difference, in float64. Inverses are transposes."""
-    slots = matrices.shape[-1]
+    names, matrices, slots = stored.names, stored.matrices, stored.slots
+    relations = presentation.relations
+    if matrices is None:
+        return []
     if slots**3 * len(relations) > _MOST_WORK:
         return [None] * len(relations)
     # Products of entries this small would be subnormal, which is slow and changes nothing.
@@ -30,7 +29,7 @@ def residuals(
         np.transpose,
     )
     with np.errstate(all="ignore"):
-        for name, word in definitions.items():
+        for name, word in presentation.definitions(names).items():
             known[name] = meaning.of(word)
         gaps = [
             np.abs(meaning.of(r.left) - meaning.of(r.right)).sum(axis=1).max() for r in relations

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations import Images
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.cycle_means import heaviest_cycle
 from symverify.floats.formats import Format
-
-Floats = NDArray[np.float64]
 
 _SLICE_STEPS = 50_000_000
 
@@ -35,7 +33,8 @@ def worst_run(
 
     The run stops at the first error over `tolerance`, or after `most` commands.
     """
-    images, leaks = np.abs(exact).argmax(axis=1), np.abs(held - exact).sum(axis=2)
+    images = np.abs(exact).argmax(axis=1)
+    leaks = np.abs(held - exact).sum(axis=2)
     cycles = [[int(command)] for command in np.argsort(-leaks.max(axis=1))[:2]]
     if (np.count_nonzero(exact, axis=2) == 1).all():
         cycles = [heaviest_cycle(images, np.take_along_axis(leaks, images, axis=1))[0], cycles[0]]

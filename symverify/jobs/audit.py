@@ -1,21 +1,19 @@
 """Auditing many checkpoints against one policy."""
 
-from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Literal
 
-from symverify.algebra.notation import format_images
 from symverify.budget import Progress
 from symverify.errors import InputError
 from symverify.files import PathLike, write_atomically
 from symverify.jobs.policy import Policy, read_policy
 from symverify.jobs.verification import verify
-from symverify.reporting.digest import failures, shorten
+from symverify.jobs.workers import started
+from symverify.reporting.changes import changed_figures, changed_operators
+from symverify.reporting.digest import failures
 from symverify.reporting.formats import renderer_for
 from symverify.reporting.report import Report
 
@@ -67,52 +65,26 @@ def audit(
     paths = rules.checkpoints
     size = _BATCH if len(paths) > _BATCH * _WORTH_WORKERS else 1
     batches = [paths[start : start + size] for start in range(0, len(paths), size)]
-    with _workers(executor, paths) as pool:
-        futures = [pool.submit(_examine, replace(rules, checkpoints=batch)) for batch in batches]
-        try:
-            for batch, future in zip(batches, futures):
-                try:
-                    results = future.result()
-                except Exception as error:
-                    cause = (
-                        "its worker was killed"
-                        if isinstance(error, BrokenExecutor)
-                        else repr(error)
-                    )
-                    results = [
-                        (Finding(path.as_posix(), "error", f"not audited: {cause}."), {})
-                        for path in batch
-                    ]
-                findings += [_written(finding, texts) for finding, texts in results]
-                if progress:
-                    progress(f"audited {len(findings):,} of {len(paths):,}")
-        finally:
-            for future in futures:
-                future.cancel()
+    tasks = [partial(_examine, replace(rules, checkpoints=batch)) for batch in batches]
+    with started(tasks, executor, worth_processes=_worth_processes(paths)) as results:
+        for batch, result in zip(batches, results):
+            try:
+                examined = result()
+            except Exception as error:
+                cause = (
+                    "its worker was killed" if isinstance(error, BrokenExecutor) else repr(error)
+                )
+                reason = f"not audited: {cause}."
+                examined = [(Finding(path.as_posix(), "error", reason), {}) for path in batch]
+            findings += [_written(finding, texts) for finding, texts in examined]
+            if progress:
+                progress(f"audited {len(findings):,} of {len(paths):,}")
     return Audit(tuple(findings), rules.reports)
 
 
-class _InPlace(Executor):
-    """Runs each task when its result is asked for, so that Ctrl-C stops it at once."""
-
-    def submit(self, function, /, *arguments):  # type: ignore[no-untyped-def]
-        return SimpleNamespace(result=partial(function, *arguments), cancel=bool)
-
-
-@contextmanager
-def _workers(given: Executor | None, paths: tuple[Path, ...]) -> Iterator[Executor]:
+def _worth_processes(paths: tuple[Path, ...]) -> bool:
     size = sum(path.stat().st_size for path in paths if path.exists())
-    if given or len(paths) == 1 or (len(paths) < _WORTH_WORKERS and size < _WORTH_WORKERS_BYTES):
-        yield given or _InPlace()
-        return
-    import loky
-
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    pool = loky.ProcessPoolExecutor(min(len(paths), loky.cpu_count()), env=one_thread)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
+    return len(paths) >= _WORTH_WORKERS or (len(paths) > 1 and size >= _WORTH_WORKERS_BYTES)
 
 
 def _examine(policy: Policy) -> list[tuple[Finding, dict[Path, str]]]:
@@ -138,33 +110,11 @@ def _compared(finding: Finding, report: Report, approved: Report | None) -> Find
     """Different exact operators fail the gate. Other changes are only reported."""
     if approved is None:
         return finding
-    was, now = (
-        {op.name: format_images(op.images) for op in r.operators} for r in (approved, report)
-    )
-    changes = [
-        f"{name} was {shorten(was.get(name, 'absent'), 60)}, now {shorten(now.get(name, 'absent'), 60)}"
-        for name in was | now
-        if was.get(name) != now.get(name)
-    ]
-    if approved.slots != report.slots:
-        changes.append(f"the slots were {approved.slots}, now {report.slots}")
+    changes = changed_operators(approved, report)
     if changes and finding.verdict != "refuted":
-        finding = replace(
-            finding, verdict="refuted", reason="It differs from the approved operators."
-        )
-    before, after = _figures(approved), _figures(report)
-    changes += [
-        f"{key} was {before[key]}, now {after[key]}" for key in before if before[key] != after[key]
-    ]
-    return replace(finding, changes=tuple(changes))
-
-
-def _figures(report: Report) -> dict[str, object]:
-    return {
-        "the order": report.group and shorten(report.group.order, 40),
-        "the leak": f"{max((operator.leak for operator in report.operators), default=0):.1e}",
-        "the safe depth": report.safe_depth,
-    }
+        reason = "It differs from the approved operators."
+        finding = replace(finding, verdict="refuted", reason=reason)
+    return replace(finding, changes=(*changes, *changed_figures(approved, report)))
 
 
 def _written(finding: Finding, texts: dict[Path, str]) -> Finding:

@@ -95,10 +95,5 @@ def cayley(
     if radius is not None and radius < 0:
         raise InputError("--radius cannot be negative.")
     settings = Options.of(options)
-    return Cayley(
-        snapped(operators, settings, signed=True).action,
-        inverses,
-        radius,
-        settings.budget,
-        progress,
-    )
+    action = snapped(operators, settings, signed=True).action
+    return Cayley(action, inverses, radius, settings.meter().budget, progress)

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 from symverify.budget import Budget, Meter, Progress
 from symverify.errors import InputError, OutOfBudget, listing
 from symverify.floats.formats import FORMATS
-from symverify.jobs.verification import build_report
+from symverify.jobs.reports import build_report
 from symverify.options import Dtype, Options
 from symverify.proofs import construction
 from symverify.proofs.smt import Prover
@@ -57,7 +57,8 @@ def prove_conservation(
     mode = "training" if module.training else "evaluation"
     emitted = call_once(module, inputs)
     if balance is None and _emits_operators(inputs, emitted):
-        module, inputs = Applied(module), (torch.ones_like(emitted[..., 0]), *inputs)
+        module = Applied(module)
+        inputs = (torch.ones_like(emitted[..., 0]), *inputs)
     balanced = Balanced(module, balance or weighted_total(weights))
     call_once(balanced, inputs)
 

@@ -64,9 +64,11 @@ def _drift(folder: Path) -> Iterator[Line]:
     """The usual recipe's S3 is proved too, but only for so many commands."""
     stored = json.loads(files("symverify.jobs").joinpath("article-s3.json").read_text("utf-8"))
     operators = {name: torch.tensor(matrix) for name, matrix in stored.items()}
-    report, state = verify(operators, "S3"), torch.tensor([10.0, 20.0, 30.0])
+    report = verify(operators, "S3")
+    state = torch.tensor([10.0, 20.0, 30.0])
     _save(report, folder, "article-s3")
-    exact, word = export(report, folder / "article-s3-exact.safetensors"), torch.arange(10**6) % 2
+    exact = export(report, folder / "article-s3-exact.safetensors")
+    word = torch.arange(10**6) % 2
     drifted = Executor().run(torch.stack(list(operators.values())), word[:10_000], state)
     yield (
         "drift",

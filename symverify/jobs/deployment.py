@@ -28,7 +28,8 @@ def export(
     It is written to `path` if that is given. Raises `Refuted` or `OutOfBudget`, and writes nothing,
     unless every claim is proved.
     """
-    from symverify.learned.exact_executor import ExactExecutor, writer_for
+    from symverify.learned.exact_executor import ExactExecutor
+    from symverify.learned.executor_files import writer_for
 
     write = writer_for(path) if path else None
     report = _report(operators, presentation, options)

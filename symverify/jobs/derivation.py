@@ -11,7 +11,7 @@ from symverify.algebra.group import Group, generate
 from symverify.algebra.notation import format_cycles, read_permutation, slot_name
 from symverify.algebra.permutations import Images, is_odd, orbits
 from symverify.algebra.words import Explicit, Relation, from_letters
-from symverify.budget import Meter, Progress
+from symverify.budget import Progress
 from symverify.errors import OutOfBudget, Refuted
 from symverify.exact import brief
 from symverify.jobs.snapped import Snapped, snapped
@@ -56,7 +56,7 @@ def derive(
     3
     """
     settings = Options.of(options)
-    found, meter = snapped(operators, settings), Meter(settings.budget, progress)
+    found, meter = snapped(operators, settings), settings.meter(progress)
     action = found.action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
     group = generate(action.images, meter)
@@ -68,7 +68,7 @@ def derive(
     word, shortest = factorise(moves, group.order, images, meter)
     letters = [names[move] for move in word]
     relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
-    prover = Prover(Meter(settings.budget, progress))
+    prover = Prover(settings.meter(progress))
     claim = prove_relation(Equations(action, prover), relation, "derivation")
     if claim.verdict != "proved":
         raise OutOfBudget(

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from symverify import limits
 from symverify.algebra.action import Action
 from symverify.algebra.presentation import Presentation, bind
-from symverify.arrays import as_array
-from symverify.budget import Meter, Progress
+from symverify.arrays import Floats, as_array, require_in_range
+from symverify.budget import Progress
 from symverify.errors import InputError, blaming
+from symverify.jobs.reports import build_report
 from symverify.jobs.snapped import snapped
-from symverify.jobs.verification import build_report
 from symverify.operators.checkpoints import select
+from symverify.operators.operator_set import Source
 from symverify.operators.read import paths_in, read_file
 from symverify.options import Options
 from symverify.proofs.equivariance import prove_equivariant
@@ -39,29 +39,11 @@ def prove_equivariance(
     >>> prove_equivariance([[2.0, 1.0], [1.0, 2.0]], ["(1,2)"]).verdict
     'proved'
     """
-    started, settings, inputs = time.perf_counter(), Options.of(options), []
-    paths = paths_in(weights)
-    with blaming(paths[0] if paths else "the map"):
-        if paths:
-            weights, file = read_file(paths[0])
-            inputs.append(file)
-        if getattr(weights, "bias", None) is not None:
-            raise InputError(
-                "a layer with a bias is not linear. Pass its weight to prove that part."
-            )
-        weights = select(weights, key) if key else getattr(weights, "weight", weights)
-        if isinstance(weights, dict):
-            if len(weights) != 1:
-                raise InputError("it holds several items. Choose the matrix with --key.")
-            (weights,) = weights.values()
-        matrix = as_array(weights).values.astype(float)
-        matrix = matrix.T if settings.orientation == "row" else matrix
-        if not (np.abs(matrix) <= limits.MAGNITUDE).all():
-            raise InputError("it has an entry that is NaN, infinite or past 1e100.")
-    before, after = (
-        snapped(given, settings, signed=True)
-        for given in (source, source if target is None else target)
-    )
+    started, settings = time.perf_counter(), Options.of(options)
+    matrix, inputs = _read_map(weights, key)
+    matrix = matrix.T if settings.orientation == "row" else matrix
+    before = snapped(source, settings, signed=True)
+    after = before if target is None else snapped(target, settings, signed=True)
     if matrix.shape != (after.stored.slots, before.stored.slots):
         raise InputError(
             f"the map has shape {matrix.shape}, but the target has {after.stored.slots} slots "
@@ -71,10 +53,10 @@ def prove_equivariance(
     binding = bind(
         Presentation(names, (), "the source"), after.action.names, {}, after.stored.title
     )
-    aligned = Action(names, np.array([after.action[name] for name in binding.values()]))
+    aligned = Action(names, after.action.select(binding.values()).images)
     if settings.kind == "signed":
         matrix = np.kron([[1, -1], [-1, 1]], matrix)
-    prover = Prover(Meter(settings.budget, progress))
+    prover = Prover(settings.meter(progress))
     claim = prove_equivariant(matrix, before.action, aligned, settings.tolerance, prover.meter)
     return build_report(
         prover,
@@ -85,3 +67,23 @@ def prove_equivariance(
         inputs=list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources])),
         settings={"kind": settings.kind, "tolerance": settings.tolerance, "binding": binding},
     )
+
+
+def _read_map(given: Any, key: str | None) -> tuple[Floats, list[Source]]:
+    paths, sources = paths_in(given), []
+    with blaming(paths[0] if paths else "the map"):
+        if paths:
+            given, source = read_file(paths[0])
+            sources.append(source)
+        if getattr(given, "bias", None) is not None:
+            raise InputError(
+                "a layer with a bias is not linear. Pass its weight to prove that part."
+            )
+        given = select(given, key) if key else getattr(given, "weight", given)
+        if isinstance(given, dict):
+            if len(given) != 1:
+                raise InputError("it holds several items. Choose the matrix with --key.")
+            (given,) = given.values()
+        values = as_array(given).values
+        require_in_range(values, lambda value, *index: f"it has {value} at {list(index)}")
+    return values.astype(float), sources

@@ -6,7 +6,7 @@ from symverify.algebra.discovery import find_presentation
 from symverify.algebra.group import generate
 from symverify.algebra.notation import read_permutation
 from symverify.algebra.presentation import Presentation
-from symverify.budget import Meter, Progress
+from symverify.budget import Progress
 from symverify.errors import OutOfBudget
 from symverify.jobs.snapped import snapped
 from symverify.options import Options
@@ -19,9 +19,7 @@ def group_order(operators: Any, **options: Any) -> int:
     120
     """
     settings = Options.of(options)
-    return generate(
-        snapped(operators, settings, signed=True).action.images, Meter(settings.budget)
-    ).order
+    return generate(snapped(operators, settings, signed=True).action.images, settings.meter()).order
 
 
 def is_member(operators: Any, target: Any, **options: Any) -> bool:
@@ -29,7 +27,7 @@ def is_member(operators: Any, target: Any, **options: Any) -> bool:
     settings = Options.of(options)
     action = snapped(operators, settings, signed=True).action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
-    return images in generate(action.images, Meter(settings.budget))
+    return images in generate(action.images, settings.meter())
 
 
 def present(operators: Any, *, progress: Progress | None = None, **options: Any) -> Presentation:
@@ -37,10 +35,8 @@ def present(operators: Any, *, progress: Progress | None = None, **options: Any)
     from symverify.jobs.verification import verify
 
     settings = Options.of(options)
-    action, meter = (
-        snapped(operators, settings, signed=True).action,
-        Meter(settings.budget, progress),
-    )
+    action = snapped(operators, settings, signed=True).action
+    meter = settings.meter(progress)
     presentation = find_presentation(action, generate(action.images, meter).order, meter)
     budget = {"max_seconds": settings.max_seconds, "max_megabytes": settings.max_megabytes}
     for claim in verify(action, presentation, progress=progress, **budget).claims:

@@ -11,7 +11,7 @@ from symverify import limits
 from symverify.budget import Meter
 from symverify.embeddings.geometry import DIMENSION, require_shape
 from symverify.errors import InputError
-from symverify.jobs.verification import build_report
+from symverify.jobs.reports import build_report
 from symverify.proofs.intervals import prove_table_intervals
 from symverify.proofs.laws import LAWS, prove_law
 from symverify.proofs.smt import Prover

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from symverify.algebra.action import Action
-from symverify.errors import InputError, Refuted
+from symverify.errors import InputError, OutOfBudget, Refuted
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators
-from symverify.operators.snap import Exact, snap_all
 from symverify.options import Options
 from symverify.proofs.snapping import prove_snap
 
@@ -19,16 +18,12 @@ class Snapped:
 
 
 def snapped(operators: Any, options: Options, *, signed: bool = False) -> Snapped:
-    """Read and snap `operators`. Raises `Refuted` unless the snap is proved."""
+    """Read and snap `operators`. Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
     if options.kind != "permutation" and not (signed and options.kind == "signed"):
         raise InputError(f"this job does not take --as {options.kind}.")
     stored = read_operators(operators, options)
-    snaps = snap_all(stored, options.kind)
-    claim = prove_snap(stored, snaps, options.snap_tolerance, options.kind)
-    if claim.verdict != "proved":
-        raise Refuted(f"{stored.title} does not snap. {claim.detail}")
-    exact = Exact.of(snaps)
-    return Snapped(
-        stored,
-        Action(stored.names, exact.on_signed_slots if options.kind == "signed" else exact.images),
-    )
+    snapping = prove_snap(stored, options.kind, options.snap_tolerance)
+    if snapping.action is None:
+        failure = Refuted if snapping.claim.verdict == "refuted" else OutOfBudget
+        raise failure(f"{stored.title} does not snap. {snapping.claim.detail}")
+    return Snapped(stored, snapping.action)

@@ -13,7 +13,7 @@ from symverify.algebra.presentation import Presentation, bind
 from symverify.algebra.words import Explicit, Relation
 from symverify.errors import InputError, blaming, did_you_mean, listing
 from symverify.files import as_text, read_bytes
-from symverify.kinds.algebraic import Request
+from symverify.kinds.request import Request
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.table_files import EXTENSIONS, read_multiplication_table
 from symverify.options import Options

@@ -4,7 +4,8 @@ from symverify.algebra import library
 from symverify.budget import Progress
 from symverify.errors import InputError
 from symverify.files import PathLike
-from symverify.learned.examples import Examples, read_examples, sample_examples
+from symverify.learned.example_files import read_examples
+from symverify.learned.examples import Examples, sample_examples
 from symverify.learned.training import Training, fit
 from symverify.options import Constraint
 

@@ -1,25 +1,18 @@
 """The main job: read, snap, prove, report."""
 
-import sys
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
-from symverify.budget import Meter, Progress
+from symverify.budget import Progress
+from symverify.jobs.reports import build_report
 from symverify.jobs.specification import read_request
 from symverify.kinds import exact, recurrent, stochastic
 from symverify.operators.read import read_operators
 from symverify.options import Options
-from symverify.proofs.claim import Claim, worst
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
 from symverify.reporting.stored import Stored
-from symverify.version import __version__
 
 _KINDS = {
     "permutation": exact.prove,
@@ -29,7 +22,6 @@ _KINDS = {
     "doubly-stochastic": stochastic.prove,
     "recurrent": recurrent.prove,
 }
-_version = cache(version)
 _CONVENTIONS = {
     "matrices": "y = M @ x, after transposing any that were read with the row orientation",
     "images": "0-based; the content of slot j moves to slot images[j]",
@@ -60,10 +52,11 @@ def verify(
     if settings.command_noise is not None and stored.module is not None:
         from symverify.tracing.plain_stack import plain_stack
 
-        commands, transposed = tuple(range(len(stored.names))), settings.orientation == "row"
+        commands = tuple(range(len(stored.names)))
+        transposed = settings.orientation == "row"
         stored = replace(stored, network=plain_stack(stored.module, commands, transposed))
     stored = stored.only(list(request.binding.values()) or stored.names)
-    prover = Prover(Meter(settings.budget, progress))
+    prover = Prover(settings.meter(progress))
     found = _KINDS[settings.kind](stored, request, settings, prover)
     return build_report(
         prover,
@@ -77,23 +70,3 @@ def verify(
         settings={k: v for k, v in vars(settings).items() if k not in _IN_SPECIFICATION},
         **found,
     )
-
-
-def build_report(prover: Prover, started: float, claims: list[Claim], **fields: Any) -> Report:
-    """A report on `claims`, stamped with the versions in use and the time since `started`."""
-    import z3
-
-    versions = {
-        "symverify": __version__,
-        "python": sys.version.split()[0],
-        "numpy": np.__version__,
-        "torch": _version("torch"),
-        "z3": z3.get_version_string(),
-    }
-    times = {
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "seconds": round(time.perf_counter() - started, 3),
-    }
-    report = Report(verdict=worst(claims), claims=claims, versions=versions, times=times, **fields)
-    report._obligations = prover.discharged
-    return report

@@ -1,20 +1,19 @@
 """The claims about the algebra of exact operators, whichever kind they came from."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from symverify.algebra.action import Action
 from symverify.algebra.naming import name_group
 from symverify.algebra.permutations import is_permutation, orbits
-from symverify.algebra.presentation import Presentation
-from symverify.algebra.words import Interpretation, Relation, Word, spell
+from symverify.algebra.words import Interpretation, Word, spell
+from symverify.budget import Meter
 from symverify.errors import InputError, OutOfBudget
 from symverify.exact import digits
+from symverify.kinds.request import Findings, Request
 from symverify.options import Options
-from symverify.proofs.claim import worst
+from symverify.proofs.claim import Claim, worst
 from symverify.proofs.equations import Equations
 from symverify.proofs.hints import relation_hints
 from symverify.proofs.intervals import prove_action_intervals
@@ -23,103 +22,109 @@ from symverify.proofs.order import prove_order
 from symverify.proofs.presents import prove_presents
 from symverify.proofs.relations import prove_relation
 from symverify.proofs.smt import Prover
-from symverify.reporting.report import GroupRecord, MonoidRecord, Specification
+from symverify.reporting.report import GroupRecord, MonoidRecord
 
 
 @dataclass(frozen=True)
-class Request:
-    """`presentation` is `written` with the operators' names, which the rest also uses."""
+class _Structure:
+    """The generated group or monoid, as far as it is proved."""
 
-    written: Presentation | None = None
-    presentation: Presentation | None = None
-    binding: dict[str, str] = field(default_factory=dict)
-    definitions: dict[str, Word] = field(default_factory=dict)
-    claims: list[Relation] = field(default_factory=list)
-
-    def record(self) -> Specification:
-        given = self.presentation or Presentation((), ())
-        defining = None if given.complete else given.standard
-        return Specification(
-            name=given.name,
-            binding=self.binding,
-            generators=list(given.generators),
-            relations=list(map(str, given.relations)),
-            standard=defining.images.tolist() if defining else None,
-            definitions={name: spell(word) for name, word in self.definitions.items()},
-            claims=list(map(str, self.claims)),
-        )
+    claims: Sequence[Claim] = ()
+    order: int | None = None
+    group: GroupRecord | None = None
+    monoid: MonoidRecord | None = None
 
 
 def prove_algebra(
-    action: Action | None, request: Request, options: Options, prover: Prover
-) -> dict[str, Any]:
-    """The relations first, then the user's claims, the order and `presents`. No `action` means no snap."""
+    action: Action | None,
+    request: Request,
+    options: Options,
+    prover: Prover,
+    residuals: Sequence[float | None] = (),
+) -> Findings:
+    """The relations first, then the user's claims, the order and `presents`.
+
+    No `action` means no snap. `residuals`, if any were measured, has one for each relation.
+    """
     given, meter = request.presentation, prover.meter
     as_monoid = options.kind == "function" or bool(action and not action.invertible)
     extended = action and _extended(action, request)
     equations = Equations(extended, prover) if extended else None
-    relations = (
-        [prove_relation(equations, relation) for relation in given.relations] if given else []
-    )
+    relations = [prove_relation(equations, relation) for relation in request.relations]
+    if residuals:
+        relations = [
+            replace(claim, evidence=claim.evidence | {"residual": residual})
+            for claim, residual in zip(relations, residuals, strict=True)
+        ]
     claims = relations + [prove_relation(equations, claim, "equation") for claim in request.claims]
-    found: dict[str, Any] = {"notes": []}
 
-    order = None
-    if action and action.invertible:
-        counted, group = prove_order(action, meter)
-        if group:
-            order, name = group.order, None
-            with suppress(OutOfBudget):
-                name = name_group(action, group, meter)
-            slots = [orbit.tolist() for orbit in orbits(action.images)]
-            found["group"] = GroupRecord(order=digits(order), name=name, orbits=slots)
-    reset = prove_reset(action, meter) if action and as_monoid else None
-    if action and not action.invertible:
-        counted, ball = prove_monoid_order(action, meter)
-        order = len(ball) if ball else None
-    if action and (order or not options.relations_only):
-        claims.append(counted)
-    if action and reset:
-        claims.append(reset)
-        word = reset.evidence.get("word")
-        found["monoid"] = MonoidRecord(
-            order=digits(order) if order else None, is_group=action.invertible, reset_word=word
-        )
-
+    found = _structure(action, as_monoid, meter) if action else _Structure()
+    needless = options.relations_only and found.order is None
+    claims += [claim for claim in found.claims if not (needless and claim.kind == "order")]
     if options.interval_system:
-        claims += prove_action_intervals(action, order if "group" in found else None, meter)
+        claims += prove_action_intervals(action, found.order if found.group else None, meter)
     if given and not options.relations_only:
-        claims.append(prove_presents(given, extended, relations, order, meter, as_monoid=as_monoid))
-    if action and action.invertible and request.written and worst(relations) == "refuted":
-        bound = tuple(request.binding.values())
-        if len(bound) == len(request.written.generators):
-            in_order = Action(bound, np.array([action[name] for name in bound]))
-            found["notes"] = relation_hints(request.written, in_order, options.orientation)
-    return found | {"claims": claims}
+        claims.append(
+            prove_presents(given, extended, relations, found.order, meter, as_monoid=as_monoid)
+        )
+    notes = _hints(action, request, options) if action and worst(relations) == "refuted" else []
+    return Findings(claims=claims, notes=notes, group=found.group, monoid=found.monoid)
+
+
+def _structure(action: Action, as_monoid: bool, meter: Meter) -> _Structure:
+    if not as_monoid:
+        return _group(action, meter)
+    reset = prove_reset(action, meter)
+    if action.invertible:
+        found = _group(action, meter)
+    else:
+        counted, order = prove_monoid_order(action, meter)
+        found = _Structure([counted], order)
+    monoid = MonoidRecord(
+        order=digits(found.order) if found.order else None,
+        is_group=action.invertible,
+        reset_word=reset.evidence.get("word"),
+    )
+    return replace(found, claims=[*found.claims, reset], monoid=monoid)
+
+
+def _group(action: Action, meter: Meter) -> _Structure:
+    counted, group = prove_order(action, meter)
+    if group is None:
+        return _Structure([counted])
+    name = None
+    with suppress(OutOfBudget):
+        name = name_group(action, group, meter)
+    slots = [orbit.tolist() for orbit in orbits(action.images)]
+    record = GroupRecord(order=digits(group.order), name=name, orbits=slots)
+    return _Structure([counted], group.order, record)
+
+
+def _hints(action: Action, request: Request, options: Options) -> list[str]:
+    written = request.written
+    if not (action.invertible and written and len(request.binding) == len(written.generators)):
+        return []
+    return relation_hints(written, action.select(request.binding.values()), options.orientation)
 
 
 def _extended(action: Action, request: Request) -> Action:
     """`action` with the request's definitions, once no word is seen to invert what has no inverse."""
-    if action.invertible:
-        return action.extended(request.definitions)
-    invertible = {name: is_permutation(action[name]) for name in action.names}
-
-    def check(word: Word) -> bool:
-        def inverse(possible: bool) -> bool:
-            if not possible:
-                raise InputError(f"{spell(word)[:80]} inverts an operator that merges slots.")
-            return True
-
-        return Interpretation[bool](lambda atom: invertible.get(str(atom), True), all, inverse).of(
-            word
-        )
-
-    for name, word in request.definitions.items():
-        invertible[name] = check(word)
-    for relation in [
-        *(request.presentation.relations if request.presentation else ()),
-        *request.claims,
-    ]:
-        check(relation.left)
-        check(relation.right)
+    if not action.invertible:
+        invertible = {name: is_permutation(action[name]) for name in action.names}
+        for name, word in request.definitions.items():
+            invertible[name] = _is_invertible(word, invertible)
+        for relation in (*request.relations, *request.claims):
+            _is_invertible(relation.left, invertible)
+            _is_invertible(relation.right, invertible)
     return action.extended(request.definitions)
+
+
+def _is_invertible(word: Word, generators: dict[str, bool]) -> bool:
+    """Raises `InputError` if `word` itself takes an inverse that does not exist."""
+
+    def inverse(exists: bool) -> bool:
+        if not exists:
+            raise InputError(f"{spell(word)[:80]} inverts an operator that merges slots.")
+        return True
+
+    return Interpretation[bool](lambda atom: generators.get(str(atom), True), all, inverse).of(word)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from symverify.algebra.action import Action
 from symverify.algebra.words import Relation, spell
 from symverify.exact import rounded_up
 from symverify.floats.residuals import residuals
-from symverify.kinds.algebraic import Request, prove_algebra
+from symverify.kinds.algebraic import prove_algebra
+from symverify.kinds.request import Findings, Request
 from symverify.kinds.stochastic import fitting_kind
 from symverify.operators.operator_set import OperatorSet
-from symverify.operators.snap import Exact, snap_all
+from symverify.operators.snap import Exact
 from symverify.options import Options
 from symverify.proofs import conservation, structure
 from symverify.proofs.claim import Claim
@@ -20,21 +19,15 @@ from symverify.proofs.equations import Equations
 from symverify.proofs.relations import prove_relation
 from symverify.proofs.robustness import prove_robustness
 from symverify.proofs.smt import Prover
-from symverify.proofs.snapping import prove_snap
+from symverify.proofs.snapping import Snapping, prove_snap
 from symverify.reporting.report import OperatorRecord
 
 
-def prove(
-    stored: OperatorSet, request: Request, options: Options, prover: Prover
-) -> dict[str, Any]:
+def prove(stored: OperatorSet, request: Request, options: Options, prover: Prover) -> Findings:
     kind, meter = options.kind, prover.meter
-    snaps = snap_all(stored, kind)
-    claims = [prove_snap(stored, snaps, options.snap_tolerance, kind)]
-    nearest = Exact.of(snaps)
-    images = nearest.on_signed_slots if kind == "signed" else nearest.images
-    exact, action = (
-        (nearest, Action(stored.names, images)) if claims[0].verdict == "proved" else (None, None)
-    )
+    snapping = prove_snap(stored, kind, options.snap_tolerance)
+    exact, action = snapping.exact, snapping.action
+    claims = [snapping.claim]
     if stored.matrices is not None and kind != "signed":
         tolerance = options.mass_tolerance
         claims.append(
@@ -43,33 +36,33 @@ def prove(
     if exact and action:
         claims += _structure(Equations(action, prover), exact, stored, request, kind)
 
+    # These come before the algebra, whose searches may spend the whole budget.
     drift = measure_drift(stored, exact, options, meter) if exact else None
     floating = []
     if options.depth is not None:
         floating.append(prove_drift(stored, exact, drift, options, meter))
     if options.command_noise is not None:
-        floating.append(
-            prove_robustness(stored, exact.images if exact else None, options.command_noise, meter)
-        )
+        images = exact.images if exact else None
+        floating.append(prove_robustness(stored, images, options.command_noise, meter))
 
-    found = prove_algebra(action, request, options, prover)
-    if action and request.presentation and stored.matrices is not None:
-        given = request.presentation
-        gaps = residuals(
-            stored.names, stored.matrices, given.definitions(stored.names), given.relations
-        )
-        for index, gap in enumerate(gaps):
-            found["claims"][index].evidence["residual"] = gap
+    gaps = residuals(stored, request.presentation) if action and request.presentation else []
+    found = prove_algebra(action, request, options, prover, gaps)
+    found["claims"] = claims + found["claims"] + floating
+    found["operators"] = _records(stored, snapping)
+    if drift:
+        found["drift"] = drift
+        found["safe_depth"] = drift.safe_depth
     if not action and (other := _fitting_kind(stored, options)):
         found["notes"].append(f"These operators would fit --as {other}.")
-    records = [
-        OperatorRecord(
-            name=name, images=row.tolist(), leak=rounded_up(snap.leak), margin=snap.margin
-        )
-        for name, row, snap in zip(stored.names, images, snaps)
+    return found
+
+
+def _records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
+    rows = snapping.nearest.on_points.tolist()
+    return [
+        OperatorRecord(name=name, images=row, leak=rounded_up(snap.leak), margin=snap.margin)
+        for name, row, snap in zip(stored.names, rows, snapping.snaps)
     ]
-    found |= {"operators": records, "drift": drift, "safe_depth": drift and drift.safe_depth}
-    return found | {"claims": claims + found["claims"] + floating}
 
 
 def _structure(
@@ -98,10 +91,6 @@ def _structure(
 
 def _fitting_kind(stored: OperatorSet, options: Options) -> str | None:
     for kind in ("permutation", "signed", "function"):
-        tolerance = options.snap_tolerance
-        if (
-            kind != options.kind
-            and prove_snap(stored, snap_all(stored, kind), tolerance, kind).verdict == "proved"
-        ):
+        if kind != options.kind and prove_snap(stored, kind, options.snap_tolerance).exact:
             return kind
     return fitting_kind(stored, options.mass_tolerance)

@@ -1,12 +1,11 @@
 """The kind whose exact operators are those of the machine that a network follows."""
 
-from typing import Any
-
 import numpy as np
 
 from symverify.algebra.action import Action
 from symverify.errors import InputError
-from symverify.kinds.algebraic import Request, prove_algebra
+from symverify.kinds.algebraic import prove_algebra
+from symverify.kinds.request import Findings, Request
 from symverify.operators.operator_set import OperatorSet
 from symverify.options import Options
 from symverify.proofs.drift import format_of
@@ -17,9 +16,7 @@ from symverify.reporting.report import OperatorRecord
 from symverify.reporting.stored import Stored
 
 
-def prove(
-    stored: OperatorSet, request: Request, options: Options, prover: Prover
-) -> dict[str, Any]:
+def prove(stored: OperatorSet, request: Request, options: Options, prover: Prover) -> Findings:
     if stored.matrices is None or not stored.ends:
         raise InputError(
             "--as recurrent needs one input that holds `transitions`, `start` and `readout`."
@@ -34,16 +31,15 @@ def prove(
     claim, machine, tracking = prove_machine(Recurrence(*held), form, prover.meter)
     action = Action(stored.names, machine.moves) if machine else None
     found = prove_algebra(action, request, options, prover)
-    deep = [] if options.depth is None else [prove_tracking(tracking, form, options.depth)]
+    found["claims"].insert(0, claim)
+    if options.depth is not None:
+        found["claims"].append(prove_tracking(tracking, form, options.depth))
     if machine and tracking:
         rows = zip(stored.names, machine.moves.tolist())
         found["operators"] = [
             OperatorRecord(name=name, images=row, leak=0, margin=None) for name, row in rows
         ]
         found["safe_depth"] = tracking.safe_depth
-    ends = {name: Stored.of(values, stored.dtype) for name, values in stored.ends.items()}
-    return found | {
-        "claims": [claim, *found["claims"], *deep],
-        "tracking": tracking,
-        "stored_ends": ends,
-    }
+    found["tracking"] = tracking
+    found["stored_ends"] = {name: Stored.of(end, stored.dtype) for name, end in stored.ends.items()}
+    return found

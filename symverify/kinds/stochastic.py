@@ -1,13 +1,14 @@
 """Kinds that are not snapped: stochastic and doubly stochastic matrices."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 
+from symverify.arrays import Floats
 from symverify.errors import InputError
 from symverify.floats.drift import MassBound, deepest
-from symverify.kinds.algebraic import Request
-from symverify.operators.operator_set import Floats, OperatorSet, dense
+from symverify.kinds.request import Findings, Request
+from symverify.operators.operator_set import OperatorSet, dense
 from symverify.options import Options
 from symverify.proofs.conservation import prove_stored_conservation
 from symverify.proofs.drift import format_of
@@ -18,48 +19,45 @@ from symverify.reporting.report import Mixing, Residuals
 _WORST_SHOWN = 10
 
 
-def prove(
-    stored: OperatorSet, request: Request, options: Options, prover: Prover
-) -> dict[str, Any]:
+def prove(stored: OperatorSet, request: Request, options: Options, prover: Prover) -> Findings:
     if request.presentation or request.claims or request.definitions:
         raise InputError(
             f"--as {options.kind} has no exact operators, so it takes no presentation or claims."
         )
-    names, form = stored.names, format_of(stored, options)
+    names = stored.names
+    form = format_of(stored, options)
+    doubly = options.kind != "stochastic"
     matrices = dense(stored.values) if stored.matrices is None else stored.matrices
-    claims = [prove_non_negative(names, matrices)]
-    for rows in [False] + [True] * (options.kind == "doubly-stochastic"):
-        claims.append(
-            prove_stored_conservation(names, matrices, options.mass_tolerance, prover, rows=rows)
-        )
+    conserves = partial(prove_stored_conservation, names, matrices, options.mass_tolerance, prover)
+    claims = [prove_non_negative(names, matrices), conserves()]
+    if doubly:
+        claims.append(conserves(rows=True))
     held = form.rounded(matrices)
     bound = MassBound.of(held, form)
-    safe_depth = deepest(
-        lambda depth: max(bound.lost(depth), bound.gained(depth)) <= options.tolerance
-    )
+    depth = safe_depth = deepest(lambda n: max(bound.lost(n), bound.gained(n)) <= options.tolerance)
     if options.depth is not None:
+        depth = options.depth
         claims.append(
-            prove_products(names, held, bound, form, options.depth, options.tolerance, prover.meter)
+            prove_products(names, held, bound, form, depth, options.tolerance, prover.meter)
         )
 
-    columns, rows_, least = _residuals(matrices)
-    badness = np.maximum(np.maximum(columns, -least), rows_ * (options.kind == "doubly-stochastic"))
+    columns, rows, least = _residuals(matrices)
+    badness = np.maximum(np.maximum(columns, -least), rows if doubly else 0)
     worst = [
-        Residuals(name=names[i], index=i, columns=columns[i], rows=rows_[i], least=least[i])
+        Residuals(name=names[i], index=i, columns=columns[i], rows=rows[i], least=least[i])
         for i in np.argsort(-badness, kind="stable")[:_WORST_SHOWN].tolist()
     ]
-    depth = safe_depth if options.depth is None else options.depth
     mixing = Mixing(
         count=len(names),
         columns=columns.max(),
-        rows=rows_.max(),
+        rows=rows.max(),
         depth=depth,
         mass=bound.lost(depth),
         gain=bound.gained(depth),
         max_norm_gain=MassBound.of(held.mT, form).gained(depth),
         worst=worst,
     )
-    return {"claims": claims, "mixing": mixing, "safe_depth": safe_depth}
+    return Findings(claims=claims, mixing=mixing, safe_depth=safe_depth)
 
 
 def _residuals(matrices: Floats) -> tuple[Floats, Floats, Floats]:

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symverify.algebra.assignment import best_assignment, runner_up_margin
-
-Floats = NDArray[np.float64]
+from symverify.arrays import Floats
 
 _PRECISION = 1e-6  # differences below this fraction of the states' spread are rounding
 _DECISIVE_LOG_ODDS = 12.0

@@ -50,7 +50,9 @@ def fit(
     Training on the squared error of next states stalls as the softmax saturates, and locks large
     operators into wrong vertices. A cross-entropy against the estimate does neither.
     """
-    started, names, slots = time.perf_counter(), examples.names, examples.states.shape[1]
+    started = time.perf_counter()
+    names = examples.names
+    slots = examples.states.shape[1]
     model = _new_model(examples, seed, device, constraint)
     chosen = (examples.commands == command for command in range(len(names)))
     estimates = [estimate_operator(examples.states[c], examples.next_states[c]) for c in chosen]

@@ -124,7 +124,8 @@ def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:
     slots = math.isqrt(len(layers[-1]))
     if slots * slots != len(layers[-1]) or slots < 2 or not all(map(torch.numel, layers)):
         raise InputError(f"the last layer has {len(layers[-1])} outputs, which is no N×N operator.")
-    names, hidden = default_names(layers[0].shape[1]), [len(bias) for bias in layers[1:-1:2]]
+    names = default_names(layers[0].shape[1])
+    hidden = [len(bias) for bias in layers[1:-1:2]]
     with torch.device("meta"):
         model = OperatorModel(names, slots, hidden, constraint)
     with users_code("loading the weights"):

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.algebra.permutations import Images
-from symverify.arrays import Array
+from symverify.arrays import Array, Floats, require_in_range
 from symverify.errors import InputError, listing
-
-Floats = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
@@ -53,18 +51,12 @@ class OperatorSet:
         if len(set(self.names)) < len(self.names):
             repeated = [name for name, times in Counter(self.names).items() if times > 1]
             raise InputError(f"two operators are called {listing(repeated)}.")
-        if self.matrices is not None and self.matrices.size:
-            self._require_finite(self.matrices)
-
-    def _require_finite(self, matrices: Floats) -> None:
-        if not max(float(matrices.max()), -float(matrices.min())) <= limits.MAGNITUDE:
-            usable = np.abs(matrices.astype(float)) <= limits.MAGNITUDE
-            index, row, column = np.unravel_index(usable.argmin(), usable.shape)
-            value = float(matrices[index, row, column])
-            shown = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
-            raise InputError(
-                f"{self.names[index]} has {shown} at row {row}, column {column}. "
-                f"Entries must be finite and at most {limits.MAGNITUDE:g} in size."
+        if self.matrices is not None:
+            require_in_range(
+                self.matrices,
+                lambda value, i, row, column: (
+                    f"{self.names[i]} has {value} at row {row}, column {column}"
+                ),
             )
 
     @property

@@ -27,7 +27,7 @@ def _safetensors(data: bytes) -> Any:
     arrays, metadata = read_safetensors(data)
     if "symverify" not in metadata:
         return arrays
-    from symverify.learned.exact_executor import executor_from
+    from symverify.learned.executor_files import executor_from
     from symverify.learned.model import model_from
 
     return (executor_from if "images" in arrays else model_from)(arrays, metadata)

@@ -9,7 +9,7 @@ import numpy as np
 from symverify import limits
 from symverify.algebra.notation import cycles_to_images, parse_cycles
 from symverify.algebra.permutations import Images, invert, is_permutation
-from symverify.arrays import Array, as_array
+from symverify.arrays import Array, as_array, require_in_range
 from symverify.errors import InputError, blaming, listing
 from symverify.operators.checkpoints import select
 from symverify.operators.operator_set import OperatorSet, default_names, dense
@@ -69,8 +69,8 @@ def recurrence(value: Any, options: Options) -> OperatorSet:
             f"with {found.slots} hidden units, start has shape ({found.slots},) and readout (labels, {found.slots}), "
             f"not {start.shape} and {readout.shape}."
         )
-    if not all((np.abs(part) <= limits.MAGNITUDE).all() for part in (start, readout)):
-        raise InputError("start or readout has an entry that is NaN, infinite or past 1e100.")
+    require_in_range(start.ravel(), "start has {} at entry {}".format)
+    require_in_range(readout, "readout has {} at row {}, column {}".format)
     return replace(found, ends={"start": start.ravel(), "readout": readout})
 
 

@@ -1,5 +1,6 @@
 """The nearest exact operator to each operator, and how near it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from symverify import limits
 from symverify.algebra.assignment import best_assignment, clear_winner, runner_up_margin
 from symverify.algebra.permutations import Images, identity, is_permutation
+from symverify.arrays import Floats
 from symverify.errors import InputError
-from symverify.operators.operator_set import Floats, OperatorSet, dense
+from symverify.operators.operator_set import OperatorSet, dense
 from symverify.operators.sums import Dyadic, exact_sums
 
 _MARGIN_SLOTS = 256
@@ -41,19 +43,23 @@ class Exact:
 
     images: Images
     signs: Images
+    signed: bool
 
     @classmethod
-    def of(cls, snaps: list[Snap]) -> "Exact":
-        signs = [np.broadcast_to(snap.signs, len(snap.images)) for snap in snaps]
-        return cls(np.array([snap.images for snap in snaps]), np.array(signs))
+    def of(cls, snaps: Sequence[Snap], signed: bool) -> "Exact":
+        images = np.array([snap.images for snap in snaps])
+        signs = np.array([snap.signs for snap in snaps]).reshape(len(snaps), -1)
+        return cls(images, np.broadcast_to(signs, images.shape), signed)
 
     @cached_property
     def invertible(self) -> bool:
         return is_permutation(self.images)
 
     @property
-    def on_signed_slots(self) -> Images:
-        """As permutations of 2n points, where point n + j is the negative of slot j."""
+    def on_points(self) -> Images:
+        """The images, or if signed those of 2n points, where point n + j is the negative of slot j."""
+        if not self.signed:
+            return self.images
         slots = self.images.shape[1]
         return np.hstack(
             [self.images + slots * (self.signs < 0), self.images + slots * (self.signs > 0)]
@@ -71,12 +77,9 @@ def snap_all(operators: OperatorSet, kind: str = "permutation") -> list[Snap]:
             "snapped. For mixing matrices, use --as stochastic or --as doubly-stochastic."
         )
     if operators.matrices is None:
-        exact = (
-            (lambda images: Snap(images, Fraction(0), 1.0, True))
-            if kind == "function"
-            else _snap_images
-        )
-        return list(map(exact, operators.values))
+        if kind == "function":
+            return [Snap(images, Fraction(0), 1.0, True) for images in operators.values]
+        return list(map(_snap_images, operators.values))
     snap = {"permutation": _snap_matrix, "signed": _snap_signed, "function": _snap_function}[kind]
     return [snap(matrix.astype(np.float64)) for matrix in operators.matrices]
 

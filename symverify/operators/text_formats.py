@@ -36,7 +36,8 @@ def read_json(text: str) -> Any:
     except ValueError as error:
         raise InputError(f"this is cut off or not JSON ({error}).") from None
     if isinstance(document, dict) and isinstance(document.get("generators"), dict | list):
-        generators, names = document["generators"], document.get("generator_names")
+        generators = document["generators"]
+        names = document.get("generator_names")
         names = names if isinstance(names, list) else []
         if isinstance(generators, list) and len(set(map(str, names))) == len(generators):
             return dict(zip(map(str, names), generators))

@@ -3,9 +3,9 @@
 from fractions import Fraction
 
 from symverify.algebra.notation import slot_name
+from symverify.arrays import Floats
 from symverify.errors import OutOfBudget
 from symverify.exact import as_written, rounded_up
-from symverify.operators.operator_set import Floats
 from symverify.operators.snap import Exact
 from symverify.operators.sums import exact_sums
 from symverify.proofs.claim import Claim, Question
@@ -30,8 +30,10 @@ def prove_stored_conservation(
     """
     statement = f"one command changes sum(x) by at most {tolerance:g} * sum(abs(x))"
     if rows:  # the same claim about the transposes
-        statement, matrices = f"each row sums to 1 within {tolerance:g}", matrices.mT
-    question, limit = Question("conservation", "stored", statement), as_written(tolerance)
+        statement = f"each row sums to 1 within {tolerance:g}"
+        matrices = matrices.mT
+    question = Question("conservation", "stored", statement)
+    limit = as_written(tolerance)
     excess = exact_sums(matrices, axis=1).plus(-1)
     extremes = zip(excess.numerators.min(axis=0), excess.numerators.max(axis=0))
     columns = [

@@ -6,11 +6,12 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from symverify.algebra.words import from_letters, spell
+from symverify.algebra.words import from_path, spell
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.floats import drift
-from symverify.floats.drift import NO_LIMIT, DriftBound, Floats
+from symverify.floats.drift import NO_LIMIT, DriftBound
 from symverify.floats.formats import FORMATS, Format
 from symverify.floats.worst_run import Run, worst_run
 from symverify.operators.operator_set import OperatorSet, dense
@@ -58,7 +59,8 @@ def measure_drift(stored: OperatorSet, exact: Exact, options: Options, meter: Me
     if held is not None:
         mass = min(mass, drift.MassBound.of(held, form).lost(depth))
 
-    run, searchable = None, depth < NO_LIMIT and stored.slots <= _SEARCHED_SLOTS
+    run = None
+    searchable = depth < NO_LIMIT and stored.slots <= _SEARCHED_SLOTS
     asked = min(options.depth or 0, _REPLAYED_COMMANDS)
     most = max(min(8 * depth + 64, _UNASKED_WORK // (stored.slots**2 + 64)), asked)
     if searchable and most > depth:
@@ -94,7 +96,7 @@ def prove_drift(
         if run and run.broken_at and run.broken_at <= depth:
             matrices = exact.matrices if stored.matrices is None else stored.matrices
             if replayed := _replay(form.rounded(matrices), exact, run, form, options, meter):
-                word = spell(from_letters((stored.names[command], 1) for command in run.cycle))
+                word = spell(from_path(stored.names, run.cycle))
                 return question.refuted(
                     f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {replayed[0]:,} commands "
                     f"in the Torch executor. Up to {found.safe_depth:,} is proved.",
@@ -111,19 +113,17 @@ def _replay(
     held: Floats, exact: Exact, run: Run, form: Format, options: Options, meter: Meter
 ) -> tuple[int, float] | None:
     """The first depth at which the Torch executor passes the tolerance on `run`, and its error."""
-    import torch
+    from symverify.floats.torch_run import TorchRun
 
-    from symverify.learned.executor import Executor
-
-    dtype, truth = getattr(torch, form.storage), np.array(run.state)
-    operators, executor = torch.tensor(form.cut(held)).to(dtype).unbind(), Executor()
-    state, size, steps = truth, np.abs(truth).max(), exact.matrices
+    executor = TorchRun(held, form)
+    state = truth = np.array(run.state)
+    size = np.abs(truth).max()
     most = min(options.depth or 0, 2 * (run.broken_at or 0) + 64)
     for depth, command in enumerate(islice(cycle(run.cycle), most), 1):
         if depth % 4_096 == 0:
             meter.tick(f"replaying the worst run ({depth:,} commands)")
-        state = executor(operators[command], torch.tensor(form.cut(state), dtype=dtype))
-        state, truth = state.double().numpy(), steps[command] @ truth
+        state = executor.step(command, state)
+        truth = exact.matrices[command] @ truth
         if (error := float(np.abs(state - truth).max() / size)) > options.tolerance:
             return depth, error
     return None

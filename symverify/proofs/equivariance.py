@@ -7,11 +7,11 @@ import numpy as np
 from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
 from symverify.algebra.permutations import Images, classes, compose, invert
-from symverify.algebra.words import from_letters, spell
+from symverify.algebra.words import from_path, spell
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import as_written, rounded_up
-from symverify.operators.operator_set import Floats
 from symverify.proofs.claim import Claim, Question
 
 
@@ -25,7 +25,8 @@ def prove_equivariant(
     largest entry for any g, however long its word.
     """
     statement = f"for every g, each entry of W @ source(g) - target(g) @ W is within {tolerance:g}"
-    question, values = Question("equivariance", "stored", statement), weights.astype(float).ravel()
+    question = Question("equivariance", "stored", statement)
+    values = weights.astype(float).ravel()
     try:
         meter.reserve(48 * weights.size * len(source.names), "finding the orbits of the entries")
         moves = (target.images[:, :, None] * source.degree + source.images[:, None]).reshape(
@@ -39,15 +40,14 @@ def prove_equivariant(
         path = _path(moves, int(low), int(high), meter)
     except OutOfBudget as reason:
         return question.unknown(reason)
-    after, before = (
-        compose(target.images[path], target.degree),
-        compose(source.images[path], source.degree),
-    )
+    after = compose(target.images[path], target.degree)
+    before = compose(source.images[path], source.degree)
     row, column = int(high) // source.degree, int(low) % source.degree
-    left, right = weights[row, before[column]], weights[invert(after)[row], column]
+    left = weights[row, before[column]]
+    right = weights[invert(after)[row], column]
     if Fraction(float(left)) - Fraction(float(right)) != spread:
         return question.unknown("the word that was found did not replay.")
-    word = spell(from_letters((source.names[move], 1) for move in path))
+    word = spell(from_path(source.names, path))
     detail = f"For g = {word[:200]}, entry [{row}, {column}] is {left:.6g} on the left and {right:.6g} on the right."
     return question.refuted(detail, word=word, row=row, column=column, error=rounded_up(spread))
 

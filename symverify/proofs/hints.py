@@ -22,7 +22,7 @@ def relation_hints(presentation: Presentation, action: Action, orientation: str)
     transposed = np.array([invert(row) for row in action.images])
     renamed = Action(presentation.generators, transposed)
     hints = []
-    if all(renamed.differs_at(relation) is None for relation in presentation.relations):
+    if renamed.satisfies(presentation.relations):
         hints.append(
             f"Every relation holds for the transposed operators. Try --orientation {other}."
         )
@@ -45,7 +45,7 @@ def _bindings(presentation: Presentation, action: Action) -> Iterator[list[int]]
     while stack and next(steps) < _MOST_STEPS:
         order = stack.pop()
         partial = Action(generators[: len(order)], action.images[order])
-        if order and any(partial.differs_at(r) is not None for r in reversed(due[len(order) - 1])):
+        if order and not partial.satisfies(reversed(due[len(order) - 1])):
             continue
         if len(order) == len(generators):
             yield order

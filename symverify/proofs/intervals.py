@@ -9,7 +9,7 @@ from symverify.algebra.ball import Ball
 from symverify.algebra.multiplication import group_fault
 from symverify.algebra.notation import slot_name
 from symverify.algebra.permutations import Images, compose, orbits
-from symverify.algebra.words import from_letters, spell
+from symverify.algebra.words import from_path, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.proofs.claim import Claim, Question
@@ -52,13 +52,12 @@ def _two_ways(action: Action, meter: Meter) -> list[str]:
     """Two different elements that agree on slot 0. By Schreier's lemma, some edge shows them."""
     ball = Ball(np.array([0]), action.images, meter)
     ball.fill(action.degree)
-    ends = ball.states.find(ball.neighbours(ball.states.rows)).reshape(len(ball), -1)
-    for (state, move), end in np.ndenumerate(ends):
+    for (state, move), end in np.ndenumerate(ball.ends()):
         meter.tick("comparing intervals")
         paths = [*ball.path(state), move], ball.path(int(end))
         first, second = (compose(action.images[path], action.degree) for path in paths)
         if (first != second).any():
-            return [spell(from_letters((action.names[m], 1) for m in path)) for path in paths]
+            return [spell(from_path(action.names, path)) for path in paths]
     raise OutOfBudget("no witness was found.")
 
 

@@ -54,7 +54,8 @@ def prove_law(statement: str, dim: int, scale: float, prover: Prover) -> Claim:
     Each logarithm is a variable, tied to the others by the instances of `AXIOM` among their
     arguments, and NaN is an arbitrary value. A model is replayed in floats before it is reported.
     """
-    question, (non_zero, sides) = Question("law", "exact", statement), LAWS[statement]
+    question = Question("law", "exact", statement)
+    (non_zero, sides) = LAWS[statement]
     logs: list[tuple[Any, Any]] = []
 
     def log(argument: Any) -> Any:

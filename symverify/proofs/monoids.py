@@ -1,39 +1,33 @@
 """Claims about operators that may merge slots: the monoid's order, resets, and its presentation."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable
 
 import numpy as np
 
 from symverify.algebra import monoids
 from symverify.algebra.abelianisation import Abelianisation
 from symverify.algebra.action import Action
-from symverify.algebra.ball import Ball
 from symverify.algebra.notation import slot_name
 from symverify.algebra.permutations import compose
 from symverify.algebra.presentation import Presentation
-from symverify.algebra.relators import Letters, TooLong, spelling
-from symverify.algebra.words import Relation, from_letters, spell
+from symverify.algebra.words import Relation, from_path, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief, digits
 from symverify.proofs.claim import Claim, Question
 
-_MOST_DEFINED = 2_000_000
 
-
-def prove_monoid_order(action: Action, meter: Meter) -> tuple[Claim, Ball | None]:
+def prove_monoid_order(action: Action, meter: Meter) -> tuple[Claim, int | None]:
     """Count the elements by listing them. Some operator merges slots, so this is no group."""
     try:
-        ball = monoids.elements(action.images, meter)
+        order = len(monoids.elements(action.images, meter))
     except OutOfBudget as reason:
         return Question("order", "exact", "the generated monoid's order").unknown(reason), None
     question = Question(
-        "order", "exact", f"the operators generate a monoid of order {brief(len(ball))}"
+        "order", "exact", f"the operators generate a monoid of order {brief(order)}"
     )
-    return question.proved(
-        "It is not a group. The identity is counted.", order=digits(len(ball))
-    ), ball
+    detail = "It is not a group. The identity is counted."
+    return question.proved(detail, order=digits(order)), order
 
 
 def prove_reset(action: Action, meter: Meter) -> Claim:
@@ -53,7 +47,7 @@ def prove_reset(action: Action, meter: Meter) -> Claim:
     question = Question("reset", "exact", "some word sends every slot to one slot")
     if np.ptp(compose(action.images[found], action.degree)):
         return question.unknown("the word that was found did not replay.")
-    word = spell(from_letters((action.names[command], 1) for command in found))
+    word = spell(from_path(action.names, found))
     return question.proved(f"{word[:200]} does.", word=word)
 
 
@@ -62,58 +56,30 @@ def decide_monoid(
 ) -> Claim:
     """The relations hold, so the presented monoid maps onto the generated one: compare their sizes.
 
-    A generator that the relations invert gets a formal inverse. To refute, two words that are the
-    same operator must differ in the enumerated monoid, or in its largest abelian group.
+    To refute, two words that are the same operator must differ in the enumerated monoid, or in its
+    largest abelian group.
     """
-    ball, names = monoids.elements(action.images, meter), action.names
-    try:
-        sides = map(
-            spelling(names).of,
-            chain.from_iterable((r.left, r.right) for r in presentation.relations),
-        )
-        rules = list(zip(sides, sides))
-    except TooLong:
-        raise OutOfBudget("a relation is too long to enumerate a monoid with.") from None
-    inverted = {letter for rule in rules for side in rule for letter in side if letter & 1}
-    rules += [(pair, ()) for x in inverted for pair in ((x, x - 1), (x - 1, x))]
-    number = {x: index for index, x in enumerate([*range(0, 2 * len(names), 2), *inverted])}
+    ball = monoids.elements(action.images, meter)
 
-    def numbered(word: Letters) -> list[int]:
-        return [number[letter] for letter in word]
-
-    def equalities() -> Iterator[Relation]:
-        for pair in monoids.collisions(ball, len(names)):
+    def equality(differs: Callable[[Relation], object]) -> Relation | None:
+        for paths in monoids.collisions(ball, len(action.names)):
             meter.tick("looking for a larger quotient")
-            left, right = (from_letters((names[move], 1) for move in path) for path in pair)
-            yield Relation(left, right)
+            left, right = (from_path(action.names, path) for path in paths)
+            if differs(relation := Relation(left, right)):
+                return relation
+        return None
 
     lattice = Abelianisation(presentation)
-    witness = (
-        None
-        if lattice.trivial
-        else next((r for r in equalities() if lattice.separating(r.relator)), None)
-    )
+    witness = None if lattice.trivial else equality(lambda r: lattice.separating(r.relator))
     if witness is None:
-        most = min(_MOST_DEFINED, meter.bytes // (100 + 40 * len(number)))
-        table = monoids.presented_monoid(
-            len(number), [(numbered(a), numbered(b)) for a, b in rules], most, meter
-        )
-        if table is None:
-            raise OutOfBudget(
-                f"enumerating the presented monoid did not end within {most:,} elements."
-            )
-        if table.shape[1] == len(ball):
+        presented = monoids.presented_monoid(presentation, meter)
+        if presented.degree == len(ball):
             return question.proved(
                 f"The relations allow {brief(len(ball))} elements, and the operators reach them."
             )
-        larger = Action(names, table[: len(names)])
-        if _satisfies(larger, presentation.relations):
-            witness = next((r for r in equalities() if larger.differs_at(r) is not None), None)
-    if witness is None or action.differs_at(witness) is not None:
+        if presented.satisfies(presentation.relations):
+            witness = equality(lambda relation: not presented.satisfies([relation]))
+    if witness is None or not action.satisfies([witness]):
         raise OutOfBudget("the presented monoid seems larger, but no witness was found.")
     detail = f"{witness} holds for the operators, yet does not follow from the relations."
     return question.refuted(f"{detail} They generate a proper quotient.", equation=str(witness))
-
-
-def _satisfies(action: Action, relations: Sequence[Relation]) -> bool:
-    return all(action.differs_at(relation) is None for relation in relations)

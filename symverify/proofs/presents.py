@@ -45,7 +45,7 @@ def prove_presents(
         return question.refuted(f"They break {failed}.", relation=failed)
     if order is None or (relations and worst(relations) != "proved"):
         return question.unknown("this rests on the relations and the order, and one is unknown.")
-    action = Action(presentation.generators, np.array([action[g] for g in presentation.generators]))
+    action = action.select(presentation.generators)
     try:
         if presentation.standard and not presentation.complete:
             return _prove_like_standard(question, presentation, action, order, meter)

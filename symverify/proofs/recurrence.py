@@ -46,10 +46,8 @@ def prove_machine(
     word = word and word[: first_failure(network, machine, form, word)]
     if word and len(word) <= depth:
         return question.unknown("the bound and the search for a failure disagree."), None, None
-    tracking, states = (
-        Tracking(form.name, machine.outputs.tolist(), depth, word),
-        len(machine.outputs),
-    )
+    tracking = Tracking(form.name, machine.outputs.tolist(), depth, word)
+    states = len(machine.outputs)
     if depth < machine.radius:
         short = f"only {depth} commands are proved, and it takes {machine.radius} to use all of it."
         return question.unknown(f"one of {states:,} states fits, but {short}"), None, tracking

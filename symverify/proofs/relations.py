@@ -34,7 +34,8 @@ def prove_relation(
 
 
 def _difference(action: Action, relation: Relation, slot: int) -> str:
-    left, right = action.evaluate(relation.left), action.evaluate(relation.right)
+    left = action.evaluate(relation.left)
+    right = action.evaluate(relation.right)
     degree, plain = action.degree, relation.right == IDENTITY
     if degree <= _SHOWN_SLOTS and is_permutation(left) and is_permutation(right):
         other = "" if plain else f" on the left and {_arrangement(right)} on the right"

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from symverify.algebra.permutations import Images
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, listing
 from symverify.exact import as_written
 from symverify.floats.noise import NoiseSearch, margin_layers
-from symverify.floats.relu_bounds import Floats, Layer, lower_bounds
+from symverify.floats.relu_bounds import Layer, lower_bounds
 from symverify.operators.operator_set import Network, OperatorSet
 from symverify.proofs.claim import NO_SNAP, Claim, Question
 
@@ -29,7 +30,8 @@ def prove_robustness(
     outward rounding. A failing vector counts once it fails in real arithmetic and in Torch.
     """
     statement = f"a command off by up to {noise:g} leaves each column's largest entry in place"
-    question, network = Question("robustness", "stored", statement), stored.network
+    question = Question("robustness", "stored", statement)
+    network = stored.network
     if images is None:
         return question.unknown(NO_SNAP)
     if network is None:
@@ -42,9 +44,10 @@ def prove_robustness(
     if stored.slots == 1:
         return question.proved("There is only one place.")
     layers = _logit_layers(network, stored.slots)
+    commands = dict(zip(stored.names, network.commands))
     searches, unsettled = {}, []
     try:
-        for name, command, row in zip(stored.names, network.commands, images):
+        for (name, command), row in zip(commands.items(), images):
             margins = margin_layers(layers, row)
             searches[name] = search = NoiseSearch(margins, command, meter)
             if search.cover(noise, _CLAIM_WORK):
@@ -56,13 +59,13 @@ def prove_robustness(
                     f"Near {name}, the command [{vector}] gives an operator with images "
                     f"[{listing(failure['images'], 24)}], not [{listing(row.tolist(), 24)}].",
                     operator=name,
-                    radii=_radii(stored, layers, images, searches, meter),
+                    radii=_radii(commands, layers, images, searches, meter),
                     **failure,
                 )
             unsettled.append(name)
     except OutOfBudget as reason:
         return question.unknown(reason)
-    radii = _radii(stored, layers, images, searches, meter)
+    radii = _radii(commands, layers, images, searches, meter)
     least = min(radii, key=lambda name: radii[name]["proved"])
     detail = (
         f"The least proved radius is {np.floor(radii[least]['proved'] * 1e4) / 1e4:g}, for {least}."
@@ -83,7 +86,7 @@ def _logit_layers(network: Network, slots: int) -> list[Layer]:
 
 
 def _radii(
-    stored: OperatorSet,
+    commands: dict[str, int],
     layers: list[Layer],
     images: Images,
     done: dict[str, NoiseSearch],
@@ -91,7 +94,7 @@ def _radii(
 ) -> dict[str, dict[str, Any]]:
     """Each command's largest proved radius, and the nearest failure that was seen."""
     radii = {}
-    for name, command, row in zip(stored.names, stored.network.commands, images):  # type: ignore[union-attr]
+    for (name, command), row in zip(commands.items(), images):
         search = done.get(name) or NoiseSearch(margin_layers(layers, row), command, meter)
         with suppress(OutOfBudget):
             search.widen(_RADII_WORK / len(images))

@@ -1,27 +1,48 @@
 """The `snap` claim: each operator is near one exact operator."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from symverify.algebra.action import Action
 from symverify.algebra.notation import slot_name
 from symverify.errors import count, listing
 from symverify.exact import as_written, rounded_up
 from symverify.operators.operator_set import OperatorSet
-from symverify.operators.snap import Snap
+from symverify.operators.snap import Exact, Snap, snap_all
 from symverify.proofs.claim import Claim, Question
 
 
-def prove_snap(
-    operators: OperatorSet, snaps: Sequence[Snap], tolerance: float, kind: str = "permutation"
-) -> Claim:
+@dataclass(frozen=True)
+class Snapping:
+    """The `nearest` exact operators. They are `exact`, and have an `action`, only if `claim` is proved."""
+
+    claim: Claim
+    snaps: Sequence[Snap]
+    nearest: Exact
+    exact: Exact | None = None
+    action: Action | None = None
+
+
+def prove_snap(operators: OperatorSet, kind: str, tolerance: float) -> Snapping:
+    snaps = snap_all(operators, kind)
+    claim = _decide(operators, snaps, kind, tolerance)
+    nearest = Exact.of(snaps, signed=kind == "signed")
+    if claim.verdict != "proved":
+        return Snapping(claim, snaps, nearest)
+    return Snapping(claim, snaps, nearest, nearest, Action(operators.names, nearest.on_points))
+
+
+def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance: float) -> Claim:
     """Decide whether each nearest permutation is unique and has a leak within `tolerance`.
 
     Leaks are exact rationals. Below a tolerance of 1/2, a permutation within it holds each
     column's strict maximum and so is the one that was found: a larger leak rules out all of them.
     """
-    limit, noun = as_written(tolerance), kind.replace("signed", "signed permutation")
+    limit = as_written(tolerance)
+    noun = kind.replace("signed", "signed permutation")
     question = Question("snap", "stored", f"each operator is within {tolerance:g} of one {noun}")
     faulty = [
         index
@@ -46,7 +67,9 @@ def prove_snap(
 
 
 def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[str, dict[str, Any]]:
-    name, slots, values = operators.names[index], operators.slots, operators.values[index]
+    name = operators.names[index]
+    slots = operators.slots
+    values = operators.values[index]
     exact = operators.matrices is None
     sizes = np.abs(values) if kind == "signed" else values
     goes_to = values if exact else sizes.argmax(axis=0)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.floats.drift import HUGE, MassBound
 from symverify.floats.formats import Format
-from symverify.operators.operator_set import Floats
 from symverify.proofs.claim import Claim, Question
 
 _REPLAYED_COMMANDS = 200_000
@@ -43,11 +43,9 @@ def prove_products(
         f"after any {depth:,} commands in {form.name}, sum(x) has changed and sum(abs(x)) has grown "
         f"by at most {tolerance:g} * sum(abs(x))"
     )
-    question, mass, gain = (
-        Question("drift", "executed", statement),
-        bound.lost(depth),
-        bound.gained(depth),
-    )
+    question = Question("drift", "executed", statement)
+    mass = bound.lost(depth)
+    gain = bound.gained(depth)
     if max(mass, gain) <= tolerance:
         detail = f"At most {mass * 1.05:.2g} of the mass is lost, and the gain is at most 1 + {gain * 1.05:.2g}."
         return question.proved(detail, mass=mass, gain=gain)
@@ -68,18 +66,17 @@ def prove_products(
 def _straying_run(
     held: Floats, form: Format, depth: int, tolerance: float, meter: Meter
 ) -> tuple[int, int, int, float] | None:
-    import torch
-
-    from symverify.learned.executor import Executor
+    from symverify.floats.torch_run import TorchRun
 
     misses = np.maximum(np.abs(held.sum(axis=1) - 1), np.abs(held).sum(axis=1) - 1)
     chosen = np.argsort(-misses.mean(axis=1), kind="stable")[:_CANDIDATES]
     chosen = np.append(chosen, misses.max(axis=1).argmax())
-    slots, dtype, executor = misses[chosen].argmax(axis=1), getattr(torch, form.storage), Executor()
-    operators, states = torch.tensor(form.cut(held[chosen])).to(dtype), np.eye(held.shape[1])[slots]
+    slots = misses[chosen].argmax(axis=1)
+    executor = TorchRun(held[chosen], form)
+    states = np.eye(held.shape[1])[slots]
     for commands in range(1, min(depth, _REPLAYED_COMMANDS) + 1):
         meter.tick("searching for a product that strays")
-        states = executor(operators, torch.tensor(form.cut(states)).to(dtype)).double().numpy()
+        states = executor.step(slice(None), states)
         changes = np.maximum(np.abs(states.sum(axis=1) - 1), np.abs(states).sum(axis=1) - 1)
         if changes[worst := changes.argmax()] > tolerance + 2**-50 * held.shape[1]:
             return int(chosen[worst]), int(slots[worst]), commands, min(float(changes[worst]), HUGE)

@@ -7,8 +7,8 @@ import numpy as np
 from symverify.algebra.action import Action
 from symverify.algebra.permutations import identity
 from symverify.algebra.words import Explicit, Power, Product, Relation, spell
+from symverify.arrays import Floats
 from symverify.errors import OutOfBudget, listing
-from symverify.operators.operator_set import Floats
 from symverify.proofs.claim import Claim, Question
 from symverify.proofs.equations import Equations
 
@@ -42,9 +42,8 @@ def prove_commutation(equations: Equations) -> Claim:
     action = equations.action
     moved = (action.images != identity(action.degree)).astype(np.float32)
     rows, slots_moved = np.nonzero(moved)
-    moved[rows, action.images[rows, slots_moved]] = (
-        1  # a function may move things to a slot it fixes
-    )
+    # A function may move things to a slot that it fixes.
+    moved[rows, action.images[rows, slots_moved]] = 1
     overlapping = [
         (action.names[i], action.names[j]) for i, j in np.argwhere(np.triu(moved @ moved.T, 1))
     ]

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from symverify.algebra.permutations import Images
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.drift import general_rounding
 from symverify.floats.formats import Format
-from symverify.recurrent.machine import Floats, Machine, Recurrence
+from symverify.recurrent.machine import Machine, Recurrence
 from symverify.recurrent.magnitudes import Magnitudes
 
 _LONGEST = 20_000
@@ -28,20 +29,18 @@ _FAINTEST = 1e-6
 def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Meter) -> Iterator[int]:
     """Yield 1, 2, 3, ... for as long as every word of that length gives the machine's output."""
     size, count = len(network.start), len(network.transitions)
-    relative, absolute = (
-        float(general_rounding(form, size)) + size * 2.0**-46,
-        size**2 * form.underflow,
-    )
+    relative = float(general_rounding(form, size)) + size * 2.0**-46
+    absolute = size**2 * form.underflow
     scales = np.linalg.norm(np.abs(network.transitions), 2, axis=(1, 2))
-    errors, sizes = relative * scales + absolute, np.linalg.norm(network.readout, axis=1)
+    errors = relative * scales + absolute
+    sizes = np.linalg.norm(network.readout, axis=1)
     readout_errors = relative * sizes + absolute
     limits = 2.0**form.scale * size**0.5, form.largest / (2 * max(1, scales.max(), sizes.max()))
-    length, lens = np.linalg.norm(network.start[None], axis=1), _lens(network)
+    length = np.linalg.norm(network.start[None], axis=1)
+    lens = _lens(network)
     points = network.start[None] / length
-    states, forms = (
-        np.zeros(1, np.intp),
-        2.0**-44 * np.eye(size) - points[:, :, None] * points[:, None],
-    )
+    states = np.zeros(1, np.intp)
+    forms = 2.0**-44 * np.eye(size) - points[:, :, None] * points[:, None]
     magnitudes = Magnitudes.of(forms, points, length, length)
     cost = count * len(machine.outputs) * (20 * size**3 + len(network.readout) * size**2)
     meter.reserve(
@@ -104,7 +103,8 @@ def _lens(network: Recurrence) -> Floats:
 
 def _outputs_hold(readout: Floats, errors: Floats, outputs: Images, forms: Floats) -> bool:
     """Whether, on each cone, the margin of its output over each other label cannot vanish."""
-    margins, sizes = readout[outputs][:, None] - readout, np.linalg.norm(readout, axis=1)
+    margins = readout[outputs][:, None] - readout
+    sizes = np.linalg.norm(readout, axis=1)
     slack = _blur(sizes[outputs][:, None] + sizes, errors[outputs][:, None] + errors)
     values = ((margins @ forms) * margins).sum(axis=2) + slack * np.linalg.norm(forms, axis=(1, 2))[
         :, None

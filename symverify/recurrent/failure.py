@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.formats import Format
-from symverify.recurrent.machine import Floats, Machine, Recurrence
+from symverify.recurrent.machine import Machine, Recurrence
 
 _BEAM_ENTRIES = 2**18
 _WORK = 2**30
@@ -26,7 +27,8 @@ def failing_word(
     history: list[np.ndarray] = []
     for depth in range(longest):
         meter.tick(f"searching for a failing word ({depth:,} commands)")
-        hidden, states = network.successors(hidden), machine.moves.T[states].ravel()
+        hidden = network.successors(hidden)
+        states = machine.moves.T[states].ravel()
         margins = _margins(hidden @ network.readout.T, machine.outputs[states])
         if margins.min() < 0:
             word = _word(history, int(margins.argmin()), count)
@@ -61,13 +63,12 @@ def first_failure(
     network: Recurrence, machine: Machine, form: Format, word: Sequence[int]
 ) -> int | None:
     """After how many commands of `word` the network, run in `form`, first gives a wrong output."""
-    transitions, readout = form.cut(network.transitions), form.cut(network.readout)
+    transitions = form.cut(network.transitions)
+    readout = form.cut(network.readout)
     hidden, state = network.start, 0
     for depth, command in enumerate(word, 1):
-        hidden, state = (
-            form.rounded(transitions[command] @ form.cut(hidden)),
-            machine.moves[command, state],
-        )
+        hidden = form.rounded(transitions[command] @ form.cut(hidden))
+        state = machine.moves[command, state]
         if form.rounded(readout @ form.cut(hidden)).argmax() != machine.outputs[state]:
             return depth
     return None

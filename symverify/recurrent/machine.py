@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symverify.algebra.permutations import Images
 from symverify.algebra.row_set import RowSet
+from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
-
-Floats = NDArray[np.float64]
 
 MOST_STATES = 5_040
 _MOST_SUFFIXES = 256
@@ -75,7 +73,9 @@ def _hypothesis(network: Recurrence, suffixes: list[tuple[int, ...]], meter: Met
     def signatures(states: Floats) -> Images:
         return np.column_stack([(states @ view.T).argmax(axis=1) for view in views])
 
-    seen, rim, targets = RowSet(len(views), len(network.readout)), network.start[None], []
+    seen = RowSet(len(views), len(network.readout))
+    rim = network.start[None]
+    targets = []
     while len(rim):
         meter.tick(f"extracting a machine ({len(seen):,} states)")
         meter.reserve(
@@ -90,10 +90,8 @@ def _hypothesis(network: Recurrence, suffixes: list[tuple[int, ...]], meter: Met
         rim = after[first[numbers >= known]]
 
     # The output before the first command does not count, so the start may be any state with its future.
-    moves, outputs = (
-        np.concatenate(targets).reshape(len(seen) + 1, -1) + 1,
-        np.append(0, seen.rows[:, 0]),
-    )
+    moves = np.concatenate(targets).reshape(len(seen) + 1, -1) + 1
+    outputs = np.append(0, seen.rows[:, 0])
     twins = np.flatnonzero((moves[1:] == moves[0]).all(axis=1)) + 1
     start = int(twins[0]) if len(twins) else 0
     kept = np.array([start, *(state for state in range(1, len(moves)) if state != start)])
@@ -108,7 +106,8 @@ def _disagreement(network: Recurrence, machine: Machine) -> tuple[int, ...] | No
     """The shortest of some random words, a little longer than the machine needs, that tells them apart."""
     count, length = len(network.transitions), machine.radius + 8
     words = np.random.default_rng(0).integers(count, size=(_TEST_WORDS, length))
-    hidden, states = np.tile(network.start, (_TEST_WORDS, 1)), np.zeros(_TEST_WORDS, np.intp)
+    hidden = np.tile(network.start, (_TEST_WORDS, 1))
+    states = np.zeros(_TEST_WORDS, np.intp)
     for step, commands in enumerate(words.T):
         for command in np.unique(commands):
             hidden[commands == command] = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symverify.algebra.permutations import Images
-from symverify.recurrent.machine import Floats
+from symverify.arrays import Floats
 
 _SLACK = 1e-6
 

@@ -50,7 +50,8 @@ def draw_graph(graph: nx.MultiDiGraph, inches: float = 7) -> Figure:
             edges[name].append((start, end))
     legend = []
     for index, (name, pairs) in enumerate(edges.items()):
-        colour, dashes = COLOURS[index % len(COLOURS)], _DASHES[index % len(_DASHES)]
+        colour = COLOURS[index % len(COLOURS)]
+        dashes = _DASHES[index % len(_DASHES)]
         legend.append(Line2D([], [], color=colour, linestyle=dashes, linewidth=2))
         ends = np.array(pairs, np.intp).reshape(-1, 2)
         shades = np.array([(*to_rgb(colour), opacity[pair].mean()) for pair in ends]).reshape(-1, 4)
@@ -59,7 +60,8 @@ def draw_graph(graph: nx.MultiDiGraph, inches: float = 7) -> Figure:
             LineCollection(list(segments), colors=shades, linestyles=dashes, linewidths=width)
         )
         if one_way := [i for i, (a, b) in enumerate(pairs) if not graph.has_edge(b, a, name)]:
-            starts, steps = segments[one_way, 0], segments[one_way, 1] - segments[one_way, 0]
+            starts = segments[one_way, 0]
+            steps = segments[one_way, 1] - segments[one_way, 0]
             directions = steps / np.maximum(np.hypot(*steps.T), 1e-9)[:, None]
             axes.quiver(
                 *(starts + 0.6 * steps).T, *directions.T, color=shades[one_way], pivot="mid",

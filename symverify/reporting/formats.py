@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 
-from symverify.errors import InputError, listing
-from symverify.files import PathLike
+from symverify.files import PathLike, by_extension
 from symverify.reporting.json_text import json_text
 from symverify.reporting.report import Report
 
@@ -29,7 +27,4 @@ FORMATS: dict[str, Renderer] = {
 
 
 def renderer_for(path: PathLike) -> Renderer:
-    for extension, renderer in FORMATS.items():
-        if Path(path).name.lower().endswith(extension):
-            return renderer
-    raise InputError(f"{path}: a report's name ends in one of {listing(FORMATS, len(FORMATS))}.")
+    return by_extension(path, FORMATS, "a report")

@@ -1,24 +1,19 @@
 """Writing a graph as GraphML, DOT, SVG or PNG."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
-from symverify.errors import InputError, listing, printable
-from symverify.files import PathLike, write_atomically
+from symverify.errors import printable
+from symverify.files import PathLike, by_extension, write_atomically
 
 
 def _graphml(graph: Any) -> Iterator[str]:
     """networkx's own writer builds the whole tree first, and lets control characters through."""
     yield '<?xml version="1.0" encoding="utf-8"?>'
     yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
-    for key, owner in {
-        "word": "node",
-        "images": "node",
-        "distance": "node",
-        "command": "edge",
-    }.items():
+    for key in ("word", "images", "distance", "command"):
+        owner = "edge" if key == "command" else "node"
         kind = "int" if key == "distance" else "string"
         yield f'<key id="{key}" for="{owner}" attr.name="{key}" attr.type="{kind}"/>'
     yield '<graph edgedefault="directed">'
@@ -64,9 +59,7 @@ GRAPH_FORMATS: dict[str, Callable[[Any], str | bytes]] = {
 
 
 def graph_writer(path: PathLike) -> Callable[[Any], str | bytes]:
-    if Path(path).suffix.lower() not in GRAPH_FORMATS:
-        raise InputError(f"{path}: a graph's name ends in one of {listing(GRAPH_FORMATS)}.")
-    return GRAPH_FORMATS[Path(path).suffix.lower()]
+    return by_extension(path, GRAPH_FORMATS, "a graph")
 
 
 def save_graph(graph: Any, path: PathLike) -> None:

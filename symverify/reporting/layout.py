@@ -20,7 +20,8 @@ def positions(graph: nx.MultiDiGraph) -> NDArray[np.float64]:
     distance[np.isinf(distance)] = 2 + distance[np.isfinite(distance)].max()
     centred = distance**2 - (distance**2).mean(axis=0)
     values, vectors = np.linalg.eigh(-0.5 * (centred - centred.mean(axis=1, keepdims=True)))
-    values, vectors = np.maximum(values[::-1][:3], 0), vectors[:, ::-1][:, :3]
+    values = np.maximum(values[::-1][:3], 0)
+    vectors = vectors[:, ::-1][:, :3]
     points = np.zeros((size, 3))
     points[:, : len(values)] = vectors * np.sqrt(values)
     solid = len(values) == 3 and values[2] > 0.3 * values[1] > 0

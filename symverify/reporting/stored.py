@@ -24,7 +24,8 @@ class Stored:
 
     @classmethod
     def of(cls, values: NDArray[Any], dtype: str) -> "Stored":
-        data, shape = values.astype(_encoding(dtype)).tobytes(), list(values.shape)
+        data = values.astype(_encoding(dtype)).tobytes()
+        shape = list(values.shape)
         digest = hashlib.sha256(f"{dtype} {shape} ".encode() + data).hexdigest()
         return cls(dtype, shape, digest, base64.b64encode(data).decode())
 

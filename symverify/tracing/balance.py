@@ -92,10 +92,8 @@ def replays(
         module, widen = copy.deepcopy(balanced), Tensor.clone
     for trial in range(_TRIALS):
         meter.tick("replaying the module")
-        random, seed = (
-            torch.Generator().manual_seed(trial),
-            trial if trial >= _TRIALS // 2 else None,
-        )
+        random = torch.Generator().manual_seed(trial)
+        seed = trial if trial >= _TRIALS // 2 else None
         if seed is not None:
             for weight in module.parameters():
                 spread = 2 / math.sqrt(weight.shape[-1] if weight.ndim > 1 else 1)

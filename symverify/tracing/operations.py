@@ -187,7 +187,8 @@ class Arithmetic:
     def mm(self, a: Any, b: Any) -> Symbolic:
         if any(isinstance(factor, Symbolic) and factor.learned for factor in (a, b)):
             raise Unsupported("a learned layer")
-        left, right = self.lift(a)[..., :, :, None], self.lift(b)[..., None, :, :]
+        left = self.lift(a)[..., :, :, None]
+        right = self.lift(b)[..., None, :, :]
         return self.sum(self.mul(Symbolic(left), Symbolic(right)), [-2])
 
     bmm = mm

@@ -31,7 +31,8 @@ def plain_stack(module: nn.Module, commands: tuple[int, ...], transposed: bool) 
         source, shape = node.args[0], node.meta["val"].shape
         square = len(shape) == 3 and shape[1] == shape[2]
         if node.target is aten._softmax.default and expected == "softmax" and square:
-            constraint, expected = {1: "column", 2: "row"}.get(node.args[1] % 3), "linear"
+            constraint = {1: "column", 2: "row"}.get(node.args[1] % 3)
+            expected = "linear"
         elif node.target in (aten.addmm.default, aten.mm.default) and expected == "linear":
             *bias, source, turned = node.args
             if turned.target is not aten.permute.default or list(turned.args[1]) != [1, 0]:
@@ -39,7 +40,8 @@ def plain_stack(module: nn.Module, commands: tuple[int, ...], transposed: bool) 
             found: list[Any] = [weights.get(part.name) for part in (turned.args[0], *bias)]
             if any(part is None for part in found) or found[-1].shape[0] != len(found[0]):
                 return None
-            weight, offset = found[0], found[1] if bias else found[0].new_zeros(len(found[0]))
+            weight = found[0]
+            offset = found[1] if bias else found[0].new_zeros(len(found[0]))
             layers.insert(0, (as_array(weight), as_array(offset)))
             expected = "relu" if offset.ndim == 1 else ""
         elif node.target is aten.relu.default and expected == "relu":

@@ -22,7 +22,8 @@ class Range:
 
 
 ANY, UNIT, NON_NEGATIVE = Range(), Range(0, 1), Range(0)
-POSITIVE, FRACTION = Range(0, positive=True), Range(0, 1, positive=True)
+POSITIVE = Range(0, positive=True)
+FRACTION = Range(0, 1, positive=True)
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def test_npz_examples_and_their_errors(tmp_path):
     assert train(data=path).model.names == ("AB", "BC", "CD")
     states[7, 1] = np.nan
     np.savez(path, state=states, command=commands, next_state=after)
-    with pytest.raises(InputError, match=r"data\.npz: example 8 has nan"):
+    with pytest.raises(InputError, match=r"data\.npz: example 8 has NaN"):
         train(data=path)
     with pytest.raises(InputError, match="device"):
         train("S3", device="abacus")

@@ -333,3 +333,8 @@ def test_signed_slots_past_what_a_chain_can_number():
     blocks = np.arange(40_000).reshape(-1, 4)
     with pytest.raises(OutOfBudget, match="65,535 points"):
         symverify.group_order([blocks[:, row].ravel() for row in S4], kind="signed")
+
+
+def test_whole_numbers_that_a_float_would_round_together():
+    with pytest.raises(symverify.InputError, match="at most"):
+        prove_equivariance(np.array([[2**60, 2**60 + 1]]), [[1, 0]], {"op1": [0]})

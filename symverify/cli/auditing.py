@@ -1,6 +1,5 @@
-"""The commands that gate a deployment: `audit` and `check`."""
+"""The command that audits checkpoints, and its table."""
 
-import json as json_format
 import sys
 from collections import Counter
 from dataclasses import asdict
@@ -12,8 +11,8 @@ from typer import Argument, Option
 import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
-from symverify.errors import InputError, blaming, printable, reading
-from symverify.files import as_text, read_bytes, write_atomically
+from symverify.errors import InputError, printable
+from symverify.files import write_atomically
 
 _HEADER = ("verdict", "checkpoint", "safe depth", "why, and what changed")
 _PASSES_SHOWN = 40
@@ -82,44 +81,3 @@ def _table(rows: list[Any], footer: str) -> Any:
         text.append(f"{name:<{width}}  {depth:>10}  {why}".rstrip() + "\n")
     text.append(f"and {len(rows) - shown:,} more proved\n" * (len(rows) > shown))
     return text.append(f"\n{printable(footer)}")
-
-
-def check(
-    report: Annotated[Path | None, Argument(help="A JSON report.")] = None,
-    operators: Annotated[
-        list[Path] | None, Option(help="Confirm that it is about this file.")
-    ] = None,
-    max_seconds: float = 300,
-    copy_checker: Annotated[
-        Path | None,
-        Option(metavar="FILE.py", help="Write the checker out, to run without symverify."),
-    ] = None,
-    json: Json = None,
-) -> None:
-    """Recheck a report with a checker that shares no code with the provers.
-
-    Status 0: all confirmed. 1: something does not hold. 3: something could not be rechecked.
-    """
-    from rich.text import Text
-
-    from symverify.checker import recheck
-
-    inputs = [*filter(None, [report]), *(operators or [])]
-    output = Output(json, inputs, filter(None, [copy_checker]))
-    if copy_checker:
-        write_atomically(copy_checker, Path(recheck.__file__).read_bytes())
-        output.say("wrote", str(copy_checker))
-    if report is None:
-        if not copy_checker:
-            raise InputError("give a report to check, or --copy-checker.")
-        return
-    with blaming(report), reading("a JSON report"):
-        document = json_format.loads(as_text(read_bytes(report)))
-        if not isinstance(document, dict) or not document.keys() & {"claims", "schema_version"}:
-            raise InputError("this is not a symverify report.")
-    with output.working():
-        found = recheck.Check(document, operators or [], max_seconds)
-    output.show(Text("\n".join(recheck.describe(found))))
-    verdict = {0: "proved", 1: "refuted", 3: "unknown"}[found.status]
-    lists = {"wrong": found.wrong, "not_rechecked": found.skipped, "notes": found.notes}
-    output.finish({"confirmed": found.status == 0, **lists}, verdict)

@@ -1,0 +1,36 @@
+"""Making a job's claims into its report."""
+
+import sys
+import time
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import z3
+
+from symverify.proofs.claim import Claim, worst
+from symverify.proofs.smt import Prover
+from symverify.reporting.report import Report
+from symverify.version import __version__
+
+_version = cache(version)
+
+
+def build_report(prover: Prover, started: float, claims: list[Claim], **fields: Any) -> Report:
+    """A report on `claims`, stamped with the versions in use and the time since `started`."""
+    versions = {
+        "symverify": __version__,
+        "python": sys.version.split()[0],
+        "numpy": np.__version__,
+        "torch": _version("torch"),
+        "z3": z3.get_version_string(),
+    }
+    times = {
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": round(time.perf_counter() - started, 3),
+    }
+    report = Report(verdict=worst(claims), claims=claims, versions=versions, times=times, **fields)
+    report._obligations = prover.discharged
+    return report
