@@ -17,7 +17,7 @@ import torch
 from support import DATA, distances, matrices, verdict
 
 import symverify
-from symverify.checker.recheck import Check, describe
+from symverify.checker.recheck import recheck
 
 GROUPS = json.loads((DATA / "gap-presentations.json").read_text())
 exactly = np.vectorize(Fraction, [object])
@@ -236,8 +236,8 @@ def run_case(seed, family=None):
         assert found in ("unknown", "proved" if holds else "refuted"), (
             f"seed {seed}: {kind} is {found}"
         )
-    check = Check(json.loads(json.dumps(report.model_dump())))
-    assert check.status != 1, f"seed {seed}: {describe(check)}"
+    check = recheck(json.loads(json.dumps(report.model_dump())))
+    assert check.status != 1, f"seed {seed}: {check.wrong}"
     faulty = not all(truth.values())
     outcomes = {"cases": True, "faulty": faulty, "refuted": report.verdict == "refuted"}
     outcomes |= {"unknown": report.verdict == "unknown", "rechecked whole": check.status == 0}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
+from typing import Any
 
 from symverify.algebra.abelianisation import Abelianisation, Character
 from symverify.algebra.action import Action
@@ -13,6 +14,7 @@ from symverify.algebra.relators import Letters, Relators
 from symverify.algebra.trivial_words import random_relators, short_relators
 from symverify.algebra.words import Word
 from symverify.budget import Meter
+from symverify.exact import digits
 
 _LARGEST_TABLES = 400  # slots for which random relators are worth their word tables
 _EXTRA_RELATORS = 12
@@ -41,6 +43,14 @@ class Separation:
             and not trivial(self.word)
             and all(trivial(relation.relator) for relation in presentation.relations)
         )
+
+
+def described(quotient: Action | Character) -> dict[str, Any]:
+    """`quotient` as a claim's evidence holds it."""
+    if isinstance(quotient, Character):
+        values = {name: digits(value) for name, value in quotient.values.items()}
+        return {"modulus": digits(quotient.modulus), "values": values}
+    return {"images": dict(zip(quotient.names, quotient.images.tolist()))}
 
 
 class SeparationSearch:

@@ -1,1 +1,1 @@
-"""Rechecks a report. `recheck.py` is one standard-library file that can be copied out."""
+"""Rechecks a report with the standard library alone. It imports nothing else from symverify."""

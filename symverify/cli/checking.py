@@ -30,12 +30,13 @@ def check(
     """
     from rich.text import Text
 
-    from symverify.checker import recheck
+    from symverify.checker.bundle import one_file
+    from symverify.checker.recheck import describe, recheck
 
     inputs = [*filter(None, [report]), *(operators or [])]
     output = Output(json, inputs, filter(None, [copy_checker]))
     if copy_checker:
-        write_atomically(copy_checker, Path(recheck.__file__).read_bytes())
+        write_atomically(copy_checker, one_file())
         output.say("wrote", str(copy_checker))
     if report is None:
         if not copy_checker:
@@ -46,8 +47,8 @@ def check(
         if not isinstance(document, dict) or not document.keys() & {"claims", "schema_version"}:
             raise InputError("this is not a symverify report.")
     with output.working():
-        found = recheck.Check(document, operators or [], max_seconds)
-    output.show(Text("\n".join(recheck.describe(found))))
+        found = recheck(document, operators or [], max_seconds)
+    output.show(Text("\n".join(describe(document, found))))
     verdict = {0: "proved", 1: "refuted", 3: "unknown"}[found.status]
     lists = {"wrong": found.wrong, "not_rechecked": found.skipped, "notes": found.notes}
     output.finish({"confirmed": found.status == 0, **lists}, verdict)

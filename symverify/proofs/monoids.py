@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from symverify.algebra import monoids
-from symverify.algebra.abelianisation import Abelianisation
+from symverify.algebra.abelianisation import Abelianisation, Character
 from symverify.algebra.action import Action
 from symverify.algebra.notation import slot_name
 from symverify.algebra.permutations import compose
 from symverify.algebra.presentation import Presentation
+from symverify.algebra.quotients import described
 from symverify.algebra.words import Relation, from_path, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
@@ -61,25 +62,30 @@ def decide_monoid(
     """
     ball = monoids.elements(action.images, meter)
 
-    def equality(differs: Callable[[Relation], object]) -> Relation | None:
+    def refutation(separating: Callable[[Relation], Action | Character | None]) -> Claim | None:
         for paths in monoids.collisions(ball, len(action.names)):
             meter.tick("looking for a larger quotient")
             left, right = (from_path(action.names, path) for path in paths)
-            if differs(relation := Relation(left, right)):
-                return relation
+            equation = Relation(left, right)
+            if (quotient := separating(equation)) and action.satisfies([equation]):
+                return question.refuted(
+                    f"{equation} holds for the operators, yet does not follow from the relations. "
+                    "They generate a proper quotient.",
+                    equation=str(equation),
+                    quotient=described(quotient),
+                )
         return None
 
     lattice = Abelianisation(presentation)
-    witness = None if lattice.trivial else equality(lambda r: lattice.separating(r.relator))
-    if witness is None:
-        presented = monoids.presented_monoid(presentation, meter)
-        if presented.degree == len(ball):
-            return question.proved(
-                f"The relations allow {brief(len(ball))} elements, and the operators reach them."
-            )
-        if presented.satisfies(presentation.relations):
-            witness = equality(lambda relation: not presented.satisfies([relation]))
-    if witness is None or not action.satisfies([witness]):
-        raise OutOfBudget("the presented monoid seems larger, but no witness was found.")
-    detail = f"{witness} holds for the operators, yet does not follow from the relations."
-    return question.refuted(f"{detail} They generate a proper quotient.", equation=str(witness))
+    if not lattice.trivial and (claim := refutation(lambda r: lattice.separating(r.relator))):
+        return claim
+    presented = monoids.presented_monoid(presentation, meter)
+    if presented.degree == len(ball):
+        return question.proved(
+            f"The relations allow {brief(len(ball))} elements, and the operators reach them."
+        )
+    if presented.satisfies(presentation.relations) and (
+        claim := refutation(lambda r: None if presented.satisfies([r]) else presented)
+    ):
+        return claim
+    raise OutOfBudget("the presented monoid seems larger, but no witness was found.")

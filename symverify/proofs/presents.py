@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symverify.algebra.abelianisation import Character
 from symverify.algebra.action import Action
 from symverify.algebra.comparison import compare
 from symverify.algebra.group import generate
 from symverify.algebra.induction import Descent
 from symverify.algebra.presentation import Presentation
-from symverify.algebra.quotients import Separation, SeparationSearch
+from symverify.algebra.quotients import Separation, SeparationSearch, described
 from symverify.algebra.relators import letters_to_word
 from symverify.algebra.words import IDENTITY, Power, spell
 from symverify.budget import Meter
@@ -82,18 +81,13 @@ def _by_descent(question: Question, descent: Descent, action: Action, order: int
 
 
 def _by_separation(question: Question, separation: Separation, order: int) -> Claim:
-    word, quotient = spell(separation.word), separation.quotient
-    if isinstance(quotient, Character):
-        values = {name: digits(value) for name, value in quotient.values.items()}
-        evidence = {"modulus": digits(quotient.modulus), "values": values}
-    else:
-        evidence = {"images": dict(zip(quotient.names, quotient.images.tolist()))}
+    word = spell(separation.word)
     shown = word if len(word) < 200 else f"{word[:200]}..."
     return question.refuted(
         f"{shown} does nothing to the slots, yet the relations do not make it trivial. "
         f"The operators generate a proper quotient, of order {brief(order)}.",
         word=word,
-        quotient=evidence,
+        quotient=described(separation.quotient),
     )
 
 

@@ -59,7 +59,7 @@ def prove_products(
     index, slot, commands, change = found
     detail = f"Repeating {names[index]} on 1 in slot {slot} changes that by {change:.4g} in {commands:,} commands."
     return question.refuted(
-        detail, operator=names[index], slot=slot, commands=commands, change=change
+        detail, operator=names[index], index=index, slot=slot, commands=commands, change=change
     )
 
 

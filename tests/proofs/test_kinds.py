@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import DATA, S3, S4, distances, generator_sets, matrices, verdict
 
 from symverify import InputError, prove_equivariance, verify
-from symverify.checker.recheck import Check
+from symverify.checker.recheck import recheck
 
 SIGNED = (
     matrices([*S3, [0, 1, 2]], 1e-4) * np.array([[1, 1, 1], [1, 1, 1], [1, 1, -1]], "f")[:, None]
@@ -19,7 +19,7 @@ TABLE = [[ELEMENTS.index(tuple(b[x] for x in a)) for b in ELEMENTS] for a in ELE
 
 
 def status(report):
-    return Check(json.loads(json.dumps(report.model_dump()))).status
+    return recheck(json.loads(json.dumps(report.model_dump()))).status
 
 
 def test_signed_permutations(tmp_path):

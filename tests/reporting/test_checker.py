@@ -11,8 +11,7 @@ from hypothesis import given, settings
 from support import DATA, ROOT, S4, generator_sets, matrices
 
 from symverify import present, read_presentation, verify
-from symverify.checker import recheck
-from symverify.checker.recheck import Check
+from symverify.checker.recheck import describe, recheck
 
 ARTICLE = {"controller": "mlp", "names": ["AB", "BC", "CD"]}
 PSL27 = read_presentation("PSL(2,7)").standard
@@ -80,20 +79,20 @@ def matters(path):
 @pytest.mark.parametrize("name", REPORTS)
 def test_every_field_that_matters_is_checked(name):
     report = document(REPORTS[name]())
-    assert recheck.describe(Check(report))[0].startswith("confirmed")
+    assert describe(report, recheck(report))[0].startswith("confirmed")
     missed = []
     for path, value in filter(lambda change: matters(change[0]), alterations(report)):
         altered = holder = copy.deepcopy(report)
         for key in path[:-1]:
             holder = holder[key]
         holder[path[-1]] = value
-        if Check(altered, seconds=2).status == 0:
+        if recheck(altered, seconds=2).status == 0:
             missed.append(path)
     # No claim of some reports depends on these.
     assert set(missed) <= {("settings", key) for key in ("mass_tolerance", "relations_only")}
     for index, claim in enumerate(report["claims"]):
         fewer = report | {"claims": report["claims"][:index] + report["claims"][index + 1 :]}
-        assert Check(fewer).status == 1 or claim["kind"] == "derivation"
+        assert recheck(fewer).status == 1 or claim["kind"] == "derivation"
 
 
 def test_a_consistent_forgery_of_a_quotient_is_caught():
@@ -106,7 +105,7 @@ def test_a_consistent_forgery_of_a_quotient_is_caught():
             "verdict": "proved",
             "evidence": {"steps": steps, "last_order": last},
         }
-        assert Check(forged | {"verdict": "proved"}).status == 1
+        assert recheck(forged | {"verdict": "proved"}).status == 1
 
 
 @pytest.mark.parametrize(
@@ -114,21 +113,21 @@ def test_a_consistent_forgery_of_a_quotient_is_caught():
 )
 def test_library_reports_are_confirmed(name):
     report = verify(read_presentation(name).standard, name, interval_system=True)
-    assert Check(document(report)).status == 0
+    assert recheck(document(report)).status == 0
 
 
 @settings(max_examples=25)
 @given(generator_sets())
 def test_random_reports_are_confirmed(rows):
     for dtype in ("float32", "bfloat16"):
-        check = Check(document(verify(matrices(rows, 1e-4), present(rows), dtype=dtype)))
-        assert check.status == 0, recheck.describe(check)
+        check = recheck(document(verify(matrices(rows, 1e-4), present(rows), dtype=dtype)))
+        assert check.status == 0, check.wrong + check.skipped
 
 
 def test_what_cannot_be_rechecked_is_listed():
-    check = Check(document(verify(DATA / "s4.pt", command_noise=0.1, **ARTICLE)))
+    check = recheck(document(verify(DATA / "s4.pt", command_noise=0.1, **ARTICLE)))
     assert (check.status, len(check.skipped)) == (3, 1)
-    assert Check(document(verify(S4, "S4")), seconds=0).status == 3
+    assert recheck(document(verify(S4, "S4")), seconds=0).status == 3
 
 
 def test_the_operators_file(cli):
@@ -139,7 +138,7 @@ def test_the_operators_file(cli):
     assert cli("check", "good.json", "--operators", "good.npy").status == 0
     assert cli("check", "good.json", "--operators", "bad.npy").status == 1
     good, bad = (json.loads(Path(f"{name}.json").read_text()) for name in ("good", "bad"))
-    assert "not in them" in Check(good | {"inputs": bad["inputs"]}, [Path("bad.npy")]).wrong[0]
+    assert "not in them" in recheck(good | {"inputs": bad["inputs"]}, [Path("bad.npy")]).wrong[0]
     assert cli("check", "good.npy").status == 2
 
 
@@ -155,6 +154,9 @@ def test_the_copy_runs_on_bare_python(cli):
     imported |= {
         node.module.split(".")[0] for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)
     }
+    defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    defined += [node.targets[0].id for node in tree.body if isinstance(node, ast.Assign)]
+    assert len(set(defined)) == len(defined)
     assert imported <= sys.stdlib_module_names
     line = [
         sys.executable,
@@ -172,4 +174,4 @@ def test_the_copy_runs_on_bare_python(cli):
     "path", sorted((ROOT / "reports").glob("*.json")), ids=lambda path: path.stem
 )
 def test_the_example_reports(path):
-    assert Check(json.loads(path.read_text())).status == (3 if path.stem == "flow" else 0)
+    assert recheck(json.loads(path.read_text())).status == (3 if path.stem == "flow" else 0)

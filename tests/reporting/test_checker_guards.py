@@ -15,7 +15,8 @@ from support import S3, S4, matrices
 import symverify
 from symverify import Presentation, verify
 from symverify.algebra.action import Action
-from symverify.checker.recheck import Check, group_order
+from symverify.checker.groups import group_order
+from symverify.checker.recheck import recheck
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
 STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
@@ -35,6 +36,14 @@ JOBS = {
     "signed exact": lambda: verify(S3, kind="signed"),
     "function": lambda: verify(matrices([[1, 0], [0, 0]], 1e-4), kind="function"),
     "no reset": lambda: verify([[0, 0, 2]], "<a | aa = a>", kind="function"),
+    "resets": lambda: verify(
+        {"a": [0, 0], "b": [1, 1]}, "<a,b | aa=a, bb=b, ab=b, ba=a>", kind="function"
+    ),
+    "flip": lambda: verify(
+        {"a": [1, 0], "b": [0, 0]}, "<a,b | a^-1=a, bb=b, ab=b>", kind="function"
+    ),
+    "longer monoid": lambda: verify([[1, 2, 1]], "<a | a^5 = a>", kind="function"),
+    "longer tail": lambda: verify([[0, 0]], "<a | a^3 = a^2>", kind="function"),
     "group as monoid": lambda: verify(S3, "S3", kind="function"),
     "mixers": lambda: verify(matrices(S3, 0.3), kind="doubly-stochastic", depth=9),
     "gaining": lambda: verify(1.01 * matrices(S3) - 1e-4, kind="stochastic", depth=9),
@@ -49,15 +58,7 @@ JOBS = {
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
     "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
 }
-NOT_WHOLLY_CHECKED = {
-    "tied",
-    "function",
-    "no reset",
-    "group as monoid",
-    "gaining",
-    "listed mixers",
-    "recurrent",
-}
+NOT_WHOLLY_CHECKED = {"tied", "recurrent"}
 
 
 @cache
@@ -83,7 +84,7 @@ def forged(name, changes):
 @pytest.mark.parametrize("name", JOBS)
 def test_honest_reports_pass_and_no_verdict_can_be_turned(name):
     report = forged(name, {})
-    check = Check(report)
+    check = recheck(report)
     assert (check.wrong, check.status) == ([], 3 if name in NOT_WHOLLY_CHECKED else 0)
     for index, claim in enumerate(report["claims"]):
         turned = forged(
@@ -92,9 +93,9 @@ def test_honest_reports_pass_and_no_verdict_can_be_turned(name):
         )
         verdicts = [claim["verdict"] for claim in turned["claims"]]
         turned["verdict"] = max(verdicts, key=["proved", "unknown", "refuted"].index)
-        assert Check(turned).status in ({1} if check.status == 0 else {1, 3})
+        assert recheck(turned).status in ({1} if check.status == 0 else {1, 3})
         fewer = report | {"claims": report["claims"][:index] + report["claims"][index + 1 :]}
-        assert Check(fewer).status != 0 or claim["kind"] == "derivation"
+        assert recheck(fewer).status != 0 or claim["kind"] == "derivation"
 
 
 def cut_off(stored):
@@ -164,7 +165,7 @@ FORGERIES = [
     (
         "function",
         {"monoid.reset_word": "op1", "claims.reset.evidence.word": "op1"},
-        "refuted, not proved",
+        "does not reset",
     ),
     ("no reset", {"claims.reset.evidence.slots": [0, 1]}, "refuted, not proved"),
     ("group as monoid", {"monoid.order": "5"}, "not the group's"),
@@ -187,12 +188,12 @@ def test_forgeries(name, changes, words):
     if report["operators"] and report["operators"][0]["leak"] is None:
         error = np.abs(matrices(S3, 0.2)[0] - np.eye(3))
         report["operators"][0]["leak"] = max(error.sum(0).max(), error.sum(1).max())
-    assert words in " ".join(Check(report).wrong)
+    assert words in " ".join(recheck(report).wrong)
 
 
 @pytest.mark.parametrize("change", [{"schema_version": 2}, {"subject": "module"}])
 def test_other_reports_are_not_confirmed(change):
-    assert Check(forged("s3", change)).status == 3
+    assert recheck(forged("s3", change)).status == 3
 
 
 @pytest.mark.parametrize(
@@ -210,10 +211,12 @@ def test_a_borrowed_digest(extension, write, orientation, tmp_path):
     for path, rows in zip(paths, ([[1, 2, 0], [1, 0, 2]], [[0, 1, 2], [1, 0, 2]])):
         write(path, matrices(rows, 1e-6))
         reports.append(json.loads(json.dumps(verify(path, orientation=orientation).model_dump())))
-    check = Check(reports[0], paths[:1])
+    check = recheck(reports[0], paths[:1])
     assert (check.status, check.notes) == (0, [])
-    assert "other files" in Check(reports[0], paths[1:]).wrong[0]
-    assert "not in them" in Check(reports[0] | {"inputs": reports[1]["inputs"]}, paths[1:]).wrong[0]
+    assert "other files" in recheck(reports[0], paths[1:]).wrong[0]
+    assert (
+        "not in them" in recheck(reports[0] | {"inputs": reports[1]["inputs"]}, paths[1:]).wrong[0]
+    )
 
 
 def test_a_run_refutes_only_the_depths_that_it_reaches():
@@ -225,15 +228,15 @@ def test_a_run_refutes_only_the_depths_that_it_reaches():
         "statement": drift["statement"].replace("any 5", f"any {depth:,}"),
         "verdict": "refuted",
     }
-    assert "not refuted" in " ".join(Check(report | {"verdict": "refuted"}).wrong)
+    assert "not refuted" in " ".join(recheck(report | {"verdict": "refuted"}).wrong)
 
 
 def test_time_and_huge_powers():
-    assert Check(forged("s8", {}), seconds=-1).status == 3
+    assert recheck(forged("s8", {}), seconds=-1).status == 3
     report = verify(
         ["(1,2,3)", "(1,2)"], "<a,b | a^3000000000 = a^3, a^3, b^2, abab, a^3000000000 = b^2>"
     )
-    assert Check(json.loads(json.dumps(report.model_dump()))).status == 0
+    assert recheck(json.loads(json.dumps(report.model_dump()))).status == 0
 
 
 def test_files_that_are_only_matched_by_digest(tmp_path):
@@ -243,7 +246,7 @@ def test_files_that_are_only_matched_by_digest(tmp_path):
     symverify.save_model(symverify.train("Z3").model, tmp_path / "model.safetensors")
     for path in tmp_path.iterdir():
         report = verify(path, logits=path.stem == "logits")
-        check = Check(json.loads(json.dumps(report.model_dump())), [path])
+        check = recheck(json.loads(json.dumps(report.model_dump())), [path])
         assert (check.status, len(check.notes)) == (0, 1)
 
 
@@ -254,7 +257,7 @@ def test_true_indices_must_multiply_to_the_order():
         "claims.presents.verdict": "proved",
         "verdict": "proved",
     }
-    assert "not the order" in " ".join(Check(forged("quotient", changes)).wrong)
+    assert "not the order" in " ".join(recheck(forged("quotient", changes)).wrong)
 
 
 def test_jordans_theorem_needs_a_prime_cycle_and_one_orbit():
@@ -284,4 +287,4 @@ def puzzle_of_two_halves():
     ],
 )
 def test_honest_reports_at_the_edges(job):
-    assert Check(json.loads(json.dumps(job().model_dump()))).status == 0
+    assert recheck(json.loads(json.dumps(job().model_dump()))).status == 0
