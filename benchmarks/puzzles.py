@@ -1,6 +1,6 @@
 """Permutation groups to time, built from their geometry."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -64,3 +64,48 @@ def linear_mod_2(dimension: int) -> list[list[int]]:
 
 def dihedral(degree: int) -> list[list[int]]:
     return [[*range(1, degree), 0], list(range(degree))[::-1]]
+
+
+def on_subsets(degree: int, size: int) -> list[list[int]]:
+    """The symmetric group on the subsets of one size."""
+    subsets = {frozenset(s): i for i, s in enumerate(combinations(range(degree), size))}
+    moves = swaps(degree)[0], [*range(1, degree), 0]
+    return [[subsets[frozenset(move[x] for x in s)] for s in subsets] for move in moves]
+
+
+def tree(depth: int) -> list[list[int]]:
+    """The symmetries of a binary tree, on its leaves."""
+    leaves = range(2**depth)
+    return [[x ^ 1 << level if x < 2 << level else x for x in leaves] for level in range(depth)]
+
+
+def mathieu_24() -> list[list[int]]:
+    """PSL(2,23) with Conway's cubing map."""
+    squares = {x * x % 23 for x in range(23)}
+    cubing = [x**3 * (pow(9, -1, 23) if x in squares else 9) % 23 for x in range(23)]
+    return [*projective_line(23), [*cubing, 23]]
+
+
+def torus(side: int) -> list[list[int]]:
+    """The Loopover puzzle: each row and each column shifts round."""
+    grid = np.arange(side * side).reshape(side, side)
+    moves = []
+    for line in [*grid, *grid.T]:
+        move = np.arange(grid.size)
+        move[line] = np.roll(line, 1)
+        moves.append(move.tolist())
+    return moves
+
+
+def top_spin(tokens: int) -> list[list[int]]:
+    return [[*range(1, tokens), 0], [3, 2, 1, 0, *range(4, tokens)]]
+
+
+def shuffles(cards: int) -> list[list[int]]:
+    """The two perfect shuffles of an even deck."""
+    out = [2 * x % (cards - 1) for x in range(cards - 1)] + [cards - 1]
+    return [out, [(2 * x + 1) % (cards + 1) for x in range(cards)]]
+
+
+def all_functions(degree: int) -> list[list[int]]:
+    return [swaps(degree)[0], [*range(1, degree), 0], [1, *range(1, degree)]]

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from symverify.errors import InputError, OutOfBudget
 
@@ -37,6 +37,10 @@ class Meter:
     @property
     def seconds_left(self) -> float:
         return self.started + self.budget.seconds - time.monotonic()
+
+    def share(self, fraction: float) -> "Meter":
+        """A meter that runs out after that `fraction` of the time that is left."""
+        return replace(self, started=self.started - (1 - fraction) * max(0, self.seconds_left))
 
     def tick(self, doing: str) -> None:
         """Report what is being done, and stop if the time is up."""

@@ -1,11 +1,14 @@
 """Writing a group element as a word in given moves."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.ball import Ball
+from symverify.algebra.group import chain_of
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations import Images, element_order, identity, invert
 from symverify.algebra.row_set import RowSet
@@ -13,7 +16,6 @@ from symverify.algebra.word_tables import WordTables
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 
-_FIRST_SEARCH = 20_000
 _SEARCH_ENTRIES = 2**28
 _SEARCH_STATES = 5_000_000
 _BEAM_WORK = 2**27
@@ -21,52 +23,45 @@ _BEAM_WORK = 2**27
 
 def factorise(moves: Images, order: int, target: Images, meter: Meter) -> tuple[list[int], bool]:
     """Moves whose product is `target`, which is in the group, and whether no fewer would do."""
-    moved = np.flatnonzero((moves != identity(moves.shape[1])).any(axis=0))
-    if (word := shortest_word(moves, moved, target, _FIRST_SEARCH, meter)) is not None:
-        return word, True
-    tables = WordTables(moves, order, meter)
-    word = short_word(tables, target, meter)
-    base = np.array([level.base for level in tables.levels])
-    try:
-        most = min(_SEARCH_STATES, _SEARCH_ENTRIES // (len(base) * len(moves)))
-        shortest = shortest_word(moves, base, target, most, meter, known=word)
-    except OutOfBudget:
-        shortest = None
-    return (word, False) if shortest is None else (shortest, True)
+    base = np.flatnonzero((moves != identity(moves.shape[1])).any(axis=0))
+    least = 0
+    with suppress(OutOfBudget):
+        if order.bit_length() < 2 * len(base):  # then far fewer slots tell the elements apart
+            base = np.array(chain_of(moves, order, meter.share(0.25)).base)
+    with suppress(OutOfBudget):
+        for found in _two_sided_search(moves, base, target, meter.share(0.5)):
+            if isinstance(found, list):
+                return found, True
+            least = found
+    word = short_word(WordTables(moves, order, meter), target, meter)
+    return word, len(word) == least
 
 
-def shortest_word(
-    moves: Images,
-    base: Images,
-    target: Images,
-    most: int,
-    meter: Meter,
-    known: list[int] | None = None,
-) -> list[int] | None:
-    """A shortest word for `target`, by a two-sided search over at most `most` images of `base`.
+def _two_sided_search(
+    moves: Images, base: Images, target: Images, meter: Meter
+) -> Iterator[int | list[int]]:
+    """Ever greater lower bounds on a word's length, then a shortest word if one is in reach.
 
     While two whole balls do not meet, the distance is more than the sum of their radii. So the
-    first meeting is shortest, and so is a `known` word that is only one longer than that sum.
+    first meeting is shortest.
     """
+    most = min(_SEARCH_STATES, _SEARCH_ENTRIES // max(1, len(base) * len(moves)))
     ahead = Ball(base, moves, meter)
     behind = Ball(target[base], np.array([invert(move) for move in moves]), meter)
     grown, other, whole = ahead, behind, True
-    while True:
-        met = other.states.find(grown.rim)
-        if (met >= 0).any():
-            index = int((met >= 0).argmax())
-            ends = grown.layers[-2] + index, int(met[index])
-            front, back = ends if grown is ahead else ends[::-1]
-            return ahead.path(front) + behind.path(back)[::-1]
+    while (met := other.states.find(grown.rim)).max(initial=-1) < 0:
         if not whole:
-            return None
-        if known is not None and ahead.radius + behind.radius + 1 >= len(known):
-            return known
+            return
+        yield ahead.radius + behind.radius + 1
         grown, other = sorted((ahead, behind), key=lambda ball: len(ball.rim))
         previous = grown.layers[-2] - grown.layers[-3] if grown.radius else 1
         if not 0 < len(grown.rim) ** 2 // previous <= most - len(ahead) - len(behind):
-            return None
+            return
         whole = grown.grow(most - len(other))
+    index = int((met >= 0).argmax())
+    ends = grown.layers[-2] + index, int(met[index])
+    front, back = ends if grown is ahead else ends[::-1]
+    yield ahead.path(front) + behind.path(back)[::-1]
 
 
 def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool = True) -> list[int]:

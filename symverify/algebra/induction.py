@@ -42,7 +42,7 @@ class DescentSearch:
 
     def attempt(self, order: int, effort: int) -> Descent | None:
         """A descent whose indices show |G| <= `order`, if `effort` finds one."""
-        self._failed, self._effort = set(), effort
+        self._failed, self._effort, self._last_first = set(), effort, True
         self._allowance = 4 * len(self._all) + 2 * effort.bit_length()
         return self._descend(self._all, order)
 

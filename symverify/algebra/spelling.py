@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.ball import Ball
+from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations import Images, element_order, identity, invert, orbits
 from symverify.algebra.row_set import RowSet
 from symverify.algebra.words import Interpretation
@@ -63,7 +64,8 @@ class Speller:
         self._factors.append(np.column_stack([first.nodes, second.nodes]))
         nodes = self._node_count + np.arange(len(first))
         self._node_count += len(first)
-        images = np.take_along_axis(second.images, first.images, axis=1)
+        images = np.empty_like(first.images)
+        _follow.sized(2 * images.size)(first.images, second.images, images)
         return Words(images, first.lengths + second.lengths, nodes)
 
     def spell(self, nodes: list[int]) -> list[int]:
@@ -148,3 +150,10 @@ class Speller:
 
     def _chain(self, *factors: Words) -> Words:
         return reduce(self.product, factors)
+
+
+@Kernel
+def _follow(first: NDArray[Any], second: NDArray[Any], products: NDArray[Any]) -> None:
+    for row in range(len(first)):
+        for slot in range(first.shape[1]):
+            products[row, slot] = second[row, first[row, slot]]

@@ -87,8 +87,7 @@ class WordTables:
 
     def _routes(self, pool: Words, base: int, outward: bool) -> Words:
         """For each slot, the shortest product that takes it to `base`, or back (Dijkstra)."""
-        source = pool.images if not outward else np.argsort(pool.images, axis=1)
-        before = np.argsort(source, axis=1).T
+        before = (pool.images if outward else np.argsort(pool.images, axis=1, kind="stable")).T
         routes = self._empty[[0] * self._degree]
         routes.lengths[:] = _FAR
         distance = np.where(identity(self._degree) == base, 0.0, _FAR)

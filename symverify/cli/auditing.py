@@ -71,7 +71,7 @@ def _depth(depth: int | None) -> str:
 def _table(rows: list[Any], footer: str) -> Any:
     from rich.text import Text
 
-    from symverify.reporting.terminal import STYLES
+    from symverify.reporting.lines import STYLES
 
     shown = sum(row[0] != "proved" for row in rows) + _PASSES_SHOWN
     cells = [tuple(map(printable, row)) for row in [_HEADER, *rows[:shown]]]

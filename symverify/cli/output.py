@@ -39,7 +39,7 @@ class Output:
 
     def say(self, label: str, body: str) -> None:
         if self._json != "-":
-            from symverify.reporting.terminal import line
+            from symverify.reporting.lines import line
 
             self.show(line(label, body))
 

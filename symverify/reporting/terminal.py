@@ -1,6 +1,5 @@
 """The summary for a terminal."""
 
-import textwrap
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -9,17 +8,10 @@ from symverify.algebra.notation import format_images
 from symverify.errors import count, printable
 from symverify.proofs.claim import Claim
 from symverify.reporting.digest import condensed, facts, shorten, tally
+from symverify.reporting.lines import STYLES, line
 from symverify.reporting.report import Report
 
-STYLES = {"proved": "green", "refuted": "bold red", "unknown": "bold yellow"}
 _SHOWN_OPERATORS = 8
-_INDENT = " " * 9
-
-
-def line(label: str, body: str, style: str = "") -> Text:
-    """A label, and a body that wraps beside it."""
-    wrapped = f"\n{_INDENT}".join(textwrap.wrap(printable(body), 91, break_on_hyphens=False))
-    return Text.assemble((f"{label:<8} ", STYLES.get(label, "bold")), (wrapped, style), "\n")
 
 
 def claim_lines(claims: Sequence[Claim]) -> Text:

@@ -1,6 +1,7 @@
 import xml.etree.ElementTree as ET
 from itertools import islice
 from random import Random
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -103,10 +104,13 @@ def test_a_cut_off_search_never_calls_a_long_word_shortest(rows, most, data):
         WordTables(moves, len(lengths), Meter()), np.array(target), Meter()
     )
     assert follow(map(str, known), dict(zip("0123", rows))) == list(target)
-    word = factorisation.shortest_word(
-        moves, np.arange(len(target)), np.array(target), most, Meter(), [0] * (lengths[target] + 1)
-    )
-    assert word is None or len(word) == lengths[target]
+    with patch.object(factorisation, "_SEARCH_STATES", most):
+        with patch.object(factorisation, "short_word", lambda *_: [0] * (lengths[target] + 1)):
+            word, shortest = factorisation.factorise(moves, len(lengths), np.array(target), Meter())
+        assert shortest == (len(word) == lengths[target])
+        word, shortest = factorisation.factorise(moves, len(lengths), np.array(target), Meter())
+    assert follow(map(str, word), dict(zip("0123", rows))) == list(target)
+    assert not shortest or len(word) == lengths[target]
 
 
 @pytest.mark.parametrize(("inverses", "most"), [(True, 48), (False, 80)])

@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 from random import Random
 
 import pytest
@@ -119,3 +120,10 @@ def test_a_large_group_is_presented_with_more_generators():
     assert len(found.generators) > len(rows)
     assert verify(rows, str(found))
     assert verify([sorted(rows[0])] * len(rows), str(found)).verdict == "refuted"
+
+
+def test_a_step_that_needs_more_effort_is_tried_again_in_the_same_order():
+    pairs = {frozenset(pair): number for number, pair in enumerate(combinations(range(20), 2))}
+    moves = [1, 0, *range(2, 20)], [*range(1, 20), 0]
+    rows = [[pairs[frozenset(move[x] for x in pair)] for pair in pairs] for move in moves]
+    assert len(present(rows).relations) < 400
