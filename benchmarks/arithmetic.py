@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import mpmath
 import numpy as np
 import torch
-from harness import Row, command, python_peer, timed
+from harness import Row, each, python_peer, timed
 
 import symverify
 
@@ -35,13 +36,11 @@ def arithmetic(_: Path) -> Iterator[Row]:
         peer = python_peer(
             "fluxem", FLUXEM, f"[model.compute({text!r}) for _ in range({CALLS})] and None", 5
         )
-        seconds, _ = timed(lambda text=text: [model.compute(text) for _ in range(CALLS)])
         yield Row(
             f"`compute`: `{text}`",
-            seconds / CALLS,
+            each(partial(model.compute, text), CALLS),
             peer and replace(peer, seconds=peer.seconds / CALLS),
         )
-    yield command("`symverify calc`", "calc", "1847*392")
 
     # Each operation has its ranges, the embeddings' way, and mpmath's.
     wide, large = (-1e5, 1e5), (10, 1000)
@@ -87,12 +86,16 @@ def arithmetic(_: Path) -> Iterator[Row]:
             else None
         )
         a, b = (torch.tensor(random.uniform(*ends, BATCH)) for ends in (first, second))
-        seconds, found = timed(lambda ours=ours, a=a, b=b: ours(a, b))
+        cost, found = timed(lambda ours=ours, a=a, b=b: ours(a, b))
         rows = zip(*(values[:SAMPLES].tolist() for values in (a, b, found)))
         worst = max(abs(z / exact(mpmath.mpf(x), mpmath.mpf(y)) - 1) for x, y, z in rows)
         yield Row(
-            f"{name} of a million, {first} by {second}",
-            seconds,
+            f"{name} of a million, {_range(first)} by {_range(second)}",
+            cost,
             peer,
             f"worst relative error {float(worst):.1e}",
         )
+
+
+def _range(ends: tuple[float, float]) -> str:
+    return f"{ends[0]:,.0f} to {ends[1]:,.0f}"

@@ -1,9 +1,12 @@
 """Drift, noisy commands beside Marabou, and the flow model beside two others."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import puzzles
 import torch
 from harness import DATA, Row, compared, python_peer, timed
 
@@ -13,6 +16,9 @@ from symverify.learned.flow import flow_examples
 
 sys.path.append(str(DATA.parent))
 import models
+from support import matrices
+
+SCALES = (1e-3, 1, 10, 1e4, 1e9)
 
 MARABOU = """
 import numpy as np, torch
@@ -53,18 +59,24 @@ options = Marabou.createOptions(verbosity=0)
 def drift(_: Path) -> Iterator[Row]:
     for name in ("s3", "s4"):
         path = DATA / f"{name}.pt"
-        seconds, report = timed(lambda path=path: symverify.verify(path, controller="mlp"))
+        cost, report = timed(lambda path=path: symverify.verify(path, controller="mlp"))
         note = f"proved to {report.safe_depth}, broken at {report.drift.run.broken_at}"
-        yield Row(f"`verify`: the article's {name.upper()}", seconds, note=note)
+        yield Row(f"`verify`: the article's {name.upper()}", cost, note=note)
     model = symverify.train("S4").model
     for depth in (10, 10**9):
         yield compared(
-            f"`verify`, depth {depth:,}", lambda d=depth: symverify.verify(model, depth=d), None
+            f"`verify`, depth {depth:,}", lambda d=depth: symverify.verify(model, depth=d)
         )
-    wide = symverify.OperatorModel("ab", 32), (torch.ones(1, 32), torch.ones(1, 2))
-    yield compared(
-        "`prove_conservation`: 32 slots", lambda: symverify.prove_conservation(*wide), None
-    )
+    for slots, leak in ((30, 1e-5), (10, 1e-6), (30, 1e-6)):
+        cost, report = timed(partial(symverify.verify, matrices(puzzles.swaps(slots), leak)))
+        note = f"proved to {report.safe_depth:,}, broken at {report.drift.run.broken_at:,}"
+        yield Row(f"`verify`: S{slots} with a leak of {leak:g}", cost, note=note)
+    for name in ("S3", "S4", "A5"):
+        cost, report = timed(
+            partial(symverify.verify, DATA / f"rnn-{name.lower()}.npz", kind="recurrent")
+        )
+        note = f"proved to {report.safe_depth:,}, broken at {len(report.tracking.failing_word):,}"
+        yield Row(f"`verify`: recurrent {name}", cost, note=note)
 
 
 def noise(_: Path) -> Iterator[Row]:
@@ -78,27 +90,38 @@ def noise(_: Path) -> Iterator[Row]:
 
         radii = prove().claims_of("robustness")[0].evidence["radii"].values()
         note = ", ".join(f"{found['proved']:.3f} to {found['broken']:.3f}" for found in radii)
-        yield compared(f"`verify`, noise {radius}", lambda: bool(prove()), peer, f"radii {note}")
+        yield compared(
+            f"`verify`, noise {radius}", lambda: bool(prove()), peer, note=f"radii {note}"
+        )
 
 
-def flow(_: Path) -> Iterator[Row]:
-    """Each row's note gives MSE / scale^2, then the largest change of the total / scale."""
-    (article := models.Hydraulic()).load_state_dict(torch.load(DATA / "flow.pt"))
-    for name, train in {
-        "`Flow`": symverify.train_flow,
-        "the article's model (loaded, not trained)": lambda: article,
-        "an MLP with a penalty": _penalised,
-    }.items():
-        (seconds, model), errors, change = timed(train), [], 0.0
-        for scale in (1e-3, 1, 10, 1e4, 1e9):
+@dataclass(frozen=True)
+class Errors:
+    """MSE / scale^2 at each scale, then the largest change of the total / scale."""
+
+    HEADER = ("model", *(f"{scale:g}" for scale in SCALES), "largest change of the total / scale")
+
+    name: str
+    model: Callable[..., torch.Tensor]
+
+    def cells(self) -> list[str]:
+        errors, change = [], 0.0
+        for scale in SCALES:
             state, amount, wanted = flow_examples(10_000, scale, torch.Generator().manual_seed(1))
-            result = model(state, amount).detach().double()
-            errors.append(f"{((result - wanted) / scale).square().mean():.1e}")
+            result = self.model(state, amount).detach().double()
+            errors.append(((result - wanted) / scale).square().mean())
             change = max(change, (result - state).sum(-1).abs().max().item() / scale)
-        yield Row(name, seconds, note=f"{', '.join(errors)}; {change:.1e}")
+        return [self.name, *(f"{value:.1e}" for value in (*errors, change))]
 
 
-def _penalised() -> object:
+def flow(_: Path) -> Iterator[Errors]:
+    (article := models.Hydraulic()).load_state_dict(torch.load(DATA / "flow.pt"))
+    yield Errors("`Flow`", symverify.train_flow())
+    yield Errors("the article's model", article)
+    yield Errors("an MLP with a penalty", _penalised())
+
+
+def _penalised() -> Callable[..., torch.Tensor]:
     random = torch.manual_seed(0)
     net = mlp(3, 64, 64, 2)
     optimiser = torch.optim.AdamW(net.parameters(), lr=1e-3)

@@ -1,8 +1,10 @@
-"""Orders, presentations, Cayley graphs and words, beside GAP, CayleyPy and SymPy."""
+"""Orders, membership, presentations, Cayley graphs and words, beside GAP, CayleyPy and SymPy."""
 
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -10,14 +12,41 @@ from statistics import geometric_mean, mean
 
 import numpy as np
 import puzzles
-from harness import DATA, Row, command, compared, gap, python_peer, timed
+from harness import DATA, Peer, Row, compared, gap, python_peer, timed
 
 import symverify
 from symverify.algebra.permutations import random_elements
 
+Rows = list[list[int]]
+
+SYMPY_SECONDS = 5
+CAYLEYPY = """
+from cayleypy import CayleyGraph, CayleyGraphDef
+from cayleypy.algo import bfs_bitmask, bfs_numpy
+graph = CayleyGraph(CayleyGraphDef.create({}), device="cpu")
+"""
+
 
 def _stored(name: str) -> dict[str, list[int]]:
     return json.loads((DATA / f"{name}.json").read_text())
+
+
+def _gap(rows: Rows, expression: str) -> Peer | None:
+    return gap(f"G := Group(List({(np.array(rows) + 1).tolist()}, PermList))", expression)
+
+
+def _sympy(rows: Rows, expression: str) -> Peer | None:
+    """SymPy gets little time, since only the faster peer is shown."""
+    setup = (
+        "from sympy.combinatorics import Permutation, PermutationGroup\n"
+        f"G = PermutationGroup(list(map(Permutation, {rows})))"
+    )
+    peer = python_peer("SymPy", setup, expression, seconds=SYMPY_SECONDS)
+    return None if peer and peer.gave_up else peer
+
+
+def _element(rows: Rows) -> list[int]:
+    return next(random_elements(np.array(rows), Random(11))).tolist()
 
 
 def orders(_: Path) -> Iterator[Row]:
@@ -38,22 +67,51 @@ def orders(_: Path) -> Iterator[Row]:
         "GL(10,2)": puzzles.linear_mod_2(10),
         "AGL(1,1009)": [[*range(1, 1009), 0], [11 * x % 1009 for x in range(1009)]],
         "D2000": puzzles.dihedral(2000),
+        "M24": puzzles.mathieu_24(),
+        "S30 on pairs": puzzles.on_subsets(30, 2),
+        "binary tree of depth 8": puzzles.tree(8),
+        "shuffles of 52 cards": puzzles.shuffles(52),
+        "8x8 torus": puzzles.torus(8),
     }
     ratios = []
     for name, rows in groups.items():
-        images = np.array(rows)
-        peer = gap(f"G := Group(List({(images + 1).tolist()}, PermList))", "Size(G)")
-        yield (row := compared(f"order: {name}", lambda g=images: symverify.group_order(g), peer))
-        ratios += [peer.seconds / row.seconds] if peer and peer.seconds > 0.01 else []
-    large = np.array(puzzles.swaps(2000))
-    yield compared("order: S2000 from swaps", lambda: symverify.group_order(large), None)
+        peers = _gap(rows, "Size(G)"), _sympy(rows, "int(G.order())")
+        yield (row := compared(name, partial(symverify.group_order, np.array(rows)), *peers))
+        if row.peer and row.peer.seconds > 0.01:
+            ratios.append(row.peer.seconds / row.cost.seconds)
+    yield compared(
+        "S2000 from swaps", partial(symverify.group_order, np.array(puzzles.swaps(2000)))
+    )
+    for degree in (6, 7):
+        maps = dict(zip("abc", puzzles.all_functions(degree)))
+        setup = f"M := Monoid(List({(np.array(list(maps.values())) + 1).tolist()}, Transformation))"
+        yield compared(
+            f"all functions on {degree} slots, by `verify`",
+            lambda maps=maps: int(symverify.verify(maps, kind="function").monoid.order),
+            gap(setup, "Size(M)"),
+        )
     if ratios:
         print(
-            f"<!-- geometric mean over GAP's cases above 10 ms: {geometric_mean(ratios):.0f}x -->"
+            f"\nThe geometric mean over groups that take over 10 ms is {geometric_mean(ratios):.0f}x."
         )
 
 
-def presentations(folder: Path) -> Iterator[Row]:
+def membership(_: Path) -> Iterator[Row]:
+    for name, rows in {
+        "Rubik's cube": puzzles.cube(3),
+        "4x4x4": puzzles.cube(4),
+        "shuffles of 100 cards": puzzles.shuffles(100),
+    }.items():
+        target = _element(rows)
+        yield compared(
+            name,
+            partial(symverify.is_member, np.array(rows), target),
+            _gap(rows, f"PermList({[x + 1 for x in target]}) in G"),
+            _sympy(rows, f"G.contains(Permutation({target}))"),
+        )
+
+
+def presentations(_: Path) -> Iterator[Row]:
     for name in ("S8", "S9", "S10", "M11", "M12", "J1", "E8", "S100"):
         stored = name in ("J1", "E8")
         given = DATA / f"{name.lower()}.txt" if stored else name
@@ -64,20 +122,39 @@ def presentations(folder: Path) -> Iterator[Row]:
         text = re.sub(r"[a-z]\w*", lambda found, n=number: n[found[0]], text)
         text = text.replace("[", "Comm(").replace("]", ")")
         setup = f"F := FreeGroup({len(number)});; G := F / [{text}]"
-        peer = None if name in ("E8", "S100") else gap(setup, "Size(G)")
+        peer = None if name in ("E8", "S100") else gap(setup, "Size(G)", seconds=200)
 
         def prove(action: object = action, presented: object = presented) -> int:
             report = symverify.verify(action, presented)
             return int(report.group.order) if report else 0
 
-        yield compared(f"whole `verify`: {name}", prove, peer)
-    for size in (10, 100):
-        (path := folder / f"s{size}.json").write_text(json.dumps(puzzles.swaps(size)))
-        yield command(f"`symverify verify`: S{size}", "verify", path, "-p", f"S{size}")
-    yield command("`symverify verify`: E8", "verify", DATA / "e8.json", "-p", DATA / "e8.txt")
+        yield compared(name, prove, peer)
 
 
-def cayley(folder: Path) -> Iterator[Row]:
+def _beside(job: str, ours: partial, size: str, peer: Peer | None) -> Row:
+    """For jobs with many right answers: the note gives the size of ours, then of the peer's."""
+    cost, found = timed(ours)
+    theirs = f"{peer.answer:,}" if peer and peer.answer else "none"
+    shortest = ", the shortest" if getattr(found, "shortest", False) else ""
+    note = f"{len(getattr(found, size)):,}{shortest}; GAP {theirs}"
+    return Row(job, cost, peer and replace(peer, answer=None), note)
+
+
+def discovery(_: Path) -> Iterator[Row]:
+    relators = "RelatorsOfFpGroup(Image(IsomorphismFpGroupByGenerators(G, GeneratorsOfGroup(G))))"
+    for name, rows in {
+        "S8 by swaps": puzzles.swaps(8),
+        "PSL(2,101)": puzzles.projective_line(101),
+        "M24": puzzles.mathieu_24(),
+        "4x4 torus": puzzles.torus(4),
+        "Top Spin": puzzles.top_spin(20),
+        "Rubik's cube": puzzles.cube(3),
+    }.items():
+        peer = _gap(rows, f"Length({relators})")
+        yield _beside(name, partial(symverify.present, rows), "relations", peer)
+
+
+def cayley(_: Path) -> Iterator[Row]:
     searches = {
         "bfs": "graph.bfs(max_layer_size_to_store=1).layer_sizes",
         "bfs_numpy": "bfs_numpy(graph)",
@@ -88,22 +165,30 @@ def cayley(folder: Path) -> Iterator[Row]:
         "11 pancakes": puzzles.pancakes(11),
         "S10 by swaps": puzzles.swaps(10),
     }.items():
-        setup = (
-            "from cayleypy import CayleyGraph, CayleyGraphDef\n"
-            "from cayleypy.algo import bfs_bitmask, bfs_numpy\n"
-            f"graph = CayleyGraph(CayleyGraphDef.create({rows}), device='cpu')"
-        )
+        setup = CAYLEYPY.format(rows)
         tried = searches if len(rows) < 10 else {"bfs": searches["bfs"]}  # the others take minutes
         peers = [
             python_peer(
-                f"CayleyPy `{search}`", setup, f"list(map(int, {call}))", 2 if len(rows) < 10 else 1
+                f"CayleyPy `{search}`",
+                setup,
+                f"list(map(int, {call}))",
+                2 if len(rows) < 10 else 1,
+                seconds=100,
             )
             for search, call in tried.items()
         ]
-        fastest = min(filter(None, peers), key=lambda peer: peer.seconds, default=None)
-        yield compared(f"growth: {name}", lambda g=rows: symverify.cayley(g).growth, fastest)
-    (path := folder / "pancakes.json").write_text(json.dumps(puzzles.pancakes(12)))
-    yield command("`symverify cayley`: 12 pancakes", "cayley", path)
+        yield compared(f"growth: {name}", lambda g=rows: symverify.cayley(g).growth, *peers)
+    for name, rows in {
+        "shuffles of 14 cards": puzzles.shuffles(14),
+        "PSL(2,101)": puzzles.projective_line(101),
+    }.items():
+        setup = CAYLEYPY.format(rows + np.argsort(rows).tolist())
+        yield compared(
+            f"growth: {name}",
+            lambda g=rows: symverify.cayley(g, inverses=True).growth,
+            _gap(rows, "GrowthFunctionOfGroup(G)"),
+            python_peer("CayleyPy `bfs`", setup, f"list(map(int, {searches['bfs']}))", 2),
+        )
 
     setup = f"""
 import networkx as nx
@@ -121,9 +206,22 @@ def build():
 
 
 def words(_: Path) -> Iterator[Row]:
+    for name, rows in {
+        "PSL(2,101)": puzzles.projective_line(101),
+        "M24": puzzles.mathieu_24(),
+        "2x2x2": puzzles.cube(2),
+        "Rubik's cube": puzzles.cube(3),
+        "4x4x4": puzzles.cube(4),
+        "Top Spin": puzzles.top_spin(20),
+        "S30 by swaps": puzzles.swaps(30),
+    }.items():
+        target = _element(rows)
+        word = f"PreImagesRepresentative(EpimorphismFromFreeGroup(G), PermList({[x + 1 for x in target]}))"
+        ours = partial(symverify.derive, rows, target, inverses=True)
+        yield _beside(name, ours, "word", _gap(rows, f"Length({word})"))
     cube = symverify.read_presentation("Rubik").standard
-    targets = list(islice(random_elements(cube.images, Random(7)), 0, 1000, 50))
+    targets = islice(random_elements(cube.images, Random(7)), 0, 1000, 50)
     lengths = [symverify.derive(cube, target, inverses=True).length for target in targets]
-    seconds, _ = timed(lambda: symverify.derive(cube, targets[0], inverses=True))
-    note = f"20 positions: mean {mean(lengths):.1f} quarter turns, at most {max(lengths)}"
-    yield Row("`derive`: a random cube position", seconds, note=note)
+    print(
+        f"\n20 cube positions take {mean(lengths):.1f} quarter turns on average, and at most {max(lengths)}."
+    )

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Row, command, compared, python_peer
+from harness import Cost, Row, command, compared, python_peer
 
 import symverify
 
@@ -31,12 +31,10 @@ def training(folder: Path) -> Iterator[Row]:
     peer = python_peer("MSE recipe", RECIPE, "recipe()")
     model = folder / "model.safetensors"
     yield compared("`train`: S4", lambda: symverify.train("S4"), peer)
-    yield command("`symverify train S4`", "train", "S4", "-o", model, peer=peer)
-    yield command("`symverify train S100`", "train", "S100", "-o", model)
+    yield Row("`symverify train S4`", command("train", "S4", "-o", model), peer)
     for name in ("Z3", "S3", "S4", "D6", "S10", "S30", "M11", "Rubik"):
         start = time.perf_counter()
         runs = [symverify.train(name, seed=seed) for seed in range(20)]
         worst = max(run.leak for run in runs)
         note = f"{sum(run.converged for run in runs)} of 20 seeds converge; worst leak {worst:.1e}"
-        yield Row(f"`train`: {name}, mean", (time.perf_counter() - start) / 20, note=note)
-    yield command("`symverify demo`", "demo", "-o", folder)
+        yield Row(f"`train`: {name}, mean", Cost((time.perf_counter() - start) / 20), note=note)

@@ -109,3 +109,10 @@ def shuffles(cards: int) -> list[list[int]]:
 
 def all_functions(degree: int) -> list[list[int]]:
     return [swaps(degree)[0], [*range(1, degree), 0], [1, *range(1, degree)]]
+
+
+def leaky(rows: list[list[int]], seed: int = 0) -> np.ndarray:
+    """Softmax matrices near the permutations `rows`."""
+    logits = np.random.default_rng(seed).random((len(rows), len(rows[0]), len(rows[0])))
+    weights = np.exp(logits + 16 * np.array([np.eye(len(row))[:, row] for row in rows]))
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

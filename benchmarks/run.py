@@ -8,24 +8,29 @@ import tempfile
 from pathlib import Path
 
 import arithmetic
+import deployment
 import floats
-import gate
 import groups
 import learning
+import scaling
 
 TOPICS = {
     topic.__name__: topic
     for topic in (
         learning.training,
         groups.orders,
+        groups.membership,
         groups.presentations,
+        groups.discovery,
         groups.cayley,
         groups.words,
         floats.drift,
         floats.noise,
         floats.flow,
-        gate.commands,
-        gate.deployment,
+        scaling.commands,
+        scaling.functions,
+        deployment.starting,
+        deployment.executor,
         arithmetic.arithmetic,
     )
 }
@@ -35,10 +40,12 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(TOPICS):
         sys.exit(f"no topic {unknown.pop()}; there are {', '.join(TOPICS)}")
     for name in names or TOPICS:
-        print(f"\n### {name}\n\n| job | symverify | peer | ratio | note |\n" + "| --- " * 5 + "|")
+        print(f"\n## {name.capitalize()}\n")
         with tempfile.TemporaryDirectory() as folder:
-            for row in TOPICS[name](Path(folder)):
-                print(row, flush=True)
+            for number, row in enumerate(TOPICS[name](Path(folder))):
+                heading = [row.HEADER, ["---"] * len(row.HEADER)] if number == 0 else []
+                for cells in (*heading, row.cells()):
+                    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ def _search(targets: Ints, twists: Small, table: Small, meter: Meter) -> list[in
             owners = range(len(touched) if edges > _THREADED_EDGES else 1)
             each = pool.map if len(owners) > 1 else map
             counts = [0] * len(owners)
-            spread, settle = _spread.sized(6 * edges), _settle.sized(0)
+            spread, settle = _spread.sized(6 * edges), _settle.sized(edges)
             for start in range(0, len(active), chunk):
                 meter.tick(f"{_DOING} ({total:,} of {cosets * size:,} elements)")
                 step = partial(

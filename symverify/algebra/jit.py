@@ -8,6 +8,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Interpreting this many inner-loop steps takes about as long as loading Numba and a cached kernel.
 INTERPRETED_STEPS = 1_500_000
+_OWN_SHARE = 20
 
 _subroutines: list[Callable[..., Any]] = []
 _steps_so_far = 0
@@ -28,12 +29,16 @@ class Kernel(Generic[F]):
 
     def __init__(self, function: F) -> None:
         self._function = function
+        self._steps = 0
 
     def sized(self, steps: int) -> F:
         """The kernel in the form that suits a call of about `steps` steps."""
         global _steps_so_far
         _steps_so_far += steps
-        return self._function if _steps_so_far < INTERPRETED_STEPS else _compiled(self._function)
+        self._steps += steps
+        # A kernel that does little is not worth compiling just because another one is.
+        worth_it = min(_steps_so_far, _OWN_SHARE * self._steps) >= INTERPRETED_STEPS
+        return _compiled(self._function) if worth_it else self._function
 
 
 @cache

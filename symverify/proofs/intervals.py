@@ -64,14 +64,18 @@ def _two_ways(action: Action, meter: Meter) -> list[str]:
 def prove_table_intervals(
     points: Sequence[object], elements: Sequence[object], table: Images, intervals: Images
 ) -> list[Claim]:
-    """Decide the axioms by testing every case. `intervals[s, t]` is an element's number."""
+    """Decide the axioms by testing cases. `intervals[s, t]` is an element's number.
+
+    In a group, the cases that start at one point r give `int(s, t) = int(r, s)^-1 * int(r, t)`,
+    and so all the others.
+    """
     is_group = Question("group", "exact", "the intervals form a group")
     fault = group_fault(table)
     claims = [
         is_group.refuted(f"Counting elements from 0, {fault}.") if fault else is_group.proved()
     ]
     composes = _COMPOSE.proved(f"All {len(points) ** 3:,} cases hold.")
-    for r, row in enumerate(intervals):
+    for r, row in enumerate(intervals if fault else intervals[:1]):
         if len(broken := np.argwhere(table[row[:, None], intervals] != row)):
             s, t = broken[0].tolist()
             a, b, c = (points[index] for index in (r, s, t))
