@@ -1,0 +1,82 @@
+"""Faults in networks and in modules as users write them."""
+
+from functools import reduce
+from itertools import product
+
+import models
+import numpy as np
+import torch
+from support import matrices
+
+import symverify
+
+KEEPING = [
+    lambda x, z: (z.softmax(1) @ x[..., None])[..., 0],
+    lambda x, z: x.roll(1, -1),
+    lambda x, z: x + z[:, 0] - z[:, 0].mean(-1, keepdim=True),
+    lambda x, z: torch.where(z[:, :1, 0] > 0, x, x.flip(-1)),
+    lambda x, z: x * z[:, 1].sigmoid() + (x * (1 - z[:, 1].sigmoid())).roll(1, -1),
+    lambda x, z: x - (moved := torch.minimum(x, z[:, 2])) + moved.flip(-1),
+]
+LEAKING = [
+    lambda x, z: (z.softmax(2) @ x[..., None])[..., 0],
+    lambda x, z: x * (1 + 2**-20),
+    lambda x, z: x.clamp(max=1e12),
+    lambda x, z: torch.where(z[:, :1, 0] > 1e12, x + 1, x),
+    lambda x, z: x * z[:, 1].sigmoid() + x * (1 - z[:, 2].sigmoid()),
+    lambda x, z: x + 1e-9 * z[:, 0].tanh(),
+]
+
+
+def recurrent(random):
+    """A noisy machine in a random basis, run on every word as far as its depth is proved."""
+    size = random.integers(2, 5)
+    rows = [
+        random.permutation(size) if random.random() < 0.8 else random.integers(size, size=size)
+        for _ in "ab"
+    ]
+    basis = np.eye(size) + 0.2 * random.normal(size=(size, size))
+    noisy = matrices(rows, dtype=float) + random.choice([0.01, 0.03]) * random.normal(
+        size=(2, size, size)
+    )
+    network = {
+        "transitions": basis @ noisy @ np.linalg.inv(basis),
+        "start": basis[:, 0],
+        "readout": np.linalg.inv(basis),
+    }
+    report = symverify.verify(network, kind="recurrent", max_seconds=0.3)
+    if report.safe_depth:
+        hidden, states = network["start"][None], np.zeros(1, int)
+        for _ in range(min(report.safe_depth, 14)):
+            hidden = (hidden @ network["transitions"].mT).reshape(-1, size)
+            states = report.action.images[:, states].ravel()
+            assert (
+                (hidden @ network["readout"].T).argmax(1)
+                == np.array(report.tracking.outputs)[states]
+            ).all()
+    assert "disagree" not in report.claims[0].detail
+    return "recurrent", report, {}, None
+
+
+def noisy_command(random):
+    """A proved radius holds on a grid of command vectors."""
+    model = symverify.train("S3", seed=int(random.integers(1000))).model
+    noise = float(random.choice([0.1, 0.2, 0.3, 0.4]))
+    report = symverify.verify(model, command_noise=noise)
+    grid = torch.tensor(list(product(np.linspace(-noise, noise, 21), repeat=2))).float()
+    found = model.controller(torch.eye(2)[:, None] + grid).argmax(-2)
+    seen_to_fail = (found != model.operators().argmax(-2)[:, None]).any()
+    return "noisy command", report, {"robustness": False} if seen_to_fail else {}, None
+
+
+def module(random):
+    """Steps that keep the total, perhaps with one that leaks a little or only far from the examples."""
+    steps = [KEEPING[i] for i in random.integers(len(KEEPING), size=random.integers(1, 4))]
+    if leaks := random.random() < 0.6:
+        steps.insert(random.integers(len(steps) + 1), LEAKING[random.integers(len(LEAKING))])
+    torch.manual_seed(random.integers(2**31))
+    network = models.Formula(lambda x, z: reduce(lambda state, step: step(state, z), steps, x))
+    report = symverify.prove_conservation(network, torch.ones(1, 3), max_seconds=3)
+    states = torch.rand(64, 3)
+    error = (network(states) - states).sum(-1).square().mean().item()
+    return "a module that leaks", report, {"conservation": not leaks}, error < 1e-4
