@@ -75,4 +75,5 @@ def table_presentation(
         for a in elements[1:]
         for b in generators
     ]
-    return Presentation(tuple(labels), (Relation(labels[one]), *products))
+    is_monoid = not (table == one).any(axis=1).all()
+    return Presentation(tuple(labels), (Relation(labels[one]), *products), is_monoid=is_monoid)

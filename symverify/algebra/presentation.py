@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from symverify.algebra.action import Action
-from symverify.algebra.words import Relation, Word, atoms, rename, spell
+from symverify.algebra.words import Atom, Interpretation, Relation, Word, atoms, rename, spell
 from symverify.errors import InputError, count, did_you_mean, listing
 
 
@@ -14,6 +14,7 @@ class Presentation:
 
     A library entry also has a `standard` action and its `order`. Where `complete` is false the
     relations hold without defining the group, and the standard action defines it instead.
+    `is_monoid` marks one that was made from the table of a monoid that is no group.
     """
 
     generators: tuple[str, ...]
@@ -23,6 +24,7 @@ class Presentation:
     standard: Action | None = None
     order: int | None = None
     complete: bool = True
+    is_monoid: bool = False
 
     def __str__(self) -> str:
         names = ", ".join(map(spell, self.generators))
@@ -41,6 +43,29 @@ class Presentation:
         relations = tuple(rename(relation, names) for relation in self.relations)
         standard = self.standard and Action(generators, self.standard.images)
         return replace(self, generators=generators, relations=relations, standard=standard)
+
+    def implies_inverses(self) -> bool:
+        """Whether every finite monoid that satisfies the relations is seen to be a group.
+
+        There a product is invertible exactly when all of its factors are.
+        """
+        inverted: set[Atom] = set()
+
+        def inverse(factors: set[Atom]) -> set[Atom]:
+            inverted.update(factors)
+            return factors
+
+        factors = Interpretation[set[Atom]](
+            lambda atom: {atom}, lambda sets: set().union(*sets), inverse
+        )
+        pairs = [(factors.of(r.left), factors.of(r.right)) for r in self.relations]
+        known = -1
+        while known < len(inverted):
+            known = len(inverted)
+            for left, right in pairs:
+                if left <= inverted or right <= inverted:
+                    inverted |= left | right
+        return inverted >= set(self.generators)
 
     def definitions(self, given: Sequence[str]) -> dict[str, Word]:
         """The generators that relations `x = word` define, one after another, from `given`."""

@@ -18,7 +18,8 @@ def check_algebra(subject: Subject, snapped: bool, ledger: Ledger) -> None:
     specification = subject.report["specification"]
     action = dict(subject.images) if snapped else {}
     merges = not all(map(is_permutation, action.values()))
-    as_monoid = merges or subject.kind == "function"
+    of_machine = subject.kind == "recurrent" and subject.report["monoid"] is not None
+    as_monoid = merges or of_machine or subject.kind == "function"
     if snapped and subject.kind != "recurrent":
         _check_structure(subject, ledger)
     for name, word in specification["definitions"].items() if snapped else ():
@@ -70,7 +71,7 @@ def _check_intervals(subject: Subject, order: int | None, ledger: Ledger) -> Non
     def decide(evidence: Json) -> bool:
         if order is None:
             beyond_reach(evidence)
-        return len(orbits(list(subject.images.values()))) == 1 and order == subject.slots
+        return list(map(len, orbits(list(subject.images.values())))) == [order]
 
     for text in ("intervals compose", "each point and interval lead to exactly one point"):
         ledger.settle("intervals", "exact", text, decide)

@@ -78,6 +78,8 @@ def _held(subject: Subject) -> list[Matrix]:
     form, single = FORMATS[subject.dtype], FORMATS["float32"]
     if subject.exact or subject.dtype in ("float64", subject.report["stored"]["dtype"]):
         return subject.matrices()
+    if max(abs(x) for m in subject.stored for row in m for x in row) >= 2.0 ** (1 - form.least):
+        raise Skipped("the operators may overflow their format")
     return [[[form.rounded(single.rounded(x)) for x in row] for row in m] for m in subject.stored]
 
 

@@ -62,6 +62,11 @@ def read_request(operators: OperatorSet, given: Any, options: Options) -> Reques
             raise InputError("--bind and --relations-only need a presentation. Add -p.")
         return _with_claims(Request(), operators, options)
     written = read_presentation(given, operators.names)
+    if written.is_monoid and options.kind in ("permutation", "signed"):
+        raise InputError(
+            "some elements of the table have no inverse, so permutations cannot generate it. "
+            "Add --as function."
+        )
     binding = bind(written, operators.names, options.bind, operators.title)
     presentation = written.renamed(binding)
     definitions = presentation.definitions(list(binding.values()))

@@ -47,7 +47,7 @@ def prove_algebra(
     No `action` means no snap. `residuals`, if any were measured, has one for each relation.
     """
     given, meter = request.presentation, prover.meter
-    as_monoid = options.kind == "function" or bool(action and not action.invertible)
+    as_monoid = _is_about_a_monoid(action, request, options)
     extended = action and _extended(action, request)
     equations = Equations(extended, prover) if extended else None
     relations = [prove_relation(equations, relation) for relation in request.relations]
@@ -69,6 +69,14 @@ def prove_algebra(
         )
     notes = _hints(action, request, options) if action and worst(relations) == "refuted" else []
     return Findings(claims=claims, notes=notes, group=found.group, monoid=found.monoid)
+
+
+def _is_about_a_monoid(action: Action | None, request: Request, options: Options) -> bool:
+    """A machine that fails to merge its states must not turn a presented monoid into a group."""
+    if action is None or options.kind != "recurrent":
+        return options.kind == "function"
+    given = request.presentation
+    return not action.invertible or bool(given and given.complete and not given.implies_inverses())
 
 
 def _structure(action: Action, as_monoid: bool, meter: Meter) -> _Structure:

@@ -55,7 +55,9 @@ def weighted_total(weights: Sequence[float] | None) -> Balance:
 
     def total(values: Any) -> Tensor:
         first = tree_leaves(values)[0]
-        return (first if weights is None else first * first.new_tensor(weights)).sum(-1)
+        if weights is not None:  # in float64, so that the claim is about these very weights
+            first = first.double() * torch.tensor(weights, dtype=torch.float64, device=first.device)
+        return first.sum(-1)
 
     return lambda inputs, outputs: (total(inputs), total(outputs))
 

@@ -208,3 +208,9 @@ def test_an_input_that_is_not_a_tensor_is_not_quantified_over():
     report = prove_conservation(Scaled(), (X, 0.5), non_negative=True)
     assert report
     assert all(claim.statement.endswith("not tensors stay 0.5") for claim in report.claims)
+
+
+def test_weights_are_not_rounded_to_the_modules_format():
+    mirror = models.Formula(lambda x, _: x.flip(-1))
+    assert prove_conservation(mirror, X, weights=[0.1, 7, 0.1])
+    assert not prove_conservation(mirror, X, weights=[1, 1, 1 + 1e-9])

@@ -199,3 +199,23 @@ def test_equivariance_is_about_the_whole_group(cli):
 def test_functions_that_move_different_slots_need_not_commute():
     (claim,) = verify([[1, 1, 2], [0, 2, 2]], kind="function").claims_of("commutation")
     assert claim.statement == "op1 and op2 do not commute"
+
+
+def test_a_presented_monoid_is_not_taken_for_its_largest_group():
+    unmoved = {"a": [0, 1], "b": [0, 1]}
+    with pytest.raises(InputError, match="no inverse"):
+        verify(unmoved, np.array([[0, 1], [1, 1]]))
+    assert verify(unmoved, np.array([[0, 1], [1, 1]]), kind="function").verdict == "refuted"
+
+    def machine(rows, text):
+        network = {"transitions": matrices(rows), "start": np.eye(2)[0], "readout": np.eye(2)}
+        report = verify(network, text, kind="recurrent")
+        assert not recheck(report.model_dump()).wrong
+        return report.claims_of("presents")[0]
+
+    flip_flop = "<a,b | aa = a, bb = b, ab = b, ba = a>"
+    assert machine([[0, 0], [1, 1]], flip_flop).verdict == "proved"
+    assert machine([[0, 1], [0, 1]], flip_flop).verdict == "refuted"
+    for text in ("<a,b | aa, ab = a>", "<a,b | b = aa, a = a^-1>"):
+        claim = machine([[1, 0], [0, 1]], text)
+        assert (claim.verdict, "group" in claim.statement) == ("proved", True)

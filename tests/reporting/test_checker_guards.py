@@ -33,6 +33,7 @@ JOBS = {
     "standard": lambda: verify(S3, STANDARD),
     "unlike": lambda: verify(["(1,2)", "(1,2,3)"], STANDARD),
     "signed": lambda: verify(SIGNED, "B2", kind="signed"),
+    "signed intervals": lambda: verify([[0.0, -1], [1, 0]], kind="signed", interval_system=True),
     "signed exact": lambda: verify(S3, kind="signed"),
     "function": lambda: verify(matrices([[1, 0], [0, 0]], 1e-4), kind="function"),
     "no reset": lambda: verify([[0, 0, 2]], "<a | aa = a>", kind="function"),

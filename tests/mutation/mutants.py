@@ -1,0 +1,117 @@
+"""Small changes to one function at a time, each of which could make a wrong verdict."""
+
+import ast
+import copy
+import importlib
+import inspect
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent.parent
+SWAPS = {
+    ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt,
+    ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In,
+    ast.Add: ast.Sub, ast.Sub: ast.Add,
+}  # fmt: skip
+RENAMES = {"min": "max", "max": "min", "all": "any", "any": "all", "argmin": "argmax", "argmax": "argmin"}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: Path
+    function: str
+    lines: range
+    change: str
+    tree: ast.FunctionDef
+
+    def __str__(self):
+        return f"{self.path.parent.name}/{self.path.name} {self.function}: {self.change}"
+
+    def apply(self):
+        """Replace the function's code in place, so that every reference to it is mutated."""
+        target = importlib.import_module(
+            ".".join(self.path.relative_to(ROOT).with_suffix("").parts)
+        )
+        for name in self.function.split("."):
+            target = inspect.getattr_static(target, name)
+        compiled = compile(ast.Module([self.tree], []), str(self.path), "exec")
+        function = inspect.unwrap(getattr(target, "fget", target))
+        (function.__code__,) = (
+            code for code in compiled.co_consts if getattr(code, "co_name", "") == self.tree.name
+        )
+
+
+def _changed(node, **fields):
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
+
+
+def _alternatives(node):
+    """The nodes that may take this one's place."""
+    match node:
+        case ast.Compare(ops=ops):
+            for index, op in enumerate(ops):
+                if type(op) in SWAPS:
+                    swapped = [*ops[:index], SWAPS[type(op)](), *ops[index + 1 :]]
+                    yield _changed(node, ops=swapped)
+        case ast.BinOp(op=op) | ast.AugAssign(op=op) if type(op) in SWAPS:
+            yield _changed(node, op=SWAPS[type(op)]())
+        case ast.BoolOp(values=values):
+            for index in range(len(values)):
+                rest = values[:index] + values[index + 1 :]
+                yield _changed(node, values=rest) if rest[1:] else rest[0]
+        case ast.Attribute(attr="unknown" | "refuted"):
+            yield _changed(node, attr="proved")
+        case ast.Call(func=ast.Name(id="need" | "close" | "beyond_reach" | "_compare")):
+            yield ast.Constant(None)
+        case ast.Call(func=ast.Name(id=name) as function) if name in RENAMES:
+            yield _changed(node, func=_changed(function, id=RENAMES[name]))
+        case ast.Call(func=ast.Attribute(attr=name) as function) if name in RENAMES:
+            yield _changed(node, func=_changed(function, attr=RENAMES[name]))
+        case ast.Call(func=ast.Name(id="abs"), args=[value]):
+            yield value
+
+
+def _sites(node):
+    """Each (holder, key, child) below `node`, apart from messages and annotations."""
+    for field, value in ast.iter_fields(node):
+        places = enumerate(value) if isinstance(value, list) else [(field, value)]
+        for key, child in places:
+            prose = isinstance(child, ast.JoinedStr) or field in ("annotation", "returns")
+            if isinstance(child, ast.AST) and not prose:
+                yield (value if isinstance(value, list) else vars(node)), key, child
+                yield from _sites(child)
+
+
+def _brief(node):
+    return " ".join(ast.unparse(node).split())[:110]
+
+
+def mutants_of(path):
+    tree = ast.parse(path.read_text())
+    functions = [(node.name, node) for node in tree.body if isinstance(node, ast.FunctionDef)]
+    for owner in (node for node in tree.body if isinstance(node, ast.ClassDef)):
+        functions += [
+            (f"{owner.name}.{f.name}", f) for f in owner.body if isinstance(f, ast.FunctionDef)
+        ]
+    for name, function in functions:
+        seen = Counter()
+        for holder, key, node in list(_sites(function)):
+            options = [
+                (other, f"{_brief(node)} -> {_brief(other)}") for other in _alternatives(node)
+            ]
+            if isinstance(node, ast.If | ast.IfExp):
+                options += [
+                    (_changed(node, test=ast.Constant(value)), f"if {_brief(node.test)} -> {value}")
+                    for value in (False, True)
+                ]
+            for other, change in options:
+                seen[change] += 1
+                change += f" #{seen[change]}" if seen[change] > 1 else ""
+                holder[key] = other
+                mutated = ast.fix_missing_locations(copy.deepcopy(function))
+                holder[key] = node
+                where = node.test if isinstance(node, ast.If) else node
+                yield Mutant(path, name, range(where.lineno, where.end_lineno + 1), change, mutated)

@@ -1,0 +1,132 @@
+"""Mutation testing of the provers and the checker: python tests/mutation/run.py [PATTERN]
+
+The tests run once, to see which lines each reaches and to warm every import. Each mutant then
+meets the tests that reach it, in a forked process. A mutant that survives must be listed in
+harmless.txt. PATTERN is a regular expression that picks mutants by their description.
+"""
+
+import os
+import re
+import signal
+import sys
+import time
+from collections import Counter, defaultdict
+
+import pytest
+import torch
+from _pytest.runner import runtestprotocol
+from mutants import ROOT, mutants_of
+
+TARGETS = sorted(
+    path for name in ("proofs", "checker") for path in (ROOT / "symverify" / name).glob("*.py")
+)
+TESTS = ["proofs", "embeddings", "test_campaign.py", "test_cli.py"]
+TESTS += ["reporting/test_checker.py", "reporting/test_checker_guards.py"]
+SECONDS_EACH = float(os.environ.get("SECONDS_EACH", "3"))
+
+
+class Mutating:
+    """A pytest plugin that replaces the loop over the tests."""
+
+    def __init__(self, mutants):
+        self.mutants, self.outcomes = mutants, {}
+        self.reaching, self.seconds = defaultdict(set), {}
+        self.kills = defaultdict(Counter)
+
+    def pytest_runtestloop(self, session):
+        self.items = session.items
+        for number in range(len(self.items)):
+            self.observe(number)
+        waiting, running = self.mutants[::-1], {}
+        while waiting or running:
+            while waiting and len(running) < len(os.sched_getaffinity(0)):
+                mutant = waiting.pop()
+                tests = self.tests_for(mutant)
+                running[self.fork(mutant, tests)] = mutant, tests
+            process, status = os.wait()
+            if process in running:
+                self.record(*running.pop(process), os.waitstatus_to_exitcode(status))
+        return True
+
+    def passes(self, number):
+        return not any(report.failed for report in runtestprotocol(self.items[number], log=False))
+
+    def observe(self, number):
+        files = set(map(str, TARGETS))
+
+        def trace(frame, *_):
+            if frame.f_code.co_filename not in files:
+                return None
+            self.reaching[frame.f_code.co_filename, frame.f_lineno].add(number)
+            return trace
+
+        sys.settrace(trace)
+        passed = self.passes(number)
+        sys.settrace(None)
+        start = time.perf_counter()
+        assert passed and self.passes(number), self.items[number].nodeid
+        self.seconds[number] = time.perf_counter() - start
+
+    def tests_for(self, mutant):
+        """Those that reach it, while time allows: first the ones that are quick, killing or specific."""
+        reaching = set().union(*(self.reaching[str(mutant.path), line] for line in mutant.lines))
+        kills, chosen, total = self.kills[mutant.path], [], 0.0
+
+        def cost(number):
+            own = "guards" in self.items[number].nodeid
+            return self.seconds[number] / (1 + 9 * own + 30 * kills[number])
+
+        for number in sorted(reaching, key=cost)[:250]:
+            if total < SECONDS_EACH:
+                chosen.append(number)
+                total += self.seconds[number]
+        return chosen
+
+    def fork(self, mutant, tests):
+        """The child's exit status is 0 if all `tests` pass, else one more than the failure's place."""
+        if process := os.fork():
+            return process
+        status = 255
+        try:
+            mutant.apply()
+            for place, number in enumerate(tests):
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                signal.alarm(int(4 + 5 * self.seconds[number]))
+                if not self.passes(number):
+                    status = place + 1
+                    break
+            else:
+                status = 0
+        finally:
+            os._exit(status)
+
+    def record(self, mutant, tests, status):
+        assert status != 255, f"could not run {mutant}"
+        if status > 0:
+            self.kills[mutant.path][tests[status - 1]] += 1
+        self.outcomes[mutant] = "survived" if status == 0 else "failed" if status > 0 else "hung"
+        print(
+            self.outcomes[mutant],
+            f"line {mutant.lines[0]}",
+            mutant,
+            file=sys.__stderr__,
+            flush=True,
+        )
+
+
+def main(pattern=""):
+    torch.set_num_threads(1)
+    listed = (ROOT / "tests" / "mutation" / "harmless.txt").read_text().splitlines()
+    unmutated = tuple(line.removesuffix("*") for line in listed if line.endswith(" *"))
+    mutants = [m for path in TARGETS for m in mutants_of(path) if not str(m).startswith(unmutated)]
+    mutants = [mutant for mutant in mutants if re.search(pattern, str(mutant))]
+    plugin = Mutating(mutants)
+    paths = [str(ROOT / "tests" / name) for name in TESTS]
+    pytest.main(["--tb=no", "--capture=sys", "-p", "no:cacheprovider", *paths], [plugin])
+    survivors = [str(m) for m in mutants if plugin.outcomes[m] == "survived"]
+    print(f"{len(mutants):,} mutants: {dict(Counter(plugin.outcomes.values()))}")
+    sys.exit("\n".join(f"not listed: {text}" for text in survivors if text not in listed) or 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
