@@ -52,10 +52,9 @@ def check_snap(subject: Subject, ledger: Ledger) -> bool:
             snapped &= operator == images
             continue
         if subject.kind == "signed":
-            operator = [
-                [x * signs[j] if images[j] == i else abs(x) for j, x in enumerate(row)]
-                for i, row in enumerate(operator)
-            ]
+            mains = (operator[i][j] * signs[j] for j, i in enumerate(images))
+            need(min(mains) >= 0, "the signs differ")
+            operator = [list(map(abs, row)) for row in operator]
         snapped &= _is_near(operator, images, record, Fraction(repr(tolerance)), subject.kind)
     text = f"each operator is within {tolerance:g} of one {_NOUNS[subject.kind]}"
     ledger.settle("snap", "stored", text, lambda _: snapped)

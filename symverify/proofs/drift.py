@@ -95,7 +95,10 @@ def prove_drift(
     with suppress(OutOfBudget):
         if run and run.broken_at and run.broken_at <= depth:
             matrices = exact.matrices if stored.matrices is None else stored.matrices
-            if replayed := _replay(form.rounded(matrices), exact, run, form, options, meter):
+            most = min(depth, 2 * run.broken_at + 64)
+            if replayed := _replay(
+                form.rounded(matrices), exact, run, form, options.tolerance, most, meter
+            ):
                 word = spell(from_path(stored.names, run.cycle))
                 return question.refuted(
                     f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {replayed[0]:,} commands "
@@ -110,7 +113,7 @@ def prove_drift(
 
 
 def _replay(
-    held: Floats, exact: Exact, run: Run, form: Format, options: Options, meter: Meter
+    held: Floats, exact: Exact, run: Run, form: Format, tolerance: float, most: int, meter: Meter
 ) -> tuple[int, float] | None:
     """The first depth at which the Torch executor passes the tolerance on `run`, and its error."""
     from symverify.floats.torch_run import TorchRun
@@ -118,12 +121,11 @@ def _replay(
     executor = TorchRun(held, form)
     state = truth = np.array(run.state)
     size = np.abs(truth).max()
-    most = min(options.depth or 0, 2 * (run.broken_at or 0) + 64)
     for depth, command in enumerate(islice(cycle(run.cycle), most), 1):
         if depth % 4_096 == 0:
             meter.tick(f"replaying the worst run ({depth:,} commands)")
         state = executor.step(command, state)
         truth = exact.matrices[command] @ truth
-        if (error := float(np.abs(state - truth).max() / size)) > options.tolerance:
+        if (error := float(np.abs(state - truth).max() / size)) > tolerance:
             return depth, error
     return None

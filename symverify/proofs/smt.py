@@ -107,7 +107,7 @@ def total(terms: Sequence[str]) -> str:
 
 
 def either(terms: Sequence[str]) -> str:
-    return f"(or {' '.join(terms)})" if len(terms) > 1 else terms[0] if terms else "false"
+    return f"(or false {' '.join(terms)})"
 
 
 def reals(names: Sequence[str]) -> str:

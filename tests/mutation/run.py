@@ -21,7 +21,7 @@ TARGETS = sorted(
     path for name in ("proofs", "checker") for path in (ROOT / "symverify" / name).glob("*.py")
 )
 TESTS = ["proofs", "embeddings", "test_campaign.py", "test_cli.py"]
-TESTS += ["reporting/test_checker.py", "reporting/test_checker_guards.py"]
+TESTS += [f"reporting/test_checker{part}.py" for part in ("", "_guards", "_limits")]
 SECONDS_EACH = float(os.environ.get("SECONDS_EACH", "3"))
 
 
@@ -73,7 +73,7 @@ class Mutating:
         kills, chosen, total = self.kills[mutant.path], [], 0.0
 
         def cost(number):
-            own = "guards" in self.items[number].nodeid
+            own = bool(re.search("_(guards|limits|edges)", self.items[number].path.name))
             return self.seconds[number] / (1 + 9 * own + 30 * kills[number])
 
         for number in sorted(reaching, key=cost)[:250]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from forging import document
 from hypothesis import given, settings
 from support import DATA, ROOT, S4, generator_sets, matrices
 
@@ -42,10 +43,6 @@ INERT = {
     "curve",
     "residual",
 }
-
-
-def document(report):
-    return json.loads(json.dumps(report.model_dump()))
 
 
 def alterations(value, path=()):

@@ -1,85 +1,18 @@
 """Each of the checker's tests, met by a forgery that it must name."""
 
-import base64
-import copy
-import hashlib
 import json
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+from forging import JOBS, NOT_WHOLLY_CHECKED, document, forged, restated, stored_bytes
 from safetensors.numpy import save_file
 from support import S3, S4, matrices
 
 import symverify
-from symverify import Presentation, verify
-from symverify.algebra.action import Action
+from symverify import verify
 from symverify.checker.groups import group_order
 from symverify.checker.recheck import recheck
-
-SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
-STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
-S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
-NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
-JOBS = {
-    "s3": lambda: verify(matrices(S3, 1e-3), "S3", depth=5, define="x = s1", claims="[x,s2] != 1"),
-    "exact": lambda: verify(S3, "S3", interval_system=True),
-    "s8": lambda: verify(S8, "S8"),
-    "blurred": lambda: verify(matrices(S3, 0.2), "S3"),
-    "tied": lambda: verify(np.full((2, 2), 0.5), snap_tolerance=2),
-    "quotient": lambda: verify([S4[0], S4[1], S4[0]], "S4"),
-    "braids": lambda: verify(S3, "<a,b | aba = bab>"),
-    "standard": lambda: verify(S3, STANDARD),
-    "unlike": lambda: verify(["(1,2)", "(1,2,3)"], STANDARD),
-    "signed": lambda: verify(SIGNED, "B2", kind="signed"),
-    "signed intervals": lambda: verify([[0.0, -1], [1, 0]], kind="signed", interval_system=True),
-    "signed exact": lambda: verify(S3, kind="signed"),
-    "function": lambda: verify(matrices([[1, 0], [0, 0]], 1e-4), kind="function"),
-    "no reset": lambda: verify([[0, 0, 2]], "<a | aa = a>", kind="function"),
-    "resets": lambda: verify(
-        {"a": [0, 0], "b": [1, 1]}, "<a,b | aa=a, bb=b, ab=b, ba=a>", kind="function"
-    ),
-    "flip": lambda: verify(
-        {"a": [1, 0], "b": [0, 0]}, "<a,b | a^-1=a, bb=b, ab=b>", kind="function"
-    ),
-    "longer monoid": lambda: verify([[1, 2, 1]], "<a | a^5 = a>", kind="function"),
-    "longer tail": lambda: verify([[0, 0]], "<a | a^3 = a^2>", kind="function"),
-    "group as monoid": lambda: verify(S3, "S3", kind="function"),
-    "mixers": lambda: verify(matrices(S3, 0.3), kind="doubly-stochastic", depth=9),
-    "gaining": lambda: verify(1.01 * matrices(S3) - 1e-4, kind="stochastic", depth=9),
-    "listed mixers": lambda: verify(S3, kind="stochastic"),
-    "recurrent": lambda: verify(NETWORK, "S3", kind="recurrent"),
-    "shrinking": lambda: verify(0.9999 * matrices(S3), depth=3),
-    "cut": lambda: verify(S3, dtype="tf32", tolerance=1e-4, depth=1),
-    "zeros": lambda: verify(matrices(S3), kind="stochastic"),
-    "a5": lambda: verify(["(2,4)(3,5)", "(1,2,3)"], "A5"),
-    "a4 x z2": lambda: verify(["(1,2,3)", "(2,3,4)", "(5,6)"]),
-    "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
-    "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
-    "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
-}
-NOT_WHOLLY_CHECKED = {"tied", "recurrent"}
-
-
-@cache
-def honest(name):
-    return json.dumps(JOBS[name]().model_dump())
-
-
-def forged(name, changes):
-    """A path's step is a key, an index, or a kind, which stands for the first claim of that kind."""
-    report = json.loads(honest(name))
-    for path, value in changes.items():
-        *steps, last = [
-            int(step) if step.lstrip("-").isdigit() else step for step in path.split(".")
-        ]
-        holder = report
-        for step in steps:
-            by_kind = isinstance(holder, list) and isinstance(step, str)
-            holder = next(c for c in holder if c["kind"] == step) if by_kind else holder[step]
-        holder[last] = value(holder[last]) if callable(value) else copy.deepcopy(value)
-    return report
 
 
 @pytest.mark.parametrize("name", JOBS)
@@ -99,23 +32,13 @@ def test_honest_reports_pass_and_no_verdict_can_be_turned(name):
         assert recheck(fewer).status != 0 or claim["kind"] == "derivation"
 
 
-def cut_off(stored):
-    data = base64.b64decode(stored["base64"])[:-4]
-    digest = hashlib.sha256(f"{stored['dtype']} {stored['shape']} ".encode() + data).hexdigest()
-    return stored | {"base64": base64.b64encode(data).decode(), "sha256": digest}
-
-
-def restated(text):
-    return {"specification.claims.0": text, "claims.equation.statement": text}
-
-
 STEPS = "claims.presents.evidence.steps"
 QUOTIENT = "claims.presents.evidence.quotient"
 FORGERIES = [
     ("s3", {"verdict": "refuted"}, "make the verdict"),
     ("s3", {"stored.sha256": "0"}, "digest"),
     ("s3", {"slots": 4}, "shapes"),
-    ("s3", {"stored": cut_off}, "cut off"),
+    ("s3", {"stored": stored_bytes(lambda data: data[:-4])}, "cut off"),
     ("s3", {"claims": lambda claims: [*claims, claims[0]]}, "no such claim"),
     ("s3", {"claims": lambda claims: claims[1:]}, "missing"),
     ("s3", {"specification.definitions": {"op1": "op2"}}, "twice"),
@@ -178,6 +101,46 @@ FORGERIES = [
     ("s3", {"safe_depth": 1, "drift.safe_depth": 1}, "safe depth differs"),
     ("s3", {"drift.bound.rate": 0.0}, "drift's rate"),
     ("s3", {"drift.mass": 0.0}, "mass"),
+    ("s3", {"stored": stored_bytes(lambda data: b"\xff" * 4 + data[4:])}, "not finite"),
+    ("s3", {"monoid": {"order": "6"}}, "out of place"),
+    ("s3", {"operators.0.images": [1, 0]}, "op1 is malformed"),
+    ("s3", {"operators.1.name": "op1"}, "shapes"),
+    ("s3", {"drift.run.state": [1.0, 0.0, 0.0], "drift.run.broken_at": 1}, "does not break"),
+    (
+        "s3",
+        {
+            "group.order": "7",
+            "claims.order.evidence.order": "7",
+            "claims.order.statement": "the operators generate a group of order 7",
+        },
+        "order differs",
+    ),
+    ("s3", {"group.name": "M3"}, "not that group"),
+    ("abelian", {"group.name": "Q2 x Q4"}, "not that group"),
+    ("order 4 twice", {"group.name": "Z2 x Z8"}, "not that group"),
+    ("s3", {STEPS: []}, "no steps"),
+    ("s8", {f"{STEPS}.1.subgroup.0": "op7"}, "leaves its subgroup"),
+    ("standard", {"specification.standard.0": [0, 0, 2]}, "standard action is malformed"),
+    ("quotient", {f"{QUOTIENT}.images.op1": lambda row: [-1, *row[1:]]}, "quotient is malformed"),
+    ("function", {"group": {"order": "4", "name": None, "orbits": []}}, "where there is none"),
+    ("function", {"drift.bound.step": 0.0}, "drift's step"),
+    ("function", {"operators.0.images": [1, -2]}, "op1 is malformed"),
+    ("function", {"operators.0.images": [1]}, "op1 is malformed"),
+    ("exact function", {"operators.0.images": [0, 0, 0]}, "images differ"),
+    ("no reset", {"claims.reset.evidence.slots": [0, -1]}, "slots are malformed"),
+    (
+        "longer monoid",
+        {"claims.presents.evidence.equation": "op1^-1 = op1"},
+        "has no inverse",
+    ),
+    ("signed", {"drift.mass": 0.0}, "keep no mass"),
+    ("signed", {"operators.0.images": [3, 0, 1, 2]}, "signs differ"),
+    ("signed", {"operators.0.images": [5, 0, 3, 2]}, "signs differ"),
+    ("mixers", {"mixing.mass": 0.0}, "products' mass"),
+    ("mixers", {"mixing.count": 3}, "shapes"),
+    ("mixers", {"group": {"order": "6"}}, "exact operators for mixers"),
+    ("losing", {"claims.drift.evidence.commands": 3}, "too long"),
+    ("losing", {"claims.drift.evidence.slot": 2}, "slot is malformed"),
     ("s3", {"drift.run.broken_at": 2}, "does not break"),
     ("s3", {"drift.run.broken_at": 99}, "sooner"),
 ]
@@ -211,7 +174,7 @@ def test_a_borrowed_digest(extension, write, orientation, tmp_path):
     paths, reports = [Path(tmp_path, f"{name}.{extension}") for name in "ab"], []
     for path, rows in zip(paths, ([[1, 2, 0], [1, 0, 2]], [[0, 1, 2], [1, 0, 2]])):
         write(path, matrices(rows, 1e-6))
-        reports.append(json.loads(json.dumps(verify(path, orientation=orientation).model_dump())))
+        reports.append(document(verify(path, orientation=orientation)))
     check = recheck(reports[0], paths[:1])
     assert (check.status, check.notes) == (0, [])
     assert "other files" in recheck(reports[0], paths[1:]).wrong[0]
@@ -221,7 +184,7 @@ def test_a_borrowed_digest(extension, write, orientation, tmp_path):
 
 
 def test_a_run_refutes_only_the_depths_that_it_reaches():
-    report = json.loads(json.dumps(verify(matrices(S3, 1e-5), depth=5).model_dump()))
+    report = document(verify(matrices(S3, 1e-5), depth=5))
     report["settings"]["depth"] = depth = report["drift"]["run"]["broken_at"] - 1
     assert depth > report["safe_depth"]
     drift = next(claim for claim in report["claims"] if claim["kind"] == "drift")
@@ -237,7 +200,7 @@ def test_time_and_huge_powers():
     report = verify(
         ["(1,2,3)", "(1,2)"], "<a,b | a^3000000000 = a^3, a^3, b^2, abab, a^3000000000 = b^2>"
     )
-    assert recheck(json.loads(json.dumps(report.model_dump()))).status == 0
+    assert recheck(document(report)).status == 0
 
 
 def test_files_that_are_only_matched_by_digest(tmp_path):
@@ -247,7 +210,7 @@ def test_files_that_are_only_matched_by_digest(tmp_path):
     symverify.save_model(symverify.train("Z3").model, tmp_path / "model.safetensors")
     for path in tmp_path.iterdir():
         report = verify(path, logits=path.stem == "logits")
-        check = recheck(json.loads(json.dumps(report.model_dump())), [path])
+        check = recheck(document(report), [path])
         assert (check.status, len(check.notes)) == (0, 1)
 
 
@@ -288,4 +251,4 @@ def puzzle_of_two_halves():
     ],
 )
 def test_honest_reports_at_the_edges(job):
-    assert recheck(json.loads(json.dumps(job().model_dump()))).status == 0
+    assert recheck(document(job())).status == 0

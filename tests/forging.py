@@ -1,0 +1,125 @@
+"""Honest reports of many kinds, and ways to alter them."""
+
+import base64
+import copy
+import hashlib
+import json
+from functools import cache
+
+import numpy as np
+from support import S3, S4, matrices
+
+from symverify import Presentation, verify
+from symverify.algebra.action import Action
+
+SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
+STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
+S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
+NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
+JOBS = {
+    "s3": lambda: verify(matrices(S3, 1e-3), "S3", depth=5, define="x = s1", claims="[x,s2] != 1"),
+    "exact": lambda: verify(S3, "S3", interval_system=True),
+    "s8": lambda: verify(S8, "S8"),
+    "blurred": lambda: verify(matrices(S3, 0.2), "S3"),
+    "tied": lambda: verify(np.full((2, 2), 0.5), snap_tolerance=2),
+    "quotient": lambda: verify([S4[0], S4[1], S4[0]], "S4"),
+    "braids": lambda: verify(S3, "<a,b | aba = bab>"),
+    "standard": lambda: verify(S3, STANDARD),
+    "unlike": lambda: verify(["(1,2)", "(1,2,3)"], STANDARD),
+    "signed": lambda: verify(SIGNED, "B2", kind="signed"),
+    "signed exact": lambda: verify(S3, kind="signed"),
+    "function": lambda: verify(matrices([[1, 0], [0, 0]], 1e-4), kind="function"),
+    "no reset": lambda: verify([[0, 0, 2]], "<a | aa = a>", kind="function"),
+    "resets": lambda: verify(
+        {"a": [0, 0], "b": [1, 1]}, "<a,b | aa=a, bb=b, ab=b, ba=a>", kind="function"
+    ),
+    "flip": lambda: verify(
+        {"a": [1, 0], "b": [0, 0]}, "<a,b | a^-1=a, bb=b, ab=b>", kind="function"
+    ),
+    "longer monoid": lambda: verify([[1, 2, 1]], "<a | a^5 = a>", kind="function"),
+    "longer tail": lambda: verify([[0, 0]], "<a | a^3 = a^2>", kind="function"),
+    "group as monoid": lambda: verify(S3, "S3", kind="function"),
+    "mixers": lambda: verify(matrices(S3, 0.3), kind="doubly-stochastic", depth=9),
+    "gaining": lambda: verify(1.01 * matrices(S3) - 1e-4, kind="stochastic", depth=9),
+    "listed mixers": lambda: verify(S3, kind="stochastic"),
+    "recurrent": lambda: verify(NETWORK, "S3", kind="recurrent"),
+    "shrinking": lambda: verify(0.9999 * matrices(S3), depth=3),
+    "cut": lambda: verify(S3, dtype="tf32", tolerance=1e-4, depth=1),
+    "zeros": lambda: verify(matrices(S3), kind="stochastic"),
+    "losing": lambda: verify(np.array([[0.5, 0.5], [0.5, 0.4]]), kind="stochastic", depth=2),
+    "growing": lambda: verify(np.array([[1.0, -0.1], [0, 1.1]]), kind="stochastic", depth=1),
+    "at the safe depth": lambda: verify(matrices(S3, 0.3), kind="stochastic", depth=0, tolerance=0),
+    "blurred claims": lambda: verify(matrices(S3, 0.2), define="x = op1", claims="x = 1", depth=1),
+    "blurred function": lambda: verify(np.array([[0.7, 0.8], [0.3, 0.2]]), kind="function"),
+    "exact function": lambda: verify({"a": [0, 0, 1]}, kind="function"),
+    "only relations": lambda: verify([S4[0], S4[1], S4[0]], "S4", relations_only=True),
+    "odd names": lambda: verify({"a b": "(1,2)", "c": "(2,3)"}, claims='"a b" @ c = (1,2,3)'),
+    "four apart": lambda: verify(["(1,2)", "(2,3)", "(3,4)", "(4,5)", "(5,6)"]),
+    "128 operators": lambda: verify(np.tile([1, 0, 2], (128, 1))),
+    "loosely snapped": lambda: verify(matrices(S3, 1e-3), snap_tolerance=0.9),
+    "signed leak": lambda: verify(SIGNED - np.float32(1e-3), kind="signed"),
+    "two orbits": lambda: verify(["(1,2)(4,5)", "(2,3)(5,6)"]),
+    "s4 and its sign": lambda: verify(["(1,2,3,4)(5,6)", "(1,2)(5,6)"]),
+    "odd giant": lambda: verify([[*range(1, 41), 0], [1, 0, *range(2, 41)]]),
+    "order 4 twice": lambda: verify(["(1,2,3,4)", "(5,6,7,8)"]),
+    "large group as monoid": lambda: verify(S8, "S8", kind="function"),
+    "group by its relations": lambda: verify(["(1,2)"], "<a | a^3 = a>"),
+    "untidy relators": lambda: verify(
+        S3, "<a,b | b*a^2*b^-1, b^2, a*a^-1, a^0, a^-1*b*b^-1*a, (a*b^-1)^3, (a*b)^-3000000000*a^2>"
+    ),
+    "power of a period": lambda: verify(["(1,2)", "()"], "<a,b | a*b*a, b, a^2>"),
+    "a5": lambda: verify(["(2,4)(3,5)", "(1,2,3)"], "A5"),
+    "a4 x z2": lambda: verify(["(1,2,3)", "(2,3,4)", "(5,6)"]),
+    "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
+    "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
+    "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
+}
+NOT_WHOLLY_CHECKED = {"tied", "recurrent"}
+
+
+@cache
+def honest(name):
+    return json.dumps(JOBS[name]().model_dump())
+
+
+def forged(name, changes):
+    """A path's step is a key, an index, or a kind, which stands for the first claim of that kind."""
+    report = json.loads(honest(name))
+    for path, value in changes.items():
+        *steps, last = [
+            int(step) if step.lstrip("-").isdigit() else step for step in path.split(".")
+        ]
+        holder = report
+        for step in steps:
+            by_kind = isinstance(holder, list) and isinstance(step, str)
+            holder = next(c for c in holder if c["kind"] == step) if by_kind else holder[step]
+        holder[last] = value(holder[last]) if callable(value) else copy.deepcopy(value)
+    return report
+
+
+def restated(text):
+    return {"specification.claims.0": text, "claims.equation.statement": text}
+
+
+def stored_bytes(change):
+    """Alter the stored operators' bytes, and give them the digest that fits."""
+
+    def altered(stored):
+        data = change(base64.b64decode(stored["base64"]))
+        digest = hashlib.sha256(f"{stored['dtype']} {stored['shape']} ".encode() + data).hexdigest()
+        return stored | {"base64": base64.b64encode(data).decode(), "sha256": digest}
+
+    return altered
+
+
+def passed_off(report, kind, **evidence):
+    """`report` with its claim of that `kind` said to be proved, on the given evidence."""
+    for claim in report["claims"]:
+        if claim["kind"] == kind:
+            claim |= {"verdict": "proved", "evidence": evidence}
+    verdicts = [claim["verdict"] for claim in report["claims"]]
+    return report | {"verdict": max(verdicts, key=["proved", "unknown", "refuted"].index)}
+
+
+def document(report):
+    return json.loads(json.dumps(report.model_dump()))
