@@ -71,8 +71,8 @@ def read_table(text: str, *, words: bool = False) -> Table:
     if not data:
         raise InputError("found no rows of numbers.")
     # Notes may follow the table, but a row in the middle of it is never skipped.
-    last = max(i for i, (_, cells) in enumerate(rows) if i == data[-1] or (sum(map(bool, cells)) > 1
-               and not _COMMENT.match(cells[0])))  # fmt: skip
+    full = (i for i, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1)
+    last = max([data[-1], *(i for i in full if not _COMMENT.match(rows[i][1][0]))])
     body = [row for row in rows[data[0] : last + 1] if not _COMMENT.match(row[1][0])]
     widths = [max(i + 1 for i, cell in enumerate(cells) if cell) for _, cells in body]
     width = Counter(widths).most_common(1)[0][0]
@@ -115,9 +115,8 @@ def _cells(line: str, separator: str | None) -> list[str]:
 def _is_data(cells: list[str], words: bool) -> bool:
     filled = [cell for cell in cells if cell]
     numbers = sum(map(is_number, filled))
-    return (len(filled) > 1 if words else numbers > len(filled) / 2) and not cells[0].startswith(
-        "#"
-    )
+    enough = len(filled) > 1 if words else numbers > len(filled) / 2
+    return enough and not cells[0].startswith("#")
 
 
 def _header(cells: list[str], width: int) -> list[str] | None:
@@ -126,8 +125,5 @@ def _header(cells: list[str], width: int) -> list[str] | None:
         cells = cells[1:]
     if len(cells) == width - 1:
         cells = ["", *cells]
-    return (
-        cells[:width]
-        if len(cells) >= width and sum(map(bool, cells)) >= max(2, width - 2)
-        else None
-    )
+    fits = len(cells) >= width and sum(map(bool, cells)) >= max(2, width - 2)
+    return cells[:width] if fits else None

@@ -43,6 +43,16 @@ JOBS = {
     "gaining": lambda: verify(1.01 * matrices(S3) - 1e-4, kind="stochastic", depth=9),
     "listed mixers": lambda: verify(S3, kind="stochastic"),
     "recurrent": lambda: verify(NETWORK, "S3", kind="recurrent"),
+    "merging machine": lambda: verify(
+        NETWORK | {"transitions": matrices([[0, 0, 1], [1, 2, 0]])}, kind="recurrent"
+    ),
+    "machine as monoid": lambda: verify(
+        NETWORK, "<a,b | aaa = a, bbb = b, ab = ba>", kind="recurrent"
+    ),
+    "no machine": lambda: verify(NETWORK, "S3", kind="recurrent", max_seconds=1e-9),
+    "one sign": lambda: verify(np.diag([-1.0, 1]), kind="signed"),
+    "coarse": lambda: verify(matrices(S3, 0.1), dtype="bfloat16", snap_tolerance=0.3, tolerance=1),
+    "cyclic": lambda: verify(["(1,2,3,4)"]),
     "shrinking": lambda: verify(0.9999 * matrices(S3), depth=3),
     "cut": lambda: verify(S3, dtype="tf32", tolerance=1e-4, depth=1),
     "zeros": lambda: verify(matrices(S3), kind="stochastic"),
@@ -74,7 +84,7 @@ JOBS = {
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
     "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
 }
-NOT_WHOLLY_CHECKED = {"tied", "recurrent"}
+NOT_WHOLLY_CHECKED = {"tied", "recurrent", "merging machine", "machine as monoid", "no machine"}
 
 
 @cache

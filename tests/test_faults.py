@@ -80,3 +80,16 @@ def test_ctrl_c_during_a_long_search(tmp_path):
         said = job.stderr.read()
     assert (job.returncode, "stopped" in said, "Traceback" in said) == (130, True, False)
     assert not (tmp_path / "r.json").exists()
+
+
+def test_ctrl_c_while_a_report_is_written(cli, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "ops.json").write_text(json.dumps(S3))
+    (tmp_path / "r.json").write_text("as it was")
+    monkeypatch.setattr("os.fsync", interrupt)
+    result = cli("verify", "ops.json", "--report", "r.json")
+    assert (result.status, "stopped" in result.err) == (130, True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["ops.json", "r.json"]
+    assert (tmp_path / "r.json").read_text() == "as it was"

@@ -50,6 +50,38 @@ def _merge(merged: Ints, queue: Ints, length: int, a: Int, b: Int) -> int:
     return length + 1
 
 
+@subroutine
+def _coincidence(
+    table: Ints,
+    merged: Ints,
+    queue: Ints,
+    pending: Ints,
+    at: Counters,
+    inverse: Ints,
+    columns: Ints,
+    front: Int,
+    back: Int,
+) -> int:
+    """Make `front` and `back` one coset, with all that follows. Return how many cosets that ends."""
+    done, length = 0, _merge(merged, queue, 0, front, back)
+    while done < length:
+        dead = queue[done]
+        done += 1
+        for y in columns:
+            if table[dead, y] == 0:
+                continue
+            a = _representative(merged, dead)
+            b = _representative(merged, table[dead, y])
+            table[table[dead, y], inverse[y]] = 0
+            if table[a, y] != 0:
+                length = _merge(merged, queue, length, b, table[a, y])
+            elif table[b, inverse[y]] != 0:
+                length = _merge(merged, queue, length, a, table[b, inverse[y]])
+            else:
+                _link(table, inverse, pending, at, a, y, b)
+    return length
+
+
 @Kernel
 def enumerate_cosets(
     table: Ints,
@@ -116,23 +148,10 @@ def enumerate_cosets(
             if j - i == 1:
                 _link(table, inverse, pending, at, front, letters[i], back)
             elif i == j and front != back:
-                done, length = 0, _merge(merged, queue, 0, front, back)
-                while done < length:
-                    dead = queue[done]
-                    done += 1
-                    steps += len(columns)
-                    for y in columns:
-                        if table[dead, y] == 0:
-                            continue
-                        a = _representative(merged, dead)
-                        b = _representative(merged, table[dead, y])
-                        table[table[dead, y], inverse[y]] = 0
-                        if table[a, y] != 0:
-                            length = _merge(merged, queue, length, b, table[a, y])
-                        elif table[b, inverse[y]] != 0:
-                            length = _merge(merged, queue, length, a, table[b, inverse[y]])
-                        else:
-                            _link(table, inverse, pending, at, a, y, b)
+                died = _coincidence(
+                    table, merged, queue, pending, at, inverse, columns, front, back
+                )
+                steps += died * len(columns)
             elif not defining:
                 steps -= j - i
 

@@ -16,6 +16,9 @@ from symverify.algebra.permutations import (
     restrict,
 )
 
+# In An and Sn, two elements in three have a cycle on over half of the points.
+_MOST_MISSES = 20
+
 
 def jordan_element(generators: Images) -> Images | None:
     """An element showing that a transitive group contains the alternating group, if one is found.
@@ -26,10 +29,15 @@ def jordan_element(generators: Images) -> Images | None:
     degree = generators.shape[1]
     if degree < 8:
         return None
-    for element in islice(random_elements(generators, Random(0)), 12 * degree.bit_length()):
+    elements = islice(random_elements(generators, Random(0)), 12 * degree.bit_length())
+    misses = 0
+    for element in elements:
         longest = max(map(len, cycles(element)), default=0)
         if degree < 2 * longest < 2 * (degree - 2) and _is_prime(longest):
             return element
+        misses = 0 if 2 * longest > degree else misses + 1
+        if misses == _MOST_MISSES:
+            break
     return None
 
 

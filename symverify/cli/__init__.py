@@ -6,6 +6,8 @@ import sys
 
 from symverify.errors import InputError, printable
 
+_INTERRUPTED = 130  # what Typer makes of Ctrl-C
+
 
 def run(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status."""
@@ -14,6 +16,8 @@ def run(arguments: list[str] | None = None) -> int:
     try:
         app(arguments, prog_name="symverify")
     except SystemExit as done:
+        if done.code == _INTERRUPTED:
+            return _fail("stopped", "interrupted. No file was left half written.", _INTERRUPTED)
         return int(done.code or 0)
     except InputError as error:
         return _fail("error", error, 2)

@@ -2,17 +2,23 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
-from symverify.errors import InputError, printable
-from symverify.files import write_atomically
+from symverify.errors import printable
+from symverify.files import by_extension, write_atomically
+
+if TYPE_CHECKING:
+    from symverify.jobs.audit import Finding
+
+Row = tuple[str, str, str, str]
 
 _HEADER = ("verdict", "checkpoint", "safe depth", "why, and what changed")
 _PASSES_SHOWN = 40
@@ -26,49 +32,51 @@ def audit(
     json: Json = None,
 ) -> None:
     """Verify every checkpoint that a policy names."""
-    from symverify.reporting import junit, markdown
-
-    for path in summaries or []:
-        if path.suffix.lower() not in (".md", ".xml"):
-            raise InputError(f"{path}: an audit's summary ends in .md or .xml.")
-    output = Output(json, [policy], summaries or [])
+    writers = {path: by_extension(path, _SUMMARIES, "a summary") for path in summaries or []}
+    output = Output(json, [policy], writers)
     with output.working() as progress:
         result = symverify.audit(policy, progress=progress)
-    findings = sorted(
-        result.findings, key=lambda finding: (finding.verdict == "proved", not finding.changes)
-    )
-    rows = [
-        (
-            f.verdict,
-            f.checkpoint,
-            _depth(f.safe_depth),
-            " ".join(filter(None, [f.reason, "; ".join(f.changes)])),
-        )
-        for f in findings
-    ]
-    counts = ", ".join(f"{n:,} {verdict}" for verdict, n in Counter(row[0] for row in rows).items())
+    findings = sorted(result.findings, key=lambda f: (f.verdict == "proved", not f.changes))
+    rows = list(map(_row, findings))
+    verdicts = Counter(finding.verdict for finding in findings)
+    counts = ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.items())
     headline = f"Audit {'passed' if result else 'failed'}: {counts}"
-    for path in summaries or []:
-        cases = (("symverify.audit", name, verdict, why) for verdict, name, _, why in rows)
-        page = "\n".join([f"## {headline}", "", *markdown.table(_HEADER, rows)])
-        write_atomically(
-            path, page if path.suffix.lower() == ".md" else junit.suite(str(policy), cases)
-        )
+    for path, write in writers.items():
+        write_atomically(path, write(rows, headline, policy))
     output.show(_table(rows, f"{headline}. Reports are in {result.reports}."))
     for finding in findings:
         if finding.verdict == "error":
             print(printable(f"error: {finding.checkpoint}: {finding.reason}"), file=sys.stderr)
-    output.finish(
-        {"verdict": result.verdict, "checkpoints": list(map(asdict, result.findings))},
-        result.verdict,
-    )
+    checkpoints = list(map(asdict, result.findings))
+    output.finish({"verdict": result.verdict, "checkpoints": checkpoints}, result.verdict)
 
 
-def _depth(depth: int | None) -> str:
-    return "" if depth is None else "no limit" if depth >= 10**15 else f"{depth:,}"
+def _row(finding: "Finding") -> Row:
+    from symverify.floats.drift import NO_LIMIT
+
+    depth = finding.safe_depth
+    shown = "" if depth is None else "no limit" if depth == NO_LIMIT else f"{depth:,}"
+    why = f"{finding.reason} {'; '.join(finding.changes)}".strip()
+    return finding.verdict, finding.checkpoint, shown, why
 
 
-def _table(rows: list[Any], footer: str) -> Any:
+def _markdown(rows: list[Row], headline: str, _: Path) -> str:
+    from symverify.reporting.markdown import table
+
+    return "\n".join([f"## {headline}", "", *table(_HEADER, rows)])
+
+
+def _junit(rows: list[Row], _: str, policy: Path) -> str:
+    from symverify.reporting.junit import suite
+
+    cases = (("symverify.audit", name, verdict, why) for verdict, name, _, why in rows)
+    return suite(str(policy), cases)
+
+
+_SUMMARIES: dict[str, Callable[[list[Row], str, Path], str]] = {".md": _markdown, ".xml": _junit}
+
+
+def _table(rows: list[Row], footer: str) -> Any:
     from rich.text import Text
 
     from symverify.reporting.lines import STYLES

@@ -1,6 +1,6 @@
 """The command that rechecks a report."""
 
-import json as json_format
+from json import loads
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +43,7 @@ def check(
             raise InputError("give a report to check, or --copy-checker.")
         return
     with blaming(report), reading("a JSON report"):
-        document = json_format.loads(as_text(read_bytes(report)))
+        document = loads(as_text(read_bytes(report)))
         if not isinstance(document, dict) or not document.keys() & {"claims", "schema_version"}:
             raise InputError("this is not a symverify report.")
     with output.working():

@@ -61,9 +61,6 @@ class Output:
             verdict = "refuted" if isinstance(reason, Refuted) else "unknown"
             print(f"{verdict}: {printable(str(reason))}", file=sys.stderr)
             self.finish({"verdict": verdict, "reason": str(reason)}, verdict)
-        except KeyboardInterrupt:
-            print("stopped: interrupted. No file was left half written.", file=sys.stderr)
-            raise typer.Exit(130) from None
 
 
 @contextmanager

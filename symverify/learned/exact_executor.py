@@ -12,6 +12,9 @@ from symverify.errors import InputError
 from symverify.learned.model import command_numbers
 
 _FOLDED_ENTRIES = 2**22
+# Torch cannot gather these, so their bits are moved as signed integers.
+_UNGATHERED = {torch.uint16, torch.uint32, torch.uint64}
+_UNGATHERED |= {dtype for name, dtype in vars(torch).items() if name.startswith("float8")}
 
 
 class ExactExecutor(nn.Module):
@@ -52,9 +55,7 @@ class ExactExecutor(nn.Module):
         if state.shape[-1] != sources.shape[-1]:
             raise InputError(f"the state has {state.shape[-1]} slots, not {sources.shape[-1]}.")
         state, sources = torch.broadcast_tensors(state, sources)
-        if state.dtype in (torch.uint16, torch.uint32, torch.uint64) or "float8" in str(
-            state.dtype
-        ):
-            bits = getattr(torch, f"int{8 * state.element_size()}")  # Torch cannot gather these
+        if state.dtype in _UNGATHERED:
+            bits = getattr(torch, f"int{8 * state.element_size()}")
             return state.view(bits).gather(-1, sources).view(state.dtype)
         return state.gather(-1, sources)

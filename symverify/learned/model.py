@@ -56,11 +56,11 @@ def command_numbers(names: Sequence[str], word: Sequence[str] | Tensor) -> Tenso
     if isinstance(word, Tensor):
         return word
     number = {name: index for index, name in enumerate(names)}
-    for name in set(word) - set(names):
-        raise InputError(
-            f"{name!r} is not a command ({listing(names)}).{did_you_mean(str(name), names)}"
-        )
-    return torch.tensor([number[name] for name in word], dtype=torch.long)
+    try:
+        return torch.tensor([number[name] for name in word], dtype=torch.long)
+    except KeyError as error:
+        hint = did_you_mean(str(error.args[0]), names)
+        raise InputError(f"{error} is not a command ({listing(names)}).{hint}") from None
 
 
 def description_in(metadata: Mapping[str, str], kind: str, newest: int) -> dict[str, Any]:

@@ -82,9 +82,8 @@ def read_matrix(text: str) -> NDArray[Any]:
         width -= 1
     if table.header and labelled and sorted(table.header[1:width]) == sorted(first_column):
         return table.numbers([table.header.index(label, 1) for label in first_column])
-    if (
-        not first_column[0] and len(rows) == width and first_column[1] in ("0", "1")
-    ):  # pandas: an empty corner, then 0, 1, 2, ...
+    if not first_column[0] and len(rows) == width and first_column[1] in ("0", "1"):
+        # pandas writes an empty corner, then 0, 1, 2, ...
         rows[0][0] = "0"
         return _without_labels(table.numbers(list(range(width))), rows=1, columns=1)
     values = table.numbers(list(range(labelled, width)))

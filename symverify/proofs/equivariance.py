@@ -29,9 +29,8 @@ def prove_equivariant(
     values = weights.astype(float).ravel()
     try:
         meter.reserve(48 * weights.size * len(source.names), "finding the orbits of the entries")
-        moves = (target.images[:, :, None] * source.degree + source.images[:, None]).reshape(
-            len(source.names), -1
-        )
+        entries = target.images[:, :, None] * source.degree + source.images[:, None]
+        moves = entries.reshape(len(source.names), -1)
         orbits = classes(weights.size, np.tile(np.arange(weights.size), len(moves)), moves.ravel())
         ends = [(orbit[values[orbit].argmin()], orbit[values[orbit].argmax()]) for orbit in orbits]
         spread, low, high = max((Fraction(values[b]) - Fraction(values[a]), a, b) for a, b in ends)

@@ -27,60 +27,79 @@ _FAINTEST = 1e-6
 
 
 def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Meter) -> Iterator[int]:
-    """Yield 1, 2, 3, ... for as long as every word of that length gives the machine's output."""
-    size, count = len(network.start), len(network.transitions)
-    relative = float(general_rounding(form, size)) + size * 2.0**-46
-    absolute = size**2 * form.underflow
-    scales = np.linalg.norm(np.abs(network.transitions), 2, axis=(1, 2))
-    errors = relative * scales + absolute
-    sizes = np.linalg.norm(network.readout, axis=1)
-    readout_errors = relative * sizes + absolute
+    """Yield 1, 2, 3, ... for as long as every word of that length gives the machine's output.
+
+    Each reached state has a cone, and a point in it that tells its two halves apart.
+    """
+    transitions, readout, size = network.transitions, network.readout, len(network.start)
+    scales = np.linalg.norm(np.abs(transitions), 2, axis=(1, 2))
+    sizes = np.linalg.norm(readout, axis=1)
+    errors, readout_errors = (_rounding(part, size, form) for part in (scales, sizes))
     limits = 2.0**form.scale * size**0.5, form.largest / (2 * max(1, scales.max(), sizes.max()))
-    length = np.linalg.norm(network.start[None], axis=1)
     lens = _lens(network)
-    points = network.start[None] / length
-    states = np.zeros(1, np.intp)
+
+    length = np.linalg.norm(network.start[None], axis=1)
+    states, points = np.zeros(1, np.intp), network.start[None] / length
     forms = 2.0**-44 * np.eye(size) - points[:, :, None] * points[:, None]
     magnitudes = Magnitudes.of(forms, points, length, length)
-    cost = count * len(machine.outputs) * (20 * size**3 + len(network.readout) * size**2)
-    meter.reserve(
-        64 * count * len(machine.outputs) * size * max(size, len(network.readout)),
-        "bounding the states",
-    )
-    for depth in range(1, max(2 * machine.radius, min(_LONGEST, int(_WORK / cost))) + 1):
+    if not magnitudes.within(*limits):
+        return
+    for depth in range(1, _affordable_depth(network, machine, meter) + 1):
         meter.tick(f"bounding the hidden states ({depth:,} commands)")
-        inflation = _blur(scales, errors)[:, None] * np.linalg.norm(forms, axis=(1, 2))
-        moved = network.transitions[:, None] @ forms @ network.transitions.mT[:, None]
-        forms = (moved + inflation[..., None, None] * np.eye(size)).reshape(-1, size, size)
-        points = (points @ network.transitions.mT).reshape(-1, size)
         states = machine.moves[:, states].ravel()
-        lengths = np.linalg.norm(points, axis=1)
-        if not (np.isfinite(forms).all() and lengths.all()):
+        moved = _moved(forms, points, transitions, _blur(scales, errors), lens)
+        if moved is None:
             return
-        axes = -np.linalg.eigvalsh(lens @ forms @ lens.T)[:, 0]
-        if not (axes > 0).all():
-            return
-        points, forms = points / lengths[:, None], forms / axes[:, None, None]
+        forms, points = moved
         reached, first, group = np.unique(states, return_index=True, return_inverse=True)
         forms = _joined(forms, group, lens)
-        gauges = np.linalg.eigh(lens @ forms @ lens.T)[1][:, :, 0] @ lens
-        gauges *= (np.sign((gauges * points[first]).sum(axis=1)) / np.linalg.norm(gauges, axis=1))[
-            :, None
-        ]
-        if not magnitudes.within(*limits):
-            return
-        magnitudes = magnitudes.after(
-            network.transitions, errors, group.reshape(count, -1), forms, gauges
-        )
+        gauges = _gauges(forms, points[first], lens)
+        by_command = group.reshape(len(transitions), -1)
+        magnitudes = magnitudes.after(transitions, errors, by_command, forms, gauges)
         outputs = machine.outputs[reached]
-        if not magnitudes.within(*limits) or not _outputs_hold(
-            network.readout, readout_errors, outputs, forms
+        if not (
+            magnitudes.within(*limits) and _outputs_hold(readout, readout_errors, outputs, forms)
         ):
             return
-        if ((points @ network.readout.T).argmax(axis=1) != outputs[group]).any():
+        if ((points @ readout.T).argmax(axis=1) != outputs[group]).any():
             return  # a margin that cannot vanish has the wrong sign on a part that was joined
         yield depth
         states, points = reached, points[first]
+
+
+def _affordable_depth(network: Recurrence, machine: Machine, meter: Meter) -> int:
+    size, labels = len(network.start), len(network.readout)
+    meter.reserve(64 * machine.moves.size * size * max(size, labels), "bounding the states")
+    cost = machine.moves.size * (20 * size**3 + labels * size**2)
+    return max(2 * machine.radius, min(_LONGEST, int(_WORK / cost)))
+
+
+def _rounding(norms: Floats, size: int, form: Format) -> Floats:
+    """What rounding, the executor's and that done here, adds to linear maps of those `norms`."""
+    return (general_rounding(form, size) + size * 2.0**-46) * norms + size**2 * form.underflow
+
+
+def _moved(
+    forms: Floats, points: Floats, transitions: Floats, blur: Floats, lens: Floats
+) -> tuple[Floats, Floats] | None:
+    """Each cone and its point after each command, rescaled. None if one is no longer a cone."""
+    size = points.shape[1]
+    inflation = blur[:, None] * np.linalg.norm(forms, axis=(1, 2))
+    forms = transitions[:, None] @ forms @ transitions.mT[:, None]
+    forms = (forms + inflation[..., None, None] * np.eye(size)).reshape(-1, size, size)
+    points = (points @ transitions.mT).reshape(-1, size)
+    lengths = np.linalg.norm(points, axis=1)
+    if not (np.isfinite(forms).all() and lengths.all()):
+        return None
+    axes = -np.linalg.eigvalsh(lens @ forms @ lens.T)[:, 0]
+    return (forms / axes[:, None, None], points / lengths[:, None]) if (axes > 0).all() else None
+
+
+def _gauges(forms: Floats, points: Floats, lens: Floats) -> Floats:
+    """For each cone, the unit functional along its axis that is positive at its point."""
+    gauges = np.linalg.eigh(lens @ forms @ lens.T)[1][:, :, 0] @ lens
+    signs = np.sign((gauges * points).sum(axis=1))
+    return gauges * (signs / np.linalg.norm(gauges, axis=1))[:, None]
 
 
 def _blur(size: Floats, error: Floats) -> Floats:
@@ -93,9 +112,8 @@ def _lens(network: Recurrence) -> Floats:
     centred = network.readout - network.readout.mean(axis=0)
     now = later = centred.T @ centred + 1e-100 * np.eye(len(network.start))
     for _ in range(32):
-        later = (network.transitions.mT @ later @ network.transitions).sum(
-            axis=0
-        ) + 1e-4 * now / np.trace(now)
+        later = (network.transitions.mT @ later @ network.transitions).sum(axis=0)
+        later += 1e-4 * now / np.trace(now)
         later /= np.trace(later)
     values, axes = np.linalg.eigh(later)
     return (axes * np.sqrt(np.maximum(values, 0) + _FAINTEST)).T
@@ -106,9 +124,8 @@ def _outputs_hold(readout: Floats, errors: Floats, outputs: Images, forms: Float
     margins = readout[outputs][:, None] - readout
     sizes = np.linalg.norm(readout, axis=1)
     slack = _blur(sizes[outputs][:, None] + sizes, errors[outputs][:, None] + errors)
-    values = ((margins @ forms) * margins).sum(axis=2) + slack * np.linalg.norm(forms, axis=(1, 2))[
-        :, None
-    ]
+    values = ((margins @ forms) * margins).sum(axis=2)
+    values += slack * np.linalg.norm(forms, axis=(1, 2))[:, None]
     values[np.arange(len(outputs)), outputs] = -1
     return bool((values < 0).all())
 

@@ -25,9 +25,8 @@ class Recurrence:
 
     def successors(self, states: Floats) -> Floats:
         """Each of `states` after each command, state by state, scaled to unit length."""
-        after = (states @ self.transitions.reshape(-1, len(self.start)).T).reshape(
-            -1, len(self.start)
-        )
+        size = len(self.start)
+        after = (states @ self.transitions.reshape(-1, size).T).reshape(-1, size)
         return after / np.maximum(np.linalg.norm(after, axis=1, keepdims=True), 1e-300)
 
 

@@ -16,9 +16,8 @@ def suite(title: str, cases: Iterable[Case]) -> str:
         case = ET.SubElement(tests, "testcase", classname=group, name=printable(name))
         if verdict != "proved":
             tag = "failure" if verdict == "refuted" else "error"
-            ET.SubElement(case, tag, type=verdict, message=printable(message)).text = printable(
-                message
-            )
+            text = printable(message)
+            ET.SubElement(case, tag, type=verdict, message=text).text = text
     for key, tag in {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}.items():
         tests.set(key, str(len(tests.findall(tag))))
     ET.indent(root)

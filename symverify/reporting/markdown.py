@@ -18,9 +18,8 @@ def escaped(text: str) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in rows]
-    rest = [f"{len(lines) - _MOST_ROWS:,} more rows are in the JSON.", ""] * (
-        len(lines) > _MOST_ROWS
-    )
+    more = len(lines) - _MOST_ROWS
+    rest = [f"{more:,} more rows are in the JSON.", ""] if more > 0 else []
     return [
         f"| {' | '.join(header)} |",
         "| --- " * len(header) + "|",

@@ -31,9 +31,8 @@ class Stored:
 
     @property
     def values(self) -> NDArray[Any]:
-        return np.frombuffer(base64.b64decode(self.base64), _encoding(self.dtype)).reshape(
-            self.shape
-        )
+        data = base64.b64decode(self.base64)
+        return np.frombuffer(data, _encoding(self.dtype)).reshape(self.shape)
 
 
 def _encoding(dtype: str) -> str:

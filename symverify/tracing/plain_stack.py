@@ -26,7 +26,7 @@ def plain_stack(module: nn.Module, commands: tuple[int, ...], transposed: bool) 
     }
     (node, *more), constraint = program.graph.output_node().args[0], None
     layers: list[tuple[Array, Array]] = []
-    expected = "softmax"
+    expected, batch = "softmax", len(inputs[0]) if inputs else 0
     while not more and node.op == "call_function" and not node.kwargs:
         source, shape = node.args[0], node.meta["val"].shape
         square = len(shape) == 3 and shape[1] == shape[2]
@@ -46,9 +46,7 @@ def plain_stack(module: nn.Module, commands: tuple[int, ...], transposed: bool) 
             expected = "relu" if offset.ndim == 1 else ""
         elif node.target is aten.relu.default and expected == "relu":
             expected = "linear"
-        elif node.target not in (aten.view.default, aten.clone.default) or shape[0] != len(
-            inputs[0]
-        ):
+        elif node.target not in (aten.view.default, aten.clone.default) or shape[0] != batch:
             return None
         node = source
     if constraint and expected == "relu" and node.name in signature.user_inputs:

@@ -1,8 +1,8 @@
 """Mutation testing of the provers and the checker: python tests/mutation/run.py [PATTERN]
 
 The tests run once, to see which lines each reaches and to warm every import. Each mutant then
-meets the tests that reach it, in a forked process. A mutant that survives must be listed in
-harmless.txt. PATTERN is a regular expression that picks mutants by their description.
+meets up to $SECONDS_EACH of the tests that reach it, in a forked process. One that survives must
+be listed in harmless.txt. PATTERN is a regular expression that picks mutants by their description.
 """
 
 import os
@@ -61,10 +61,12 @@ class Mutating:
             return trace
 
         sys.settrace(trace)
-        passed = self.passes(number)
+        self.passes(number)
         sys.settrace(None)
+        self.seconds[number] = 10
         start = time.perf_counter()
-        assert passed and self.passes(number), self.items[number].nodeid
+        _, status = os.waitpid(self.fork(None, [number]), 0)
+        assert status == 0, f"{self.items[number].nodeid} fails with no mutant"
         self.seconds[number] = time.perf_counter() - start
 
     def tests_for(self, mutant):
@@ -88,7 +90,8 @@ class Mutating:
             return process
         status = 255
         try:
-            mutant.apply()
+            if mutant:
+                mutant.apply()
             for place, number in enumerate(tests):
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
                 signal.alarm(int(4 + 5 * self.seconds[number]))
@@ -123,6 +126,7 @@ def main(pattern=""):
     plugin = Mutating(mutants)
     paths = [str(ROOT / "tests" / name) for name in TESTS]
     pytest.main(["--tb=no", "--capture=sys", "-p", "no:cacheprovider", *paths], [plugin])
+    assert len(plugin.outcomes) == len(mutants), "the run stopped early"
     survivors = [str(m) for m in mutants if plugin.outcomes[m] == "survived"]
     print(f"{len(mutants):,} mutants: {dict(Counter(plugin.outcomes.values()))}")
     sys.exit("\n".join(f"not listed: {text}" for text in survivors if text not in listed) or 0)

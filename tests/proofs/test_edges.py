@@ -1,5 +1,6 @@
 """Cases on which a small slip in a prover would change a verdict or a proved figure."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import models
@@ -222,3 +223,35 @@ def test_non_negativity_through_a_long_chain_of_transfers(monkeypatch):
 
     monkeypatch.setattr(construction, "replays", lambda *_: [])
     assert prove_conservation(models.Formula(chain), X, non_negative=True)
+
+
+@pytest.mark.parametrize(
+    "factor", [lambda z: 1 + (-z.softmax(1)[:, -1]).relu(), lambda z: (e := z[:, 0].exp()) / e]
+)
+def test_a_balance_that_needs_the_range_of_a_gate(factor):
+    assert prove_conservation(models.Formula(lambda x, z: x * factor(z.tanh())), X)
+
+
+def test_a_group_of_functions_may_have_a_huge_power():
+    assert verify({"a": [1, 0]}, "<a | a^2, a^3000000>", kind="function", max_megabytes=1)
+
+
+def test_a_standard_action_on_other_slots():
+    standard = Action(("a", "b"), np.array(S3))
+    group = symverify.Presentation(("a", "b"), (), standard=standard, complete=False)
+    assert verify(["(1,2)(4,5)", "(2,3)(4,5)"], group)
+    assert verify(["(1,2)(6,7)", "(1,2)(4,5)"], group).verdict == "refuted"
+
+
+def test_the_least_radius_is_named_and_no_failure_is_null():
+    claim = verify(DATA / "s4.pt", controller="mlp", command_noise=0.1).claims_of("robustness")[0]
+    assert "0.34" in claim.detail
+    model = symverify.train("Z3").model
+    model.controller.layers[-1].bias.data += 1e3 * model.operators().flatten()
+    (claim,) = verify(model, command_noise=0.1).claims_of("robustness")
+    assert claim.evidence["radii"]["r"] == {"proved": 1.0, "broken": None}
+
+
+def test_z3_in_a_new_thread():
+    with ThreadPoolExecutor() as threads:
+        assert threads.submit(verify, S3, "S3").result()

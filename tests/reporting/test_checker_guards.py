@@ -118,6 +118,8 @@ FORGERIES = [
     ("s3", {"group.name": "M3"}, "not that group"),
     ("abelian", {"group.name": "Q2 x Q4"}, "not that group"),
     ("order 4 twice", {"group.name": "Z2 x Z8"}, "not that group"),
+    ("cyclic", {"group.name": "Z2 x Z2"}, "not that group"),
+    ("exact", {"safe_depth": 10**16, "drift.safe_depth": 10**16}, "safe depth differs"),
     ("s3", {STEPS: []}, "no steps"),
     ("s8", {f"{STEPS}.1.subgroup.0": "op7"}, "leaves its subgroup"),
     ("standard", {"specification.standard.0": [0, 0, 2]}, "standard action is malformed"),

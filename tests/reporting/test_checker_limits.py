@@ -204,3 +204,19 @@ def test_only_a_confirmed_report_is_called_so_and_its_text_stays_text():
     )
     lines = describe(report, recheck(report))
     assert all(line.isprintable() and "confirmed" not in line for line in lines)
+
+
+def test_a_relator_that_cancels_makes_no_involution():
+    report = document(verify(["(1,2)"], "<a | a*a^-1>"))
+    steps = [{"subgroup": [], "index": 2}]
+    assert recheck(passed_off(report, "presents", steps=steps, last_order="1"), seconds=0.1).status
+
+
+def test_potentials_may_be_shifted():
+    shifted = {"drift.bound.potentials": lambda heights: [height - 1 for height in heights]}
+    assert recheck(forged("s3", shifted)).status == 0
+
+
+def test_operators_that_overflow_their_format_are_not_called_wrong():
+    report = verify(np.diag([-1e5, 1]), kind="stochastic", dtype="float16", depth=3)
+    assert recheck(document(report)).status == 3
