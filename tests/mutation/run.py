@@ -1,14 +1,15 @@
 """Mutation testing of the provers and the checker: python tests/mutation/run.py [PATTERN]
 
 The tests run once, to see which lines each reaches and to warm every import. Each mutant then
-meets up to $SECONDS_EACH of the tests that reach it, in a forked process. One that survives must
-be listed in harmless.txt. PATTERN is a regular expression that picks mutants by their description.
+meets the tests that reach it, in a forked process, and must fail one. Those that harmless.txt
+lists are not tried. PATTERN is a regular expression that picks mutants by their description.
 """
 
 import os
 import re
 import signal
 import sys
+import threading
 import time
 from collections import Counter, defaultdict
 
@@ -22,7 +23,7 @@ TARGETS = sorted(
 )
 TESTS = ["proofs", "embeddings", "test_campaign.py", "test_cli.py"]
 TESTS += [f"reporting/test_checker{part}.py" for part in ("", "_guards", "_limits")]
-SECONDS_EACH = float(os.environ.get("SECONDS_EACH", "3"))
+LAST_PLACE, BROKEN = 254, 255  # exit statuses
 
 
 class Mutating:
@@ -61,8 +62,10 @@ class Mutating:
             return trace
 
         sys.settrace(trace)
+        threading.settrace(trace)
         self.passes(number)
         sys.settrace(None)
+        threading.settrace(None)
         self.seconds[number] = 10
         start = time.perf_counter()
         _, status = os.waitpid(self.fork(None, [number]), 0)
@@ -70,25 +73,20 @@ class Mutating:
         self.seconds[number] = time.perf_counter() - start
 
     def tests_for(self, mutant):
-        """Those that reach it, while time allows: first the ones that are quick, killing or specific."""
-        reaching = set().union(*(self.reaching[str(mutant.path), line] for line in mutant.lines))
-        kills, chosen, total = self.kills[mutant.path], [], 0.0
+        """Those that reach it: first the ones that are quick, have killed, or aim at guards."""
 
         def cost(number):
-            own = bool(re.search("_(guards|limits|edges)", self.items[number].path.name))
-            return self.seconds[number] / (1 + 9 * own + 30 * kills[number])
+            aimed = bool(re.search("_(guards|limits|edges)", self.items[number].path.name))
+            return self.seconds[number] / (1 + 9 * aimed + 30 * self.kills[mutant.path][number])
 
-        for number in sorted(reaching, key=cost)[:250]:
-            if total < SECONDS_EACH:
-                chosen.append(number)
-                total += self.seconds[number]
-        return chosen
+        reaching = (self.reaching[str(mutant.path), line] for line in mutant.lines)
+        return sorted(set().union(*reaching), key=cost)
 
     def fork(self, mutant, tests):
         """The child's exit status is 0 if all `tests` pass, else one more than the failure's place."""
         if process := os.fork():
             return process
-        status = 255
+        status = BROKEN
         try:
             if mutant:
                 mutant.apply()
@@ -96,7 +94,7 @@ class Mutating:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
                 signal.alarm(int(4 + 5 * self.seconds[number]))
                 if not self.passes(number):
-                    status = place + 1
+                    status = min(place + 1, LAST_PLACE)
                     break
             else:
                 status = 0
@@ -104,7 +102,7 @@ class Mutating:
             os._exit(status)
 
     def record(self, mutant, tests, status):
-        assert status != 255, f"could not run {mutant}"
+        assert status != BROKEN, f"could not run {mutant}"
         if status > 0:
             self.kills[mutant.path][tests[status - 1]] += 1
         self.outcomes[mutant] = "survived" if status == 0 else "failed" if status > 0 else "hung"
@@ -120,16 +118,16 @@ class Mutating:
 def main(pattern=""):
     torch.set_num_threads(1)
     listed = (ROOT / "tests" / "mutation" / "harmless.txt").read_text().splitlines()
-    unmutated = tuple(line.removesuffix("*") for line in listed if line.endswith(" *"))
-    mutants = [m for path in TARGETS for m in mutants_of(path) if not str(m).startswith(unmutated)]
-    mutants = [mutant for mutant in mutants if re.search(pattern, str(mutant))]
+    prefixes = tuple(line.removesuffix("*") for line in listed if line.endswith(" *"))
+    mutants = [m for path in TARGETS for m in mutants_of(path) if re.search(pattern, str(m))]
+    mutants = [m for m in mutants if str(m) not in listed and not str(m).startswith(prefixes)]
     plugin = Mutating(mutants)
     paths = [str(ROOT / "tests" / name) for name in TESTS]
     pytest.main(["--tb=no", "--capture=sys", "-p", "no:cacheprovider", *paths], [plugin])
     assert len(plugin.outcomes) == len(mutants), "the run stopped early"
     survivors = [str(m) for m in mutants if plugin.outcomes[m] == "survived"]
     print(f"{len(mutants):,} mutants: {dict(Counter(plugin.outcomes.values()))}")
-    sys.exit("\n".join(f"not listed: {text}" for text in survivors if text not in listed) or 0)
+    sys.exit("\n".join(f"survived: {text}" for text in survivors) or 0)
 
 
 if __name__ == "__main__":
