@@ -74,23 +74,26 @@ def _is_altered(part: nn.Module) -> bool:
     return any((*hooks, *shared_hooks)) or bool(vars(part).keys() & {"forward", "operators"})
 
 
-def from_stack(module: nn.Module, constraint: str) -> OperatorSet:
-    """Read `module` as a Linear/ReLU stack, once it is seen to emit that stack's logits or operators."""
+def as_emitter(module: nn.Module, constraint: str) -> nn.Module:
+    """`module`, said to be a Linear/ReLU stack, with whatever it still needs to emit operators.
+
+    Its weights only show whether it ends in logits or operators. Claims are about the module itself.
+    """
     model = _stack(module.state_dict(), constraint)
     (commands,) = commands_for(model)
     with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
         device = next(module.parameters()).device
         output = module(commands.to(device)).cpu().flatten()
-        expected = model.controller(commands).flatten(), model.operators().flatten()
+        logits = model.controller(commands)
     slack = 64 * torch.finfo(commands.dtype).eps
-    if not any(
-        output.shape == values.shape and (output - values).abs().max() <= slack * values.abs().max()
-        for values in expected
-    ):
-        raise InputError(
-            "the module does not compute a Linear/ReLU stack of its weights. Leave out `controller`."
-        )
-    return from_trained(model)
+    for values, ending in ((model.constraint(logits), []), (logits, [model.constraint])):
+        if output.numel() == values.numel() and (
+            (output - values.flatten()).abs().max() <= slack * values.abs().max()
+        ):
+            return nn.Sequential(module, nn.Flatten(), nn.Unflatten(1, logits.shape[1:]), *ending)
+    raise InputError(
+        "the module does not compute a Linear/ReLU stack of its weights. Leave out `controller`."
+    )
 
 
 def from_controller(controller: Controller, constraint: str) -> OperatorSet:

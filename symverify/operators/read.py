@@ -138,7 +138,8 @@ def _from_module(module: Any, options: Options) -> OperatorSet:
     if isinstance(module, Controller):
         return _oriented(networks.from_controller(module, options.constraint), options)
     if options.controller:
-        return _oriented(networks.from_stack(module, options.constraint), options)
+        module = networks.as_emitter(module, options.constraint)
+        options = replace(options, logits=False, axis=None)
     as_emitted = not options.logits and options.axis is None
     return replace(
         interpret(networks.emitted(module), options), module=module if as_emitted else None

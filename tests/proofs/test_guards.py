@@ -338,3 +338,12 @@ def test_signed_slots_past_what_a_chain_can_number():
 def test_whole_numbers_that_a_float_would_round_together():
     with pytest.raises(symverify.InputError, match="at most"):
         prove_equivariance(np.array([[2**60, 2**60 + 1]]), [[1, 0]], {"op1": [0]})
+
+
+@pytest.mark.parametrize("emits", ["operators", "logits"])
+def test_a_module_that_is_said_to_be_a_plain_stack_is_still_the_one_proved(emits):
+    (whole := models.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
+    module = whole if emits == "operators" else whole.controller
+    assert verify(module, controller="mlp", command_noise=0.1)
+    module.register_forward_pre_hook(lambda _, x: (x[0] + 1e4 * (x[0] - x[0].round()),))
+    assert verdict(verify(module, controller="mlp", command_noise=0.1), "robustness") == "unknown"
