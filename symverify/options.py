@@ -81,9 +81,13 @@ class Options:
                 raise InputError(f"{name!r} is not an option.{did_you_mean(name, known)}")
         return cls(**given)
 
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.max_seconds, self.max_megabytes)
+
     def meter(self, progress: Progress | None = None) -> Meter:
         """The budget, starting now."""
-        return Meter(Budget(self.max_seconds, self.max_megabytes), progress)
+        return Meter(self.budget, progress)
 
 
 def _real(value: Any) -> bool:

@@ -47,9 +47,13 @@ def monoid_fault(table: Images) -> str | None:
     return None
 
 
-def group_fault(table: Images) -> str | None:
+def _inverse_fault(table: Images) -> str | None:
     stuck = ~(table == identity_of(table)).any(axis=1)
-    return monoid_fault(table) or (f"{stuck.argmax()} has no inverse" if stuck.any() else None)
+    return f"{stuck.argmax()} has no inverse" if stuck.any() else None
+
+
+def group_fault(table: Images) -> str | None:
+    return monoid_fault(table) or _inverse_fault(table)
 
 
 def table_presentation(
@@ -75,5 +79,5 @@ def table_presentation(
         for a in elements[1:]
         for b in generators
     ]
-    is_monoid = not (table == one).any(axis=1).all()
+    is_monoid = _inverse_fault(table) is not None
     return Presentation(tuple(labels), (Relation(labels[one]), *products), is_monoid=is_monoid)

@@ -96,4 +96,4 @@ def cayley(
         raise InputError("--radius cannot be negative.")
     settings = Options.of(options)
     action = snapped(operators, settings, signed=True).action
-    return Cayley(action, inverses, radius, settings.meter().budget, progress)
+    return Cayley(action, inverses, radius, settings.budget, progress)

@@ -55,7 +55,7 @@ def prove_law(statement: str, dim: int, scale: float, prover: Prover) -> Claim:
     arguments, and NaN is an arbitrary value. A model is replayed in floats before it is reported.
     """
     question = Question("law", "exact", statement)
-    (non_zero, sides) = LAWS[statement]
+    non_zero, sides = LAWS[statement]
     logs: list[tuple[Any, Any]] = []
 
     def log(argument: Any) -> Any:
