@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -111,3 +112,13 @@ def _without_labels(values: NDArray[Any], rows: int, columns: int) -> NDArray[An
                 "square, apart from a header or an index that counts 0, 1, 2 or 1, 2, 3."
             )
     return values[rows:, columns:]
+
+
+TEXT_READERS: dict[str, Callable[[str], Any]] = {
+    ".json": read_json,
+    **dict.fromkeys((".csv", ".tsv"), read_matrix),
+    **dict.fromkeys((".txt", ".gap", ".g", ".dat", ""), read_text),
+    **dict.fromkeys((".m", ".mag", ".magma", ".sage"), read_text),
+    **{f".m{number}": read_text for number in range(1, 10)},
+}
+"""The reader of the decoded text of a file, by its lower-case extension."""
