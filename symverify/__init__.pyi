@@ -40,7 +40,6 @@ from .learned.model import OperatorModel as OperatorModel
 from .learned.model import load_model as load_model
 from .learned.model import save_model as save_model
 from .learned.training import Training as Training
-from .options import Options as Options
 from .proofs.claim import Claim as Claim
 from .reporting.graph_files import save_graph as save_graph
 from .reporting.report import Report as Report

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Inverses, Json, Operators, reads_operators
-from symverify.errors import count, listing, printable
+from symverify.errors import InputError, count, listing, printable
 from symverify.exact import brief, digits
 from symverify.files import write_atomically
 
@@ -28,6 +28,8 @@ def cayley(
     """Find the growth and diameter of the Cayley graph, and export or draw it."""
     from symverify.reporting.graph_files import graph_writer, save_graph
 
+    if schreier and radius is not None:
+        raise InputError("--radius would have no effect on the graph on slots. Leave it out.")
     output = Output(json, operators, out or [])
     for path in out or []:
         graph_writer(path)

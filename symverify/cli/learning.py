@@ -10,7 +10,7 @@ import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
 from symverify.errors import InputError, count, printable
-from symverify.options import Constraint
+from symverify.settings import Constraint
 
 
 def demo(

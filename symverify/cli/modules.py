@@ -12,7 +12,7 @@ from symverify import limits
 from symverify.cli.proving import Reports, deliver, report_output
 from symverify.cli.shared import Json, split
 from symverify.errors import InputError, blaming, reading
-from symverify.options import Dtype, Options
+from symverify.settings import Dtype, Settings
 
 
 def conserve(
@@ -26,7 +26,7 @@ def conserve(
     weights: Annotated[str | None, Option(metavar="1,2", help="Weights on the slots.")] = None,
     non_negative: Annotated[bool, Option("--non-negative", help="Also prove that.")] = False,
     rounding: Annotated[Dtype | None, Option(help="Bound the total's rounding error.")] = None,
-    max_seconds: float = Options.max_seconds,
+    max_seconds: float = Settings.max_seconds,
     report: Reports = None,
     json: Json = None,
 ) -> None:

@@ -9,7 +9,7 @@ import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json, Operators, proves_claims, reads_operators
 from symverify.errors import listing
-from symverify.options import Options
+from symverify.settings import MapSettings
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -59,7 +59,7 @@ def equivariance(
     target: Annotated[Path | None, Argument(help="Those on its output, if they differ.")] = None,
     tolerance: Annotated[
         float, Option(help="The error allowed in each entry.")
-    ] = Options.tolerance,
+    ] = MapSettings.tolerance,
     report: Reports = None,
     json: Json = None,
     **options: Any,

@@ -6,10 +6,10 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from symverify.errors import InputError
-from symverify.options import Constraint, Dtype, Kind, Options, Orientation
+from symverify.settings import Constraint, Dtype, Kind, Orientation, PermutationSettings
 
 Operators = Annotated[
     list[Path],
@@ -30,7 +30,9 @@ _READING: dict[str, Any] = {
     "model": Annotated[
         str | None, Option(metavar="FILE.py:NAME", help="Load the weights into your own class.")
     ],
-    "constraint": Annotated[Constraint, Option(help="What follows --controller or --logits.")],
+    "constraint": Annotated[
+        Constraint | None, Option(help="What follows --controller or --logits.")
+    ],
     "logits": Annotated[bool, Option("--logits", help="The file holds logits, not operators.")],
     "key": Annotated[str | None, Option(help="The item to read from a file that holds several.")],
     "axis": Annotated[int | None, Option(help="The axis along which operators are stacked.")],
@@ -71,16 +73,23 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
     """Give `command` the options in `table`. It receives those that were given as `**options`."""
 
     @wraps(command)
-    def wrapped(**arguments: Any) -> None:
-        parsers: dict[str, Callable[[Any], Any]] = {"names": split, "bind": _binding}
-        for name, parse in parsers.items():
-            if arguments.get(name) is not None:
-                arguments[name] = parse(arguments[name])
-        command(**{k: v for k, v in arguments.items() if v is not None or k not in table})
+    def wrapped(context: Context, **arguments: Any) -> None:
+        for name in table:
+            source = context.get_parameter_source(name)
+            if source is None or source.name == "DEFAULT":
+                del arguments[name]
+        parsers: dict[str, Callable[[Any], Any]] = {"names": _names, "bind": _binding}
+        for name in parsers.keys() & arguments.keys():
+            arguments[name] = parsers[name](arguments[name])
+        command(**arguments)
 
-    own = list(inspect.signature(command).parameters.values())[:-1]
+    context = inspect.Parameter(
+        "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Context
+    )
+    own = [context, *list(inspect.signature(command).parameters.values())[:-1]]
     defaults = {
-        name: None if value in ((), {}) else value for name, value in vars(Options()).items()
+        name: None if value in ((), {}) else value
+        for name, value in vars(PermutationSettings()).items()
     }
     shared = [
         inspect.Parameter(
@@ -101,9 +110,15 @@ def split(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
+def _names(text: str) -> list[str]:
+    if not split(text):
+        raise InputError("--names lists the operators' names, as in --names AB,BC.")
+    return split(text)
+
+
 def _binding(texts: list[str]) -> dict[str, str]:
     pairs = [item.partition("=") for text in texts for item in split(text)]
     binding = {generator.strip(): operator.strip() for generator, _, operator in pairs}
-    if len(binding) < len(pairs) or not all(binding.values()):
+    if not 0 < len(binding) == len(pairs) or not all(binding.values()):
         raise InputError("--bind names each generator once, as in --bind s1=AB,s2=BC.")
     return binding

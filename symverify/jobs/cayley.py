@@ -15,10 +15,10 @@ from symverify.algebra.group import generate
 from symverify.algebra.growth import growth
 from symverify.algebra.permutations import Images
 from symverify.budget import Budget, Meter, Progress
-from symverify.errors import InputError, OutOfBudget
+from symverify.errors import OutOfBudget
 from symverify.exact import brief
 from symverify.jobs.snapped import snapped
-from symverify.options import Options
+from symverify.settings import CayleySettings
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -92,8 +92,6 @@ def cayley(
     >>> cayley(["(1,2)", "(2,3)"]).growth
     [1, 2, 2, 1]
     """
-    if radius is not None and radius < 0:
-        raise InputError("--radius cannot be negative.")
-    settings = Options.of(options)
-    action = snapped(operators, settings, signed=True).action
-    return Cayley(action, inverses, radius, settings.budget, progress)
+    settings = CayleySettings.of(options | {"inverses": inverses, "radius": radius}, "cayley")
+    action = snapped(operators, settings).action
+    return Cayley(action, settings.inverses, settings.radius, settings.budget, progress)

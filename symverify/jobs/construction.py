@@ -14,10 +14,10 @@ from symverify.budget import Budget, Meter, Progress
 from symverify.errors import InputError, OutOfBudget, listing
 from symverify.floats.formats import FORMATS
 from symverify.jobs.reports import build_report
-from symverify.options import Dtype, Options
 from symverify.proofs import construction
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
+from symverify.settings import Dtype, one_of
 from symverify.tracing.balance import Applied, Balance, Balanced, call_once, replays, weighted_total
 from symverify.tracing.trace import Trace, trace
 
@@ -50,7 +50,8 @@ def prove_conservation(
         raise InputError(f"expected a Torch module, not a {title}.")
     if sum(given is not None for given in (weights, balance, rounding)) > 1:
         raise InputError("give at most one of weights, balance and rounding.")
-    Options(dtype=rounding)
+    if rounding is not None:
+        one_of(Dtype).checked("--rounding", rounding)
     signed = list(non_negative) if isinstance(non_negative, Sequence) else [0] * non_negative
     if not set(signed) <= set(range(max(len(inputs), 1))):
         raise InputError(f"non_negative lists positions among the {len(inputs)} inputs, from 0.")

@@ -15,11 +15,11 @@ from symverify.budget import Progress
 from symverify.errors import OutOfBudget, Refuted
 from symverify.exact import brief
 from symverify.jobs.snapped import Snapped, snapped
-from symverify.options import Options
 from symverify.proofs.claim import Claim
 from symverify.proofs.equations import Equations
 from symverify.proofs.relations import prove_relation
 from symverify.proofs.smt import Prover
+from symverify.settings import DeriveSettings
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def derive(
     >>> derive({"AB": "(1,2)", "BC": "(2,3)"}, "(A C)").length
     3
     """
-    settings = Options.of(options)
-    found, meter = snapped(operators, settings), settings.meter(progress)
+    settings = DeriveSettings.of(options | {"inverses": inverses}, "derive")
+    found, meter = snapped(operators, settings, target), settings.meter(progress)
     action = found.action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
     group = generate(action.images, meter)

@@ -10,15 +10,15 @@ from symverify.algebra.presentation import Presentation, bind
 from symverify.arrays import Floats, as_array, require_in_range
 from symverify.budget import Progress
 from symverify.errors import InputError, blaming
-from symverify.jobs.reports import build_report
-from symverify.jobs.snapped import snapped
+from symverify.jobs.reports import build_report, recorded
+from symverify.jobs.snapped import snap
 from symverify.operators.checkpoints import select
 from symverify.operators.operator_set import Source
-from symverify.operators.read import paths_in, read_file
-from symverify.options import Options
+from symverify.operators.read import paths_in, read_file, read_operators, require_used
 from symverify.proofs.equivariance import prove_equivariant
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
+from symverify.settings import TEXT, MapSettings
 
 
 def prove_equivariance(
@@ -39,11 +39,14 @@ def prove_equivariance(
     >>> prove_equivariance([[2.0, 1.0], [1.0, 2.0]], ["(1,2)"]).verdict
     'proved'
     """
-    started, settings = time.perf_counter(), Options.of(options)
-    matrix, inputs = _read_map(weights, key)
+    started, settings = time.perf_counter(), MapSettings.of(options, "equivariance")
+    matrix, inputs = _read_map(weights, None if key is None else TEXT.checked("--key", key))
     matrix = matrix.T if settings.orientation == "row" else matrix
-    before = snapped(source, settings, signed=True)
-    after = before if target is None else snapped(target, settings, signed=True)
+    given = [source] if target is None else [source, target]
+    actions = [read_operators(operators, settings) for operators in given]
+    require_used(settings, actions, [matrix])
+    before = snap(actions[0], settings)
+    after = before if target is None else snap(actions[1], settings)
     if matrix.shape != (after.stored.slots, before.stored.slots):
         raise InputError(
             f"the map has shape {matrix.shape}, but the target has {after.stored.slots} slots "
@@ -65,7 +68,7 @@ def prove_equivariance(
         title=inputs[0].name if inputs else "the map",
         subject="map",
         inputs=list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources])),
-        settings={"kind": settings.kind, "tolerance": settings.tolerance, "binding": binding},
+        settings=recorded(settings, actions) | {"binding": binding},
     )
 
 

@@ -9,7 +9,7 @@ from symverify.algebra.presentation import Presentation
 from symverify.budget import Progress
 from symverify.errors import OutOfBudget
 from symverify.jobs.snapped import snapped
-from symverify.options import Options
+from symverify.settings import GroupSettings
 
 
 def group_order(operators: Any, **options: Any) -> int:
@@ -18,14 +18,14 @@ def group_order(operators: Any, **options: Any) -> int:
     >>> group_order(["(1,2)", "(1,2,3,4,5)"])
     120
     """
-    settings = Options.of(options)
-    return generate(snapped(operators, settings, signed=True).action.images, settings.meter()).order
+    settings = GroupSettings.of(options, "group_order")
+    return generate(snapped(operators, settings).action.images, settings.meter()).order
 
 
 def is_member(operators: Any, target: Any, **options: Any) -> bool:
     """Whether some word in `operators` equals the permutation `target`."""
-    settings = Options.of(options)
-    action = snapped(operators, settings, signed=True).action
+    settings = GroupSettings.of(options, "is_member")
+    action = snapped(operators, settings, target).action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
     return images in generate(action.images, settings.meter())
 
@@ -34,8 +34,8 @@ def present(operators: Any, *, progress: Progress | None = None, **options: Any)
     """A presentation of the group that `operators` generate, proved as `verify` would prove it."""
     from symverify.jobs.verification import verify
 
-    settings = Options.of(options)
-    action = snapped(operators, settings, signed=True).action
+    settings = GroupSettings.of(options, "present")
+    action = snapped(operators, settings).action
     meter = settings.meter(progress)
     presentation = find_presentation(action, generate(action.images, meter).order, meter)
     budget = {"max_seconds": settings.max_seconds, "max_megabytes": settings.max_megabytes}

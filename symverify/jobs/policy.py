@@ -3,27 +3,26 @@
 import glob
 import os
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from symverify.algebra.presentation import Presentation
 from symverify.errors import InputError, blaming, did_you_mean, reading
 from symverify.files import PathLike, as_text, read_bytes
 from symverify.jobs.specification import read_presentation
+from symverify.jobs.verification import settings_for
 from symverify.operators.table_files import EXTENSIONS
-from symverify.options import Options
 from symverify.reporting.formats import renderer_for
 from symverify.reporting.report import Report, load_report
+from symverify.settings import NAMES, TEXT, TEXTS
 
-_OWN_KEYS: dict[str, Any] = {
-    "checkpoints": str | list[str],
-    "presentation": str,
-    "approved": str,
-    "reports": str,
-    "formats": list[str],
+_OWN_KEYS = {
+    "checkpoints": TEXTS,
+    "presentation": TEXT,
+    "approved": TEXT,
+    "reports": TEXT,
+    "formats": TEXTS,
 }
 
 
@@ -52,9 +51,9 @@ def read_policy(path: PathLike) -> Policy:
         with reading("valid TOML"):
             given = _checked(tomllib.loads(as_text(read_bytes(Path(path)))))
         options = {key: value for key, value in given.items() if key not in _OWN_KEYS}
+        settings_for(options, str)
         if "model" in options:
             options["model"] = str(folder / options["model"])
-        Options.of(options)
         text: Any = given.get("presentation")
         approved = given.get("approved")
         is_file = text and os.path.isfile(folder / text)  # noqa: PTH113
@@ -83,29 +82,23 @@ def read_policy(path: PathLike) -> Policy:
 
 
 def _checked(document: dict[str, Any]) -> dict[str, Any]:
-    types: dict[str, Any] = _OWN_KEYS | {option.name: option.type for option in fields(Options)}
-    given = {}
+    known, given = [*_OWN_KEYS, *NAMES], {}
     for written, value in document.items():
         key = {"as": "kind"}.get(written, written.replace("-", "_"))
-        if key not in types or key in given:
-            raise InputError(f"unknown or repeated key {written!r}.{did_you_mean(key, types)}")
-        try:
-            given[key] = TypeAdapter(types[key]).validate_python(value, strict=True)
-        except ValidationError as error:
-            raise InputError(
-                f"{written}: {error.errors()[0]['msg'].lower()}, not {value!r}."
-            ) from None
+        if key not in known or key in given:
+            raise InputError(f"unknown or repeated key {written!r}.{did_you_mean(key, known)}")
+        given[key] = _OWN_KEYS[key].checked(written, value) if key in _OWN_KEYS else value
     return given
 
 
 def _matches(
-    patterns: str | list[str] | None, folder: Path, own: list[Path], reports: Path
+    patterns: tuple[str, ...] | None, folder: Path, own: list[Path], reports: Path
 ) -> tuple[Path, ...]:
     if not patterns:
         raise InputError('it names no checkpoints. Add a line such as checkpoints = ["runs/*.pt"].')
     found: dict[Path, Path] = {}
     skipped = {file.resolve() for file in own}
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+    for pattern in patterns:
         names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
         paths = [folder / name for name in sorted(names)]
         kept = {

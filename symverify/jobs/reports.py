@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -10,12 +11,26 @@ from typing import Any
 import numpy as np
 import z3
 
+from symverify.operators.operator_set import OperatorSet
 from symverify.proofs.claim import Claim, worst
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
+from symverify.settings import Reading
 from symverify.version import __version__
 
 _version = cache(version)
+_IN_SPECIFICATION = ("bind", "define", "claims", "intended")
+_IF_USED = ("controller", "model", "constraint", "logits", "key", "axis", "names")
+
+
+def recorded(settings: Reading, read: Sequence[OperatorSet]) -> dict[str, Any]:
+    """The settings as a report gives them: of those for reading, only the ones that were used."""
+    left_out = (*_IN_SPECIFICATION, *_IF_USED)
+    found = {name: value for name, value in vars(settings).items() if name not in left_out}
+    found["max_megabytes"] = settings.budget.megabytes
+    for operators in read:
+        found |= operators.used
+    return found
 
 
 def build_report(prover: Prover, started: float, claims: list[Claim], **fields: Any) -> Report:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from symverify.algebra.action import Action
-from symverify.errors import InputError, OutOfBudget, Refuted
+from symverify.errors import OutOfBudget, Refuted
 from symverify.operators.operator_set import OperatorSet
-from symverify.operators.read import read_operators
-from symverify.options import Options
+from symverify.operators.read import read_operators, require_used
 from symverify.proofs.snapping import prove_snap
+from symverify.settings import Snapping
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,16 @@ class Snapped:
     action: Action
 
 
-def snapped(operators: Any, options: Options, *, signed: bool = False) -> Snapped:
-    """Read and snap `operators`. Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
-    if options.kind != "permutation" and not (signed and options.kind == "signed"):
-        raise InputError(f"this job does not take --as {options.kind}.")
-    stored = read_operators(operators, options)
-    snapping = prove_snap(stored, options.kind, options.snap_tolerance)
+def snapped(operators: Any, settings: Snapping, *targets: Any) -> Snapped:
+    """Read and snap a job's only `operators`. `targets` are the permutations that it also reads."""
+    stored = read_operators(operators, settings)
+    require_used(settings, [stored], targets)
+    return snap(stored, settings)
+
+
+def snap(stored: OperatorSet, settings: Snapping) -> Snapped:
+    """Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
+    snapping = prove_snap(stored, settings.kind, settings.snap_tolerance)
     if snapping.action is None:
         failure = Refuted if snapping.claim.verdict == "refuted" else OutOfBudget
         raise failure(f"{stored.title} does not snap. {snapping.claim.detail}")

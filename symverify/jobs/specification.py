@@ -16,7 +16,7 @@ from symverify.files import as_text, read_bytes
 from symverify.kinds.request import Request
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.table_files import EXTENSIONS, read_multiplication_table
-from symverify.options import Options
+from symverify.settings import Reading, Specified
 
 
 def read_presentation(given: Any, operators: Sequence[str] = ()) -> Presentation:
@@ -56,7 +56,13 @@ def read_presentation(given: Any, operators: Sequence[str] = ()) -> Presentation
         return parse_presentation(text)
 
 
-def read_request(operators: OperatorSet, given: Any, options: Options) -> Request:
+def read_request(operators: OperatorSet, given: Any, options: Reading) -> Request:
+    if not isinstance(options, Specified):
+        if given is not None:
+            raise InputError(
+                f"--as {options.kind} has no exact operators, so it takes no presentation."
+            )
+        return Request()
     if given is None:
         if options.bind or options.relations_only:
             raise InputError("--bind and --relations-only need a presentation. Add -p.")
@@ -73,7 +79,7 @@ def read_request(operators: OperatorSet, given: Any, options: Options) -> Reques
     return _with_claims(Request(written, presentation, binding, definitions), operators, options)
 
 
-def _with_claims(request: Request, operators: OperatorSet, options: Options) -> Request:
+def _with_claims(request: Request, operators: OperatorSet, options: Specified) -> Request:
     if not (options.define or options.claims or options.intended):
         return request
     from symverify.algebra.word_parser import WordParser

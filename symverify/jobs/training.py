@@ -7,7 +7,9 @@ from symverify.files import PathLike
 from symverify.learned.example_files import read_examples
 from symverify.learned.examples import Examples, sample_examples
 from symverify.learned.training import Training, fit
-from symverify.options import Constraint
+from symverify.settings import COUNT, Constraint, number, one_of
+
+_SEED = number("a whole number from 0 to 2^63 - 1", 0, 2**63 - 1, whole=True)
 
 
 def train(
@@ -25,8 +27,9 @@ def train(
     >>> train("S3").converged
     True
     """
-    if not 0 <= seed < 2**63:
-        raise InputError("--seed is a whole number from 0 to 2^63 - 1.")
+    seed = _SEED.checked("--seed", seed)
+    max_steps = COUNT.checked("--max-steps", max_steps)
+    one_of(Constraint).checked("--constraint", constraint)
     if name is not None and data is None and (action := library.lookup(name).standard):
         examples = sample_examples(action, seed)
     elif name is None and data is not None:

@@ -1,33 +1,52 @@
 """The main job: read, snap, prove, report."""
 
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from symverify.budget import Progress
-from symverify.jobs.reports import build_report
+from symverify.jobs.reports import build_report, recorded
 from symverify.jobs.specification import read_request
 from symverify.kinds import exact, recurrent, stochastic
-from symverify.operators.read import read_operators
-from symverify.options import Options
+from symverify.kinds.request import Findings
+from symverify.operators.read import read_operators, require_used
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
 from symverify.reporting.stored import Stored
+from symverify.settings import (
+    ExactSettings,
+    Executed,
+    FunctionSettings,
+    Kind,
+    MixerSettings,
+    PermutationSettings,
+    RecurrentSettings,
+    Specified,
+    flag,
+    one_of,
+)
 
-_KINDS = {
-    "permutation": exact.prove,
-    "signed": exact.prove,
-    "function": exact.prove,
-    "stochastic": stochastic.prove,
-    "doubly-stochastic": stochastic.prove,
-    "recurrent": recurrent.prove,
+_KINDS: dict[str, tuple[type[Executed], Callable[..., Findings]]] = {
+    "permutation": (PermutationSettings, exact.prove),
+    "signed": (ExactSettings, exact.prove),
+    "function": (FunctionSettings, exact.prove),
+    "stochastic": (MixerSettings, stochastic.prove),
+    "doubly-stochastic": (MixerSettings, stochastic.prove),
+    "recurrent": (RecurrentSettings, recurrent.prove),
 }
 _CONVENTIONS = {
     "matrices": "y = M @ x, after transposing any that were read with the row orientation",
     "images": "0-based; the content of slot j moves to slot images[j]",
     "words": "a*b does a, then b; a @ b is b*a; cycles are 1-based",
 }
-_IN_SPECIFICATION = ("names", "bind", "define", "claims", "intended")
+
+
+def settings_for(options: Mapping[str, Any], spelt: Callable[[str], str] = flag) -> Executed:
+    """The settings of the kind that `options` name."""
+    kind = options.get("kind")
+    kind = "permutation" if kind is None else one_of(Kind).checked(spelt("kind"), kind)
+    return _KINDS[kind][0].of(options, f"{spelt('kind')} {kind}", spelt)
 
 
 def verify(
@@ -41,15 +60,17 @@ def verify(
 
     `operators` is a path or a list of paths, a Torch module, a tensor or array, or a mapping from
     names to matrices, image lists or cycles. `presentation` is a library name, a file, text or a
-    multiplication table. `options` are the fields of `Options`.
+    multiplication table. `options` are those of the command line; one that would have no effect is an error.
 
     >>> verify({"AB": "(1,2)", "BC": "(2,3)"}, "S3").verdict
     'proved'
     """
-    started, settings = time.perf_counter(), Options.of(options)
+    started, settings = time.perf_counter(), settings_for(options)
     stored = read_operators(operators, settings)
     request = read_request(stored, presentation, settings)
-    if settings.command_noise is not None and stored.module is not None:
+    require_used(settings, [stored], _written_out(settings))
+    noisy = isinstance(settings, FunctionSettings) and settings.command_noise is not None
+    if noisy and stored.module is not None:
         from symverify.tracing.plain_stack import plain_stack
 
         commands = tuple(range(len(stored.names)))
@@ -57,7 +78,7 @@ def verify(
         stored = replace(stored, network=plain_stack(stored.module, commands, transposed))
     stored = stored.only(list(request.binding.values()) or stored.names)
     prover = Prover(settings.meter(progress))
-    found = _KINDS[settings.kind](stored, request, settings, prover)
+    found = _KINDS[settings.kind][1](stored, request, settings, prover)
     return build_report(
         prover,
         started,
@@ -67,6 +88,13 @@ def verify(
         inputs=list(stored.sources),
         stored=Stored.of(stored.values, stored.dtype),
         conventions=_CONVENTIONS,
-        settings={k: v for k, v in vars(settings).items() if k not in _IN_SPECIFICATION},
+        settings=recorded(settings, [stored]),
         **found,
     )
+
+
+def _written_out(settings: Executed) -> list[Any]:
+    """Whatever else may hold an image list, which the orientation applies to."""
+    if not isinstance(settings, Specified):
+        return []
+    return [*settings.define, *settings.claims, *settings.intended.values()]

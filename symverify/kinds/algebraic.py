@@ -12,7 +12,6 @@ from symverify.budget import Meter
 from symverify.errors import InputError, OutOfBudget
 from symverify.exact import digits
 from symverify.kinds.request import Findings, Request
-from symverify.options import Options
 from symverify.proofs.claim import Claim, worst
 from symverify.proofs.equations import Equations
 from symverify.proofs.hints import relation_hints
@@ -23,6 +22,7 @@ from symverify.proofs.presents import prove_presents
 from symverify.proofs.relations import prove_relation
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import GroupRecord, MonoidRecord
+from symverify.settings import PermutationSettings, Specified
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Structure:
 def prove_algebra(
     action: Action | None,
     request: Request,
-    options: Options,
+    options: Specified,
     prover: Prover,
     residuals: Sequence[float | None] = (),
 ) -> Findings:
@@ -61,17 +61,18 @@ def prove_algebra(
     found = _structure(action, as_monoid, meter) if action else _Structure()
     needless = options.relations_only and found.order is None
     claims += [claim for claim in found.claims if not (needless and claim.kind == "order")]
-    if options.interval_system:
+    if isinstance(options, PermutationSettings) and options.interval_system:
         claims += prove_action_intervals(action, found.order if found.group else None, meter)
     if given and not options.relations_only:
         claims.append(
             prove_presents(given, extended, relations, found.order, meter, as_monoid=as_monoid)
         )
-    notes = _hints(action, request, options) if action and worst(relations) == "refuted" else []
+    broken = worst(relations) == "refuted"
+    notes = _hints(action, request, options, meter) if action and broken else []
     return Findings(claims=claims, notes=notes, group=found.group, monoid=found.monoid)
 
 
-def _is_about_a_monoid(action: Action | None, request: Request, options: Options) -> bool:
+def _is_about_a_monoid(action: Action | None, request: Request, options: Specified) -> bool:
     """A machine that fails to merge its states must not turn a presented monoid into a group."""
     if action is None or options.kind != "recurrent":
         return options.kind == "function"
@@ -108,11 +109,12 @@ def _group(action: Action, meter: Meter) -> _Structure:
     return _Structure([counted], group.order, record)
 
 
-def _hints(action: Action, request: Request, options: Options) -> list[str]:
+def _hints(action: Action, request: Request, options: Specified, meter: Meter) -> list[str]:
     written = request.written
     if not (action.invertible and written and len(request.binding) == len(written.generators)):
         return []
-    return relation_hints(written, action.select(request.binding.values()), options.orientation)
+    bound = action.select(request.binding.values())
+    return relation_hints(written, bound, options.orientation, meter)
 
 
 def _extended(action: Action, request: Request) -> Action:

@@ -11,7 +11,6 @@ from symverify.kinds.request import Findings, Request
 from symverify.kinds.stochastic import fitting_kind
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.snap import Exact
-from symverify.options import Options
 from symverify.proofs import conservation, structure
 from symverify.proofs.claim import Claim
 from symverify.proofs.drift import measure_drift, prove_drift
@@ -21,14 +20,17 @@ from symverify.proofs.robustness import prove_robustness
 from symverify.proofs.smt import Prover
 from symverify.proofs.snapping import Snapping, prove_snap
 from symverify.reporting.report import OperatorRecord
+from symverify.settings import Conserving, ExactSettings, FunctionSettings
 
 
-def prove(stored: OperatorSet, request: Request, options: Options, prover: Prover) -> Findings:
+def prove(
+    stored: OperatorSet, request: Request, options: ExactSettings, prover: Prover
+) -> Findings:
     kind, meter = options.kind, prover.meter
     snapping = prove_snap(stored, kind, options.snap_tolerance)
     exact, action = snapping.exact, snapping.action
     claims = [snapping.claim]
-    if stored.matrices is not None and kind != "signed":
+    if stored.matrices is not None and isinstance(options, Conserving):
         tolerance = options.mass_tolerance
         claims.append(
             conservation.prove_stored_conservation(stored.names, stored.matrices, tolerance, prover)
@@ -41,7 +43,7 @@ def prove(stored: OperatorSet, request: Request, options: Options, prover: Prove
     floating = []
     if options.depth is not None:
         floating.append(prove_drift(stored, exact, drift, options, meter))
-    if options.command_noise is not None:
+    if isinstance(options, FunctionSettings) and options.command_noise is not None:
         images = exact.images if exact else None
         floating.append(prove_robustness(stored, images, options.command_noise, meter))
 
@@ -89,8 +91,9 @@ def _structure(
             )
 
 
-def _fitting_kind(stored: OperatorSet, options: Options) -> str | None:
+def _fitting_kind(stored: OperatorSet, options: ExactSettings) -> str | None:
     for kind in ("permutation", "signed", "function"):
         if kind != options.kind and prove_snap(stored, kind, options.snap_tolerance).exact:
             return kind
-    return fitting_kind(stored, options.mass_tolerance)
+    conserving = options if isinstance(options, Conserving) else Conserving()
+    return fitting_kind(stored, conserving.mass_tolerance)

@@ -7,16 +7,18 @@ from symverify.errors import InputError
 from symverify.kinds.algebraic import prove_algebra
 from symverify.kinds.request import Findings, Request
 from symverify.operators.operator_set import OperatorSet
-from symverify.options import Options
 from symverify.proofs.drift import format_of
 from symverify.proofs.recurrence import prove_machine, prove_tracking
 from symverify.proofs.smt import Prover
 from symverify.recurrent.machine import Recurrence
 from symverify.reporting.report import OperatorRecord
 from symverify.reporting.stored import Stored
+from symverify.settings import RecurrentSettings
 
 
-def prove(stored: OperatorSet, request: Request, options: Options, prover: Prover) -> Findings:
+def prove(
+    stored: OperatorSet, request: Request, options: RecurrentSettings, prover: Prover
+) -> Findings:
     if stored.matrices is None or not stored.ends:
         raise InputError(
             "--as recurrent needs one input that holds `transitions`, `start` and `readout`."

@@ -5,25 +5,20 @@ from functools import partial
 import numpy as np
 
 from symverify.arrays import Floats
-from symverify.errors import InputError
 from symverify.floats.drift import MassBound, deepest
 from symverify.kinds.request import Findings, Request
 from symverify.operators.operator_set import OperatorSet, dense
-from symverify.options import Options
 from symverify.proofs.conservation import prove_stored_conservation
 from symverify.proofs.drift import format_of
 from symverify.proofs.smt import Prover
 from symverify.proofs.stochastic import prove_non_negative, prove_products
 from symverify.reporting.report import Mixing, Residuals
+from symverify.settings import MixerSettings
 
 _WORST_SHOWN = 10
 
 
-def prove(stored: OperatorSet, request: Request, options: Options, prover: Prover) -> Findings:
-    if request.presentation or request.claims or request.definitions:
-        raise InputError(
-            f"--as {options.kind} has no exact operators, so it takes no presentation or claims."
-        )
+def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prover) -> Findings:
     names = stored.names
     form = format_of(stored, options)
     doubly = options.kind != "stochastic"

@@ -41,6 +41,17 @@ class StraightThrough(nn.Module):
         return hard + (soft - soft.detach())
 
 
+class Transposed(nn.Module):
+    """A constraint on columns, applied to rows."""
+
+    def __init__(self, constraint: nn.Module) -> None:
+        super().__init__()
+        self.constraint = constraint
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return self.constraint(logits.mT).mT
+
+
 CONSTRAINTS = {
     "column": ColumnSoftmax,
     "row": RowSoftmax,
@@ -49,9 +60,11 @@ CONSTRAINTS = {
 }
 
 
-def constraint_named(name: str) -> nn.Module:
+def constraint_named(name: str, orientation: str = "column") -> nn.Module:
+    """The softmaxes name their axis. The others act on where each slot's content goes."""
     if name not in CONSTRAINTS:
         raise InputError(
             f"{name!r} is not a constraint ({listing(CONSTRAINTS)}).{did_you_mean(name, CONSTRAINTS)}"
         )
-    return CONSTRAINTS[name]()
+    follows = orientation == "row" and name in ("sinkhorn", "hard")
+    return Transposed(CONSTRAINTS[name]()) if follows else CONSTRAINTS[name]()

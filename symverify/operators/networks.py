@@ -46,10 +46,10 @@ def evaluating(module: nn.Module) -> Iterator[None]:
             part.training = mode
 
 
-def constrained(logits: Array, constraint: str) -> Array:
+def constrained(logits: Array, constraint: str, orientation: str) -> Array:
     if not logits.dtype.startswith(("float", "bfloat")):
         logits = as_array(logits.values.astype("float32"))
-    return as_array(constraint_named(constraint)(as_tensor(logits)))
+    return as_array(constraint_named(constraint, orientation)(as_tensor(logits)))
 
 
 def from_trained(model: OperatorModel) -> OperatorSet:
@@ -74,12 +74,13 @@ def _is_altered(part: nn.Module) -> bool:
     return any((*hooks, *shared_hooks)) or bool(vars(part).keys() & {"forward", "operators"})
 
 
-def as_emitter(module: nn.Module, constraint: str) -> nn.Module:
+def as_emitter(module: nn.Module, constraint: str, orientation: str) -> nn.Module:
     """`module`, said to be a Linear/ReLU stack, with whatever it still needs to emit operators.
 
     Its weights only show whether it ends in logits or operators. Claims are about the module itself.
     """
     model = _stack(module.state_dict(), constraint)
+    model.constraint = constraint_named(constraint, orientation)
     (commands,) = commands_for(model)
     with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
         device = next(module.parameters()).device
@@ -96,16 +97,16 @@ def as_emitter(module: nn.Module, constraint: str) -> nn.Module:
     )
 
 
-def from_controller(controller: Controller, constraint: str) -> OperatorSet:
+def from_controller(controller: Controller, constraint: str, orientation: str) -> OperatorSet:
     with torch.device("meta"):
         model = OperatorModel(default_names(controller.commands), controller.slots, (), constraint)
-    model.controller = controller
+    model.controller, model.constraint = controller, constraint_named(constraint, orientation)
     return from_trained(model)
 
 
-def from_weights(weights: Mapping[str, Any], constraint: str) -> OperatorSet:
+def from_weights(weights: Mapping[str, Any], constraint: str, orientation: str) -> OperatorSet:
     """Take `weights`, in their order, as a Linear/ReLU stack followed by `constraint`."""
-    return from_trained(_stack(weights, constraint))
+    return from_controller(_stack(weights, constraint).controller, constraint, orientation)
 
 
 def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:

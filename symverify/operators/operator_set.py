@@ -42,6 +42,7 @@ class OperatorSet:
     network: Network | None = None
     ends: dict[str, Floats] = field(default_factory=dict)  # a recurrence's start and readout
     module: Any = None  # the user's own module, if one emitted the matrices
+    used: dict[str, Any] = field(default_factory=dict)  # the settings that reading them took
 
     def __post_init__(self) -> None:
         limits.require(len(self.names), limits.OPERATORS, "operators")
@@ -71,6 +72,9 @@ class OperatorSet:
     @property
     def title(self) -> str:
         return listing((source.name for source in self.sources), 3) or "the input"
+
+    def using(self, **settings: Any) -> "OperatorSet":
+        return replace(self, used=self.used | settings)
 
     def only(self, names: Sequence[str]) -> "OperatorSet":
         """The operators called `names`, in this set's order."""

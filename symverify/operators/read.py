@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,8 @@ from symverify.operators.checkpoints import (
 )
 from symverify.operators.operator_set import OperatorSet, Source, default_names
 from symverify.operators.shapes import interpret, joined, recurrence
-from symverify.operators.text_formats import read_json, read_matrix, read_text
-from symverify.options import Options
+from symverify.operators.text_formats import TEXT_READERS
+from symverify.settings import Reading, flag
 
 
 def _safetensors(data: bytes) -> Any:
@@ -33,14 +35,27 @@ def _safetensors(data: bytes) -> Any:
     return (executor_from if "images" in arrays else model_from)(arrays, metadata)
 
 
+def _decoded(read: Callable[[str], Any], data: bytes) -> Any:
+    return read(as_text(data))
+
+
 _READERS: dict[str, Callable[[bytes], Any]] = {
     ".npy": read_npy,
     ".npz": read_npz,
     ".safetensors": _safetensors,
-    ".json": lambda data: read_json(as_text(data)),
     **dict.fromkeys((".pt", ".pth", ".ckpt", ".bin"), read_checkpoint),
-    **dict.fromkeys((".csv", ".tsv"), lambda data: read_matrix(as_text(data))),
-    **dict.fromkeys((".txt", ".gap", ".g", ".dat", ""), lambda data: read_text(as_text(data))),
+    **{extension: partial(_decoded, read) for extension, read in TEXT_READERS.items()},
+}
+
+
+_APPLIES = {
+    "orientation": "is for matrices and plain image lists",
+    "controller": "is for bare weights",
+    "model": "is for bare weights",
+    "constraint": "follows --logits or --controller",
+    "logits": "is for matrices that are not yet operators",
+    "key": "is for a file that holds several items",
+    "axis": "is for a stack of matrices",
 }
 
 
@@ -55,7 +70,7 @@ def paths_in(source: Any) -> list[Path]:
     return [Path(item) for item in items] if named else []
 
 
-def read_operators(source: Any, options: Options) -> OperatorSet:
+def read_operators(source: Any, options: Reading) -> OperatorSet:
     """Read a path or several, a module, a tensor, an array, a mapping or a list of operators."""
     if paths := paths_in(source):
         parts = [_from_file(path, options, several=len(paths) > 1) for path in paths]
@@ -65,7 +80,26 @@ def read_operators(source: Any, options: Options) -> OperatorSet:
     if not options.names:
         return operators
     with blaming("--names"):
-        return replace(operators, names=tuple(options.names))
+        return replace(operators, names=tuple(options.names)).using(names=list(options.names))
+
+
+def require_used(settings: Reading, read: Sequence[OperatorSet], others: Sequence[Any]) -> None:
+    """Refuse a setting that nothing took. The orientation also applies to lists in `others`."""
+    unused = settings.asked.difference(*(operators.used for operators in read))
+    if any(map(_holds_a_list, others)):
+        unused.discard("orientation")
+    if unused:
+        reasons = (f"{flag(name)} {_APPLIES[name]}" for name in sorted(unused))
+        raise InputError(
+            f"{listing(map(flag, sorted(unused)))} would have no effect on {read[0].title}: "
+            f"{'; '.join(reasons)}."
+        )
+
+
+def _holds_a_list(given: Any) -> bool:
+    if isinstance(given, str):
+        return bool(re.search(r"\[\s*[0-9]|^[\s0-9,;]+$", given))
+    return not hasattr(given, "array_form")
 
 
 def read_file(path: Path) -> tuple[Any, Source]:
@@ -78,7 +112,7 @@ def read_file(path: Path) -> tuple[Any, Source]:
     return _READERS[path.suffix.lower()](data), source
 
 
-def _from_file(path: Path, options: Options, several: bool) -> OperatorSet:
+def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
     with blaming(path):
         content, source = read_file(path)
         operators = _from_value(content, options, path.stem if several else None)
@@ -88,13 +122,12 @@ def _from_file(path: Path, options: Options, several: bool) -> OperatorSet:
         return replace(operators, names=names, sources=(source,))
 
 
-def _from_value(value: Any, options: Options, lone_name: str | None) -> OperatorSet:
-    if isinstance(value, OperatorSet):
-        return value
+def _from_value(value: Any, options: Reading, lone_name: str | None) -> OperatorSet:
     if isinstance(value, Action):
         return OperatorSet(value.names, images=value.images)
     if options.key:
-        value = select(value, options.key)
+        chosen = select(value, options.key)
+        return _from_value(chosen, replace(options, key=None), lone_name).using(key=options.key)
     if options.kind == "recurrent":
         return recurrence(value, options)
     if isinstance(value, Mapping):
@@ -111,7 +144,7 @@ def _from_value(value: Any, options: Options, lone_name: str | None) -> Operator
     return interpret(value, options, lone_name)
 
 
-def _from_weights(weights: Mapping[str, Any], options: Options) -> OperatorSet:
+def _from_weights(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
     if not (options.controller or options.model):
         raise InputError(
             f"it holds weights ({listing(weights, 2)}), which do not say what the network is.\n"
@@ -121,11 +154,14 @@ def _from_weights(weights: Mapping[str, Any], options: Options) -> OperatorSet:
     from symverify.operators import networks
 
     if options.model:
-        return _from_module(networks.load_class(options.model, weights), options)
-    return _oriented(networks.from_weights(weights, options.constraint), options)
+        module = networks.load_class(options.model, weights)
+        return _from_module(module, options).using(model=options.model)
+    constraint = options.constraint or "column"
+    found = _oriented(networks.from_weights(weights, constraint, options.orientation), options)
+    return found.using(controller=options.controller, constraint=constraint)
 
 
-def _from_module(module: Any, options: Options) -> OperatorSet:
+def _from_module(module: Any, options: Reading) -> OperatorSet:
     from symverify.learned.controller import Controller
     from symverify.learned.exact_executor import ExactExecutor
     from symverify.learned.model import OperatorModel
@@ -135,19 +171,22 @@ def _from_module(module: Any, options: Options) -> OperatorSet:
         return OperatorSet(module.names, images=module.sources.argsort(dim=1).cpu().numpy())
     if isinstance(module, OperatorModel):
         return _oriented(networks.from_trained(module), options)
+    constraint = options.constraint or "column"
     if isinstance(module, Controller):
-        return _oriented(networks.from_controller(module, options.constraint), options)
+        found = networks.from_controller(module, constraint, options.orientation)
+        return _oriented(found, options).using(constraint=constraint)
     if options.controller:
-        module = networks.as_emitter(module, options.constraint)
-        options = replace(options, logits=False, axis=None)
+        module = networks.as_emitter(module, constraint, options.orientation)
+        found = _from_module(module, Reading(kind=options.kind, orientation=options.orientation))
+        return found.using(controller=options.controller, constraint=constraint)
     as_emitted = not options.logits and options.axis is None
     return replace(
         interpret(networks.emitted(module), options), module=module if as_emitted else None
     )
 
 
-def _oriented(operators: OperatorSet, options: Options) -> OperatorSet:
-    oriented = interpret(operators.values, Options(orientation=options.orientation))
+def _oriented(operators: OperatorSet, options: Reading) -> OperatorSet:
+    oriented = interpret(operators.values, Reading(orientation=options.orientation))
     network = operators.network
     network = network and replace(network, transposed=options.orientation == "row")
-    return replace(operators, matrices=oriented.matrices, network=network)
+    return replace(operators, matrices=oriented.matrices, network=network, used=oriented.used)

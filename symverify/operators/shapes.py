@@ -13,12 +13,12 @@ from symverify.arrays import Array, as_array, require_in_range
 from symverify.errors import InputError, blaming, listing
 from symverify.operators.checkpoints import select
 from symverify.operators.operator_set import OperatorSet, default_names, dense
-from symverify.options import Options
+from symverify.settings import Reading
 
 _PRECISION = ["bfloat16", "float16", "float32", "float64"]
 
 
-def interpret(value: Any, options: Options, lone_name: str | None = None) -> OperatorSet:
+def interpret(value: Any, options: Reading, lone_name: str | None = None) -> OperatorSet:
     """The operators in `value`. If it holds just one, without a name, that gets `lone_name`."""
     if isinstance(value, Mapping):
         return _named({str(name): item for name, item in value.items()}, options)
@@ -45,12 +45,15 @@ def interpret(value: Any, options: Options, lone_name: str | None = None) -> Ope
     stack = values.reshape(-1, *values.shape[-1 if listed else -2 :])
     limits.require(len(stack), limits.OPERATORS, "operators")
     names = (lone_name,) if lone_name and len(stack) == 1 else default_names(len(stack))
-    if listed:
-        return _from_images(names, stack, options)
-    return _from_matrices(names, Array(stack, array.dtype), options)
+    found = (
+        _from_images(names, stack, options)
+        if listed
+        else _from_matrices(names, Array(stack, array.dtype), options)
+    ).using(orientation=options.orientation)
+    return found if options.axis is None else found.using(axis=options.axis)
 
 
-def recurrence(value: Any, options: Options) -> OperatorSet:
+def recurrence(value: Any, options: Reading) -> OperatorSet:
     """The `transitions`, with the `start` and `readout`, in a mapping or a module's weights."""
     tree = value.state_dict() if hasattr(value, "state_dict") else value
     with blaming("--as recurrent needs transitions, start and readout"):
@@ -82,12 +85,14 @@ def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
         raise InputError(f"the operators differ in their slots: {listing(sizes.values())}.")
     names = tuple(name for part in parts for name in part.names)
     sources = tuple(source for part in parts for source in part.sources)
+    used = {name: value for part in parts for name, value in part.used.items()}
     if all(part.matrices is None for part in parts):
-        return OperatorSet(names, images=np.concatenate([p.values for p in parts]), sources=sources)
+        images = np.concatenate([part.values for part in parts])
+        return OperatorSet(names, images=images, sources=sources, used=used)
     matrices = [dense(part.values) if part.matrices is None else part.matrices for part in parts]
     dtypes = {part.dtype for part in parts if part.matrices is not None}
     dtype = _common_dtype(dtypes)
-    return OperatorSet(names, np.concatenate(matrices), dtype=dtype, sources=sources)
+    return OperatorSet(names, np.concatenate(matrices), dtype=dtype, sources=sources, used=used)
 
 
 def _common_dtype(dtypes: set[str]) -> str:
@@ -105,7 +110,7 @@ def _is_matrix(values: Images, kind: str) -> bool:
     return values.shape[0] == values.shape[1] and not listed
 
 
-def _named(items: dict[str, Any], options: Options) -> OperatorSet:
+def _named(items: dict[str, Any], options: Reading) -> OperatorSet:
     if not items:
         raise InputError("it holds no operators.")
     parts = _from_cycles({name: item for name, item in items.items() if _is_cycles(item)})
@@ -133,7 +138,7 @@ def _from_cycles(items: dict[str, Any]) -> dict[str, OperatorSet]:
     return {name: OperatorSet((name,), images=row[None]) for name, row in zip(items, images)}
 
 
-def _from_images(names: tuple[str, ...], stack: Images, options: Options) -> OperatorSet:
+def _from_images(names: tuple[str, ...], stack: Images, options: Reading) -> OperatorSet:
     slots = stack.shape[1]
     if (outside := (stack < 0) | (stack >= slots)).any():
         one_based = is_permutation(stack - 1)
@@ -149,11 +154,13 @@ def _from_images(names: tuple[str, ...], stack: Images, options: Options) -> Ope
     return OperatorSet(names, dense(images).transpose(0, 2, 1), dtype="float32")
 
 
-def _from_matrices(names: tuple[str, ...], stack: Array, options: Options) -> OperatorSet:
+def _from_matrices(names: tuple[str, ...], stack: Array, options: Reading) -> OperatorSet:
+    used: dict[str, Any] = {}
     if options.logits:
         from symverify.operators.networks import constrained
 
-        stack = constrained(stack, options.constraint)
+        used = {"logits": True, "constraint": options.constraint or options.orientation}
+        stack = constrained(stack, used["constraint"], options.orientation)
     matrices, dtype = stack.values, stack.dtype
     if dtype not in _PRECISION:
         if np.abs(matrices.astype(float)).max() >= 2**24:
@@ -162,4 +169,4 @@ def _from_matrices(names: tuple[str, ...], stack: Array, options: Options) -> Op
     matrices = matrices.astype(np.float64 if dtype == "float64" else np.float32, copy=False)
     if options.orientation == "row":
         matrices = matrices.transpose(0, 2, 1)
-    return OperatorSet(names, matrices, dtype=dtype)
+    return OperatorSet(names, matrices, dtype=dtype, used=used)

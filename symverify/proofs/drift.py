@@ -16,8 +16,8 @@ from symverify.floats.formats import FORMATS, Format
 from symverify.floats.worst_run import Run, worst_run
 from symverify.operators.operator_set import OperatorSet, dense
 from symverify.operators.snap import Exact
-from symverify.options import Options
 from symverify.proofs.claim import NO_SNAP, Claim, Question
+from symverify.settings import ExactSettings, Executed
 
 _UNASKED_WORK = 2**26
 _REPLAYED_COMMANDS = 2_000_000
@@ -39,11 +39,11 @@ class Drift:
     run: Run | None
 
 
-def format_of(stored: OperatorSet, options: Options) -> Format:
+def format_of(stored: OperatorSet, options: Executed) -> Format:
     return FORMATS[options.dtype or ("float32" if stored.dtype == "exact" else stored.dtype)]
 
 
-def measure_drift(stored: OperatorSet, exact: Exact, options: Options, meter: Meter) -> Drift:
+def measure_drift(stored: OperatorSet, exact: Exact, options: ExactSettings, meter: Meter) -> Drift:
     """Bound the error of every run, then search for the run that comes closest."""
     form, tolerance = format_of(stored, options), options.tolerance
     if stored.matrices is None and exact.invertible:
@@ -74,7 +74,11 @@ def measure_drift(stored: OperatorSet, exact: Exact, options: Options, meter: Me
 
 
 def prove_drift(
-    stored: OperatorSet, exact: Exact | None, found: Drift | None, options: Options, meter: Meter
+    stored: OperatorSet,
+    exact: Exact | None,
+    found: Drift | None,
+    options: ExactSettings,
+    meter: Meter,
 ) -> Claim:
     """Decide whether every word of up to `options.depth` commands stays within the tolerance.
 

@@ -1,52 +1,81 @@
 """Likely explanations for relations that fail. A hint changes no verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 
 import numpy as np
 
 from symverify.algebra.action import Action
+from symverify.algebra.notation import format_cycles
 from symverify.algebra.permutations import invert
 from symverify.algebra.presentation import Presentation
 from symverify.algebra.words import Relation, atoms
+from symverify.budget import Meter
+from symverify.errors import OutOfBudget, listing
 
 _MOST_STEPS = 2_000
 
 
-def relation_hints(presentation: Presentation, action: Action, orientation: str) -> list[str]:
+def relation_hints(
+    presentation: Presentation, action: Action, orientation: str, meter: Meter
+) -> list[str]:
     """Say if every relation would hold transposed, or with the operators bound otherwise.
 
-    `action` holds the operators in the order of the generators that they are bound to.
+    `action` holds the operators in the order of the generators that they are bound to. A wrongly
+    learned operator looks just the same, so each hint says what following it would assert.
     """
-    other = "row" if orientation == "column" else "column"
-    transposed = np.array([invert(row) for row in action.images])
-    renamed = Action(presentation.generators, transposed)
+    other, product = ("row", "x @ M") if orientation == "column" else ("column", "M @ x")
+    transposed = Action(presentation.generators, np.array([invert(row) for row in action.images]))
     hints = []
-    if renamed.satisfies(presentation.relations):
-        hints.append(
-            f"Every relation holds for the transposed operators. Try --orientation {other}."
-        )
-    if order := next(_bindings(presentation, action), None):
-        pairs = (f"{name}={action.names[i]}" for name, i in zip(presentation.generators, order))
-        hints.append(f"Every relation holds under another binding. Try --bind {','.join(pairs)}.")
+    with suppress(OutOfBudget):
+        if transposed.satisfies(_metered(presentation.relations, meter)):
+            hints.append(
+                "Every relation holds for the transposed operators, which undo what these do. "
+                f"Use --orientation {other} only if your executor computes {product}."
+            )
+        if order := next(_bindings(presentation, action, meter), None):
+            hints.append(_rebinding(presentation.generators, action, order))
     return hints
 
 
-def _bindings(presentation: Presentation, action: Action) -> Iterator[list[int]]:
+def _rebinding(generators: Sequence[str], action: Action, order: list[int]) -> str:
+    moved = (
+        f"{action.names[i]}, which does {format_cycles(action.images[i])[:60]}, were meant as "
+        f"{generators[place]} and not as {generators[i]}"
+        for place, i in enumerate(order)
+        if place != i
+    )
+    pairs = ",".join(f"{name}={action.names[i]}" for name, i in zip(generators, order))
+    return (
+        f"Every relation would hold if {listing(moved, 4)}. If the commands are meant as they are "
+        "bound now, they were learned wrongly, and another binding would only hide that. If they "
+        f"are just stored in another order, use --bind {pairs}."
+    )
+
+
+def _metered(relations: Iterable[Relation], meter: Meter) -> Iterator[Relation]:
+    for relation in relations:
+        meter.tick("looking for an explanation")
+        yield relation
+
+
+def _bindings(presentation: Presentation, action: Action, meter: Meter) -> Iterator[list[int]]:
     """Backtrack, testing each relation as soon as its last generator is bound."""
     generators = presentation.generators
     place = {name: index for index, name in enumerate(generators)}
     due: list[list[Relation]] = [[] for _ in generators]
-    for relation in presentation.relations:
+    for relation in _metered(presentation.relations, meter):
         mentioned = atoms(relation.left, relation.right)
         due[max((place[str(atom)] for atom in mentioned), default=0)].append(relation)
     stack: list[list[int]] = [[]]
     steps = count()
     while stack and next(steps) < _MOST_STEPS:
+        meter.tick("looking for an explanation")
         order = stack.pop()
         partial = Action(generators[: len(order)], action.images[order])
-        if order and not partial.satisfies(reversed(due[len(order) - 1])):
+        if order and not partial.satisfies(_metered(reversed(due[len(order) - 1]), meter)):
             continue
         if len(order) == len(generators):
             yield order
-        stack += [[*order, i] for i in reversed(range(len(generators))) if i not in order]
+        stack += [[*order, i] for i in sorted(set(range(len(generators))) - set(order))[::-1]]

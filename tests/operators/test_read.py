@@ -13,8 +13,9 @@ from safetensors.torch import save_file
 from support import DATA, S3, matrices
 from torch import nn
 
-from symverify import InputError, Options, verify
+from symverify import InputError, verify
 from symverify.operators.read import read_operators
+from symverify.settings import Reading
 
 PAIR = [[1, 2, 0], [1, 0, 2]]
 STACK = matrices(PAIR, 1e-5)
@@ -126,7 +127,7 @@ def test_networks(capsys):
 
 
 def test_exact_input_is_never_made_dense():
-    operators = read_operators(["(1,60000)"], Options())
+    operators = read_operators(["(1,60000)"], Reading())
     assert (operators.matrices, operators.images.shape) == (None, (1, 60_000))
 
 
@@ -192,7 +193,7 @@ def test_pickles_are_never_run(tmp_path):
 def test_any_text_is_read_or_refused(tmp_path, text, extension):
     (path := tmp_path / f"a.{extension}").write_text(text)
     with suppress(InputError):
-        assert read_operators(path, Options()).slots
+        assert read_operators(path, Reading()).slots
 
 
 def test_a_checkpoint_that_was_saved_on_a_gpu():

@@ -67,9 +67,10 @@ def test_word_order_and_the_hint_to_transpose():
 
 def test_the_hint_to_bind_otherwise():
     shuffled = {"x": S4[1], "y": S4[0], "z": S4[2]}
-    assert verify(shuffled, "S4").notes == [
-        "Every relation holds under another binding. Try --bind s1=y,s2=x,s3=z."
-    ]
+    (hint,) = verify(shuffled, "S4").notes
+    assert "y, which does (1,2), were meant as s1 and not as s2" in hint
+    assert "learned wrongly" in hint
+    assert hint.endswith("use --bind s1=y,s2=x,s3=z.")
     assert verify(shuffled, "S4", bind={"s1": "y", "s2": "x", "s3": "z"})
     assert verify(shuffled, "S3", bind={"s1": "y", "s2": "x"}).group.order == "6"
     assert verify({"S2": S4[1], "S1": S4[0], "S3": S4[2]}, "S4")
