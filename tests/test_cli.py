@@ -122,3 +122,20 @@ def test_demo(cli):
 
 def test_every_public_name_loads():
     assert all(getattr(symverify, name) for name in symverify.__all__)
+
+
+def test_a_closed_pipe_changes_no_file_and_no_status(s4):
+    for claim, status in (("AB^2 = 1", 0), ("AB = 1", 1)):
+        read, write = os.pipe()
+        os.close(read)
+        line = [sys.executable, "-m", "symverify", "verify", s4, "--claim", claim]
+        done = subprocess.run([*line, "--json", "out.json"], stdout=write, stderr=subprocess.PIPE)
+        os.close(write)
+        assert (done.returncode, done.stderr) == (status, b"")
+        assert json.loads(Path("out.json").read_text())["verdict"] == ["proved", "refuted"][status]
+
+
+def test_two_outputs_cannot_share_a_file(cli, s4):
+    result = cli("cayley", s4, "-o", "g.dot", "--json", "g.dot")
+    assert (result.status, "two outputs" in result.err) == (2, True)
+    assert cli("verify", s4, "--report", "r.json", "--json", "r.json").status == 0

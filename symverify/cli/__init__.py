@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+from symverify.cli.streams import emit
 from symverify.errors import InputError, printable
 
 _INTERRUPTED = 130  # what Typer makes of Ctrl-C
@@ -39,5 +40,5 @@ def main() -> None:
 
 def _fail(label: str, reason: object, status: int) -> int:
     text = ("\n" + " " * (len(label) + 2)).join(map(printable, str(reason).split("\n")))
-    print(f"{label}: {text}", file=sys.stderr)
+    emit(sys.stderr, f"{label}: {text}\n")
     return status

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
+from symverify.cli.streams import emit
 from symverify.errors import InputError, count, printable
 from symverify.settings import Constraint
 
@@ -63,7 +64,7 @@ def train(
         output.say("trained", f"{sizes} in {found.steps} steps and {found.seconds:.2f} s")
         output.say("leak", f"{found.leak:.1e}, converged")
     else:
-        print(f"did not converge: {printable(str(found.problem))}.", file=sys.stderr)
+        emit(sys.stderr, f"did not converge: {printable(str(found.problem))}.\n")
     output.say("wrote" if written else "kept", f"{out}" if written else f"{out} as it was")
     result = {"converged": found.converged, "problem": found.problem, "leak": found.leak}
     result |= {"steps": found.steps, "seconds": found.seconds, "written": written}

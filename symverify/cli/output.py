@@ -1,15 +1,18 @@
 """What commands show: results, JSON and progress."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import typer
 
 from symverify.budget import Progress
-from symverify.errors import OutOfBudget, Refuted, printable
+from symverify.cli.streams import emit
+from symverify.errors import InputError, OutOfBudget, Refuted, printable
 from symverify.files import PathLike, require_writable, write_atomically
 from symverify.reporting.json_text import json_text
 
@@ -24,8 +27,13 @@ class Output:
     ) -> None:
         self._json = json
         inputs = tuple(inputs)
-        for path in [*files, *([json] if json not in (None, "-") else [])]:
-            require_writable(str(path), inputs)
+        self.files = [*files, *([] if json is None or json == "-" else [json])]
+        seen = set()
+        for path in self.files:
+            require_writable(path, inputs)
+            if (place := os.path.realpath(path)) in seen and not Path(place).is_char_device():
+                raise InputError(f"two outputs would be written to {path}. Rename one.")
+            seen.add(place)
 
     def show(self, text: Any) -> None:
         """Show Rich text, which is never read as markup."""
@@ -35,7 +43,10 @@ class Output:
             encoding = sys.stdout.encoding or "utf-8"
             if text.plain.encode(encoding, "replace").decode(encoding) != text.plain:
                 text.plain = text.plain.encode(encoding, "backslashreplace").decode(encoding)
-            Console(soft_wrap=True).print(text, end="" if text.plain.endswith("\n") else "\n")
+            console = Console(soft_wrap=True)
+            with console.capture() as captured:
+                console.print(text, end="" if text.plain.endswith("\n") else "\n")
+            emit(sys.stdout, captured.get())
 
     def say(self, label: str, body: str) -> None:
         if self._json != "-":
@@ -45,8 +56,7 @@ class Output:
 
     def finish(self, document: Mapping[str, Any], verdict: str = "proved") -> None:
         if self._json == "-":
-            sys.stdout.write(json_text(document))
-            sys.stdout.flush()
+            emit(sys.stdout, json_text(document))
         elif self._json:
             write_atomically(self._json, json_text(document))
         raise typer.Exit(STATUS[verdict])
@@ -59,7 +69,7 @@ class Output:
                 yield progress
         except (Refuted, OutOfBudget) as reason:
             verdict = "refuted" if isinstance(reason, Refuted) else "unknown"
-            print(f"{verdict}: {printable(str(reason))}", file=sys.stderr)
+            emit(sys.stderr, f"{verdict}: {printable(str(reason))}\n")
             self.finish({"verdict": verdict, "reason": str(reason)}, verdict)
 
 
@@ -73,10 +83,8 @@ def _progress_line() -> Iterator[Progress]:
         nonlocal due
         if time.monotonic() > due:
             due = time.monotonic() + (0.1 if live else 5)
-            sys.stderr.write(
-                f"\r\x1b[K{printable(doing)[:78]}" if live else f"{printable(doing)}\n"
-            )
-            sys.stderr.flush()
+            shown = printable(doing)
+            emit(sys.stderr, f"\r\x1b[K{shown[:78]}" if live else f"{shown}\n")
 
     try:
         yield progress

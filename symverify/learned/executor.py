@@ -13,7 +13,7 @@ class Executor(nn.Module):
 
     def run(self, operators: Tensor, word: Tensor, state: Tensor) -> Tensor:
         """Apply `operators[word[..., 0]]` first, and so on, rounding after each command."""
-        for command in word.unbind(-1):
+        for command in _commands(word):
             state = self.forward(operators[command], state)
         return state
 
@@ -22,6 +22,13 @@ class Executor(nn.Module):
         slots = operators.shape[-1]
         product = torch.eye(slots, dtype=operators.dtype, device=operators.device)
         product = product.expand(*word.shape[:-1], slots, slots)
-        for command in word.unbind(-1):
+        for command in _commands(word):
             product = operators[command] @ product
         return product
+
+
+def _commands(word: Tensor) -> tuple[Tensor, ...]:
+    """Indexing would take -1, a common padding, for the last operator."""
+    if (word < 0).any():
+        raise IndexError("commands are numbered from 0, and the word holds a negative number")
+    return word.unbind(-1)

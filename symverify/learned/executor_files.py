@@ -49,11 +49,15 @@ def _onnx(executor: ExactExecutor, dtype: str) -> bytes:
     )
     command = helper.make_tensor_value_info("command", TensorProto.INT64, ["batch"])
     nodes = [
-        helper.make_node("Gather", ["sources", "command"], ["indices"]),
+        # ONNX counts a negative index from the end, so it is sent out of range, which is an error.
+        helper.make_node("Less", ["command", "zero"], ["negative"]),
+        helper.make_node("Where", ["negative", "count", "command"], ["checked"]),
+        helper.make_node("Gather", ["sources", "checked"], ["indices"]),
         helper.make_node("GatherElements", ["state", "indices"], ["next_state"], axis=1),
     ]
-    table = numpy_helper.from_array(executor.sources.numpy(), "sources")
-    graph = helper.make_graph(nodes, "symverify", [state, command], [result], [table])
+    constants = {"sources": executor.sources, "zero": 0, "count": len(executor.names)}
+    tables = [numpy_helper.from_array(torch.as_tensor(v).numpy(), k) for k, v in constants.items()]
+    graph = helper.make_graph(nodes, "symverify", [state, command], [result], tables)
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
     helper.set_model_props(model, {"names": json.dumps(executor.names)})
     return model.SerializeToString()

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 import zipfile
 from argparse import Namespace
@@ -17,6 +18,8 @@ from symverify.errors import InputError, did_you_mean, listing, reading
 
 _WRAPPERS = re.compile(r"(?:^|(?<=\.))(?:module|_orig_mod)\.")
 _OPTIMISER = re.compile(r"optim|scheduler|scaler|rng|callbacks|loops", re.I)
+# Torch's list of safe globals is process-wide, and leaving `safe_globals` removes what it was given.
+_LOADING = threading.Lock()
 
 
 def read_checkpoint(data: bytes) -> Any:
@@ -32,11 +35,13 @@ def read_checkpoint(data: bytes) -> Any:
     allowed += [Namespace, PosixPath]  # a training script's arguments
     for function in (multiarray.scalar, multiarray._reconstruct):
         allowed += [function, (function, f"numpy.core.multiarray.{function.__name__}")]
-    with reading("a Torch checkpoint"), warnings.catch_warnings(action="ignore"):
+    with _LOADING, reading("a Torch checkpoint"), warnings.catch_warnings(action="ignore"):
+        present = torch.serialization.get_safe_globals()
+        missing = [entry for entry in allowed if entry not in present]
         if data.startswith(b"PK"):
             require_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
         try:
-            with torch.serialization.safe_globals(allowed):
+            with torch.serialization.safe_globals(missing):
                 return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
         except Exception as error:
             if refused := re.search(r"GLOBAL (\S+)", str(error)):

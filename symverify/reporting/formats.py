@@ -10,13 +10,13 @@ from symverify.reporting.report import Report
 Renderer = Callable[[Report], str]
 
 
-def _module(name: str) -> Renderer:
-    return lambda report: import_module(f"symverify.reporting.{name}").render(report)
+def _module(name: str, function: str = "render") -> Renderer:
+    return lambda report: getattr(import_module(f"symverify.reporting.{name}"), function)(report)
 
 
 FORMATS: dict[str, Renderer] = {
     ".intoto.json": _module("in_toto"),
-    ".intoto.jsonl": _module("in_toto"),
+    ".intoto.jsonl": _module("in_toto", "render_bundle"),
     ".json": lambda report: json_text(report.model_dump()),
     ".html": _module("html"),
     ".md": _module("markdown"),

@@ -1,5 +1,6 @@
-"""Reports as unsigned in-toto statements."""
+"""Reports as unsigned in-toto statements, alone or in a bundle."""
 
+import base64
 import json
 
 from symverify.errors import InputError
@@ -21,3 +22,13 @@ def render(report: Report) -> str:
         "predicate": report.model_dump(),
     }
     return json.dumps(statement) + "\n"
+
+
+def render_bundle(report: Report) -> str:
+    """Each line of a bundle is a DSSE envelope. This one has no signature yet."""
+    envelope = {
+        "payloadType": "application/vnd.in-toto+json",
+        "payload": base64.b64encode(render(report).rstrip("\n").encode()).decode(),
+        "signatures": [],
+    }
+    return json.dumps(envelope) + "\n"

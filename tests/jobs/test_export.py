@@ -37,6 +37,8 @@ def test_words_in_batches_agree_with_the_dense_executor():
         )
     with pytest.raises(IndexError):
         executor(STATE, -COMMAND)
+    with pytest.raises(IndexError):
+        symverify.Executor().run(DENSE, -COMMAND, STATE)
 
 
 def test_each_file_runs(cli):
@@ -47,6 +49,10 @@ def test_each_file_runs(cli):
     assert torch.equal(torch.export.load("exact.pt2").module()(STATE, COMMAND), EXPECTED)
     inputs = {"state": STATE.numpy(), "command": COMMAND.numpy()}
     assert np.array_equal(onnxruntime.InferenceSession("exact.onnx").run(None, inputs)[0], EXPECTED)
+    for command in (-1, -2, 2):
+        with pytest.raises(Exception, match="out of data bounds"):
+            wrong = inputs | {"command": np.full(5, command)}
+            onnxruntime.InferenceSession("exact.onnx").run(None, wrong)
     assert symverify.verify("exact.safetensors", "M11").safe_depth == 10**15
 
 

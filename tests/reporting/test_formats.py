@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import re
@@ -57,6 +58,10 @@ def test_junit_and_in_toto(hostile, tmp_path):
     statement = json.loads(text_of(report, tmp_path / "r.intoto.json"))
     assert statement["subject"][0]["digest"] == {"sha256": report.inputs[0].sha256}
     assert statement["predicate"]["group"]["order"] == "175560"
+    (line,) = text_of(report, tmp_path / "r.intoto.jsonl").splitlines()
+    envelope = json.loads(line)
+    assert (envelope["payloadType"], envelope["signatures"]) == ("application/vnd.in-toto+json", [])
+    assert json.loads(base64.b64decode(envelope["payload"])) == statement
 
 
 def test_cvc5_proves_the_obligations_again(hostile, tmp_path):
