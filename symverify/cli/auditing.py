@@ -1,5 +1,6 @@
 """The command that audits checkpoints, and its table."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -12,16 +13,26 @@ from typer import Argument, Option
 import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
-from symverify.errors import printable
+from symverify.cli.streams import emit
+from symverify.errors import InputError, printable
 from symverify.files import by_extension, write_atomically
+from symverify.reporting.json_text import json_text
 
 if TYPE_CHECKING:
     from symverify.jobs.audit import Finding
 
 Row = tuple[str, str, str, str]
+Summary = Callable[[list[Row], str, Path], str]
 
 _HEADER = ("verdict", "checkpoint", "safe depth", "why, and what changed")
 _PASSES_SHOWN = 40
+_SCOPE_SHOWN = 8
+_SUMMARY_START = re.compile(
+    rb"## Audit (passed|failed): "
+    rb'|<\?xml .*\n<testsuites>\n.*\n *<testcase classname="symverify.audit"'
+    rb'|{\n  "verdict": "\w+",\n  ("scope": .*\n  )?"checkpoints": '
+)
+_SUMMARY_START_BYTES = 2**20
 
 
 def audit(
@@ -34,21 +45,47 @@ def audit(
     """Verify every checkpoint that a policy names."""
     writers = {path: by_extension(path, _SUMMARIES, "a summary") for path in summaries or []}
     output = Output(json, [policy], writers)
-    with output.working() as progress:
-        result = symverify.audit(policy, progress=progress)
+    written = writers | ({Path(json): _json} if json and json != "-" else {})
+    earlier = {path: write for path, write in written.items() if _is_summary(path)}
+    _record_failure(earlier, "it did not finish", policy)
+    try:
+        with output.working() as progress:
+            result = symverify.audit(policy, progress=progress, reserved=output.files)
+    except InputError as error:
+        _record_failure(earlier, str(error), policy)
+        raise
     findings = sorted(result.findings, key=lambda f: (f.verdict == "proved", not f.changes))
     rows = list(map(_row, findings))
     verdicts = Counter(finding.verdict for finding in findings)
     counts = ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.items())
-    headline = f"Audit {'passed' if result else 'failed'}: {counts}"
+    scope = result.scope[:_SCOPE_SHOWN] + ["and more in each report"] * bool(
+        result.scope[_SCOPE_SHOWN:]
+    )
+    headline = "; ".join([f"Audit {'passed' if result else 'failed'}: {counts}", *scope])
     for path, write in writers.items():
         write_atomically(path, write(rows, headline, policy))
     output.show(_table(rows, f"{headline}. Reports are in {result.reports}."))
     for finding in findings:
         if finding.verdict == "error":
-            print(printable(f"error: {finding.checkpoint}: {finding.reason}"), file=sys.stderr)
+            emit(sys.stderr, printable(f"error: {finding.checkpoint}: {finding.reason}") + "\n")
     checkpoints = list(map(asdict, result.findings))
-    output.finish({"verdict": result.verdict, "checkpoints": checkpoints}, result.verdict)
+    document = {"verdict": result.verdict, "scope": result.scope, "checkpoints": checkpoints}
+    output.finish(document, result.verdict)
+
+
+def _is_summary(path: Path) -> bool:
+    """Whether an audit wrote `path`. Until the policy is read, any other file may be an input."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return bool(_SUMMARY_START.match(stream.read(_SUMMARY_START_BYTES)))
+
+
+def _record_failure(summaries: dict[Path, Summary], reason: str, policy: Path) -> None:
+    """Replace earlier `summaries`, so that none says "passed" of an audit that has stopped."""
+    for path, write in summaries.items():
+        rows = [("error", str(policy), "", reason)]
+        write_atomically(path, write(rows, f"Audit failed: {reason}", policy))
 
 
 def _row(finding: "Finding") -> Row:
@@ -61,9 +98,10 @@ def _row(finding: "Finding") -> Row:
 
 
 def _markdown(rows: list[Row], headline: str, _: Path) -> str:
-    from symverify.reporting.markdown import table
+    from symverify.reporting.markdown import escaped, table
 
-    return "\n".join([f"## {headline}", "", *table(_HEADER, rows)])
+    outcome, rest = headline.split(": ", 1)
+    return "\n".join([f"## {outcome}: {escaped(rest)}", "", *table(_HEADER, rows)])
 
 
 def _junit(rows: list[Row], _: str, policy: Path) -> str:
@@ -73,7 +111,11 @@ def _junit(rows: list[Row], _: str, policy: Path) -> str:
     return suite(str(policy), cases)
 
 
-_SUMMARIES: dict[str, Callable[[list[Row], str, Path], str]] = {".md": _markdown, ".xml": _junit}
+def _json(_: list[Row], headline: str, __: Path) -> str:
+    return json_text({"verdict": "error", "checkpoints": [], "reason": headline})
+
+
+_SUMMARIES: dict[str, Summary] = {".md": _markdown, ".xml": _junit}
 
 
 def _table(rows: list[Row], footer: str) -> Any:

@@ -45,11 +45,18 @@ def export(
     **options: Any,
 ) -> None:
     """Verify operators, then write them as an exact executor."""
+    from symverify.learned.executor_files import writer_for
+    from symverify.reporting.scope import conditions
+
     output = Output(json, [*operators, *filter(None, [presentation])], [out])
     with output.working() as progress:
-        executor = symverify.export(operators, out, presentation, progress=progress, **options)
-    output.say("proved", f"and exported {listing(executor.names)} to {out}")
-    output.finish({"verdict": "proved", "file": str(out), "names": executor.names})
+        writer_for(out)
+        report = symverify.verify(operators, presentation, progress=progress, **options)
+        executor = symverify.export(report, out)
+    covered = conditions(report)  # the export is exact, so the floats' depth does not limit it
+    output.say("proved", "; ".join([f"and exported {listing(executor.names)} to {out}", *covered]))
+    result = {"verdict": "proved", "scope": covered, "file": str(out), "names": executor.names}
+    output.finish(result)
 
 
 @reads_operators
@@ -79,7 +86,8 @@ def report_output(json: str | None, inputs: list[Any], reports: list[Path]) -> O
 
     for path in reports:
         renderer_for(path)
-    return Output(json, inputs, reports)
+    same_as_json = Path(json) if json and json.endswith(".json") else None
+    return Output(json, inputs, set(reports) - {same_as_json})
 
 
 def deliver(output: Output, report: "symverify.Report", paths: list[Path]) -> None:

@@ -1,21 +1,28 @@
 """Auditing many checkpoints against one policy."""
 
+from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from symverify.algebra.presentation import Presentation
 from symverify.budget import Progress
-from symverify.errors import InputError
+from symverify.errors import InputError, OutOfBudget, blaming
 from symverify.files import PathLike, write_atomically
+from symverify.floats.precision import allow_products, float32_products
+from symverify.jobs.approval import Approved, held_to, read_approved
 from symverify.jobs.policy import Policy, read_policy
+from symverify.jobs.report_folder import clear, earlier_reports
+from symverify.jobs.specification import read_presentation
 from symverify.jobs.verification import verify
 from symverify.jobs.workers import started
-from symverify.reporting.changes import changed_figures, changed_operators
+from symverify.operators.table_files import EXTENSIONS
+from symverify.reporting.changes import changed_figures
 from symverify.reporting.digest import failures
 from symverify.reporting.formats import renderer_for
-from symverify.reporting.report import Report
+from symverify.reporting.scope import conditions, depth_limit
 
 Outcome = Literal["refuted", "error", "unknown", "proved"]
 
@@ -26,7 +33,10 @@ _BATCH = 8
 
 @dataclass(frozen=True)
 class Finding:
-    """One checkpoint's outcome, why it failed if it did, and how it differs from the approved report."""
+    """One checkpoint's outcome, why it failed if it did, and how its figures have changed.
+
+    `conditions` say what the verdict covers and assumes, apart from `safe_depth`.
+    """
 
     checkpoint: str
     verdict: Outcome
@@ -34,6 +44,17 @@ class Finding:
     safe_depth: int | None = None
     changes: tuple[str, ...] = ()
     reports: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Standard:
+    """What each checkpoint is held to, read once. A table is read beside each one's names."""
+
+    policy: Policy
+    presentation: Presentation | Path | None
+    approved: Approved | None
+    products: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +68,14 @@ class Audit:
         worst_first: tuple[Outcome, ...] = ("refuted", "error", "unknown", "proved")
         return next(outcome for outcome in worst_first if outcome in found)
 
+    @property
+    def scope(self) -> list[str]:
+        """What the checkpoints that are proved all reach, and what any of them assumes."""
+        proved = [finding for finding in self.findings if finding.verdict == "proved"]
+        depths = (finding.safe_depth for finding in proved if finding.safe_depth is not None)
+        assumed = dict.fromkeys(text for finding in proved for text in finding.conditions)
+        return [*depth_limit(min(depths, default=None)), *assumed]
+
     def __bool__(self) -> bool:
         return self.verdict == "proved"
 
@@ -56,16 +85,20 @@ def audit(
     *,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    reserved: Iterable[PathLike] = (),
 ) -> Audit:
-    """Verify every checkpoint that `policy` names, and write their reports.
+    """Verify every checkpoint that `policy` names, and replace their reports.
 
     The work goes to `executor`, whose workers must see the same files, or else to every core.
+    `reserved` are files that the caller will write; none may be an input or a report.
     """
     rules, findings = read_policy(policy), []
-    paths = rules.checkpoints
+    with blaming(policy):
+        paths = _prepare(rules, reserved)
+        standard = _standard(rules)
     size = _BATCH if len(paths) > _BATCH * _WORTH_WORKERS else 1
     batches = [paths[start : start + size] for start in range(0, len(paths), size)]
-    tasks = [partial(_examine, replace(rules, checkpoints=batch)) for batch in batches]
+    tasks = [partial(_examine, standard, batch) for batch in batches]
     with started(tasks, executor, worth_processes=_worth_processes(paths)) as results:
         for batch, result in zip(batches, results):
             try:
@@ -82,39 +115,64 @@ def audit(
     return Audit(tuple(findings), rules.reports)
 
 
-def _worth_processes(paths: tuple[Path, ...]) -> bool:
+def _prepare(policy: Policy, reserved: Iterable[PathLike]) -> list[Path]:
+    """The checkpoints. Their old reports go even if a pattern now matches nothing."""
+    earlier = earlier_reports(policy)
+    written = {report.resolve() for report in earlier}
+    matched = {
+        pattern: [path for path in policy.matches(pattern) if path.resolve() not in written]
+        for pattern in policy.patterns
+    }
+    paths = list({path.resolve(): path for found in matched.values() for path in found}.values())
+    clear(policy, paths, earlier, reserved)
+    for pattern, found in matched.items():
+        if not found:
+            raise InputError(f"no checkpoint matches {pattern!r}.")
+    return paths
+
+
+def _standard(policy: Policy) -> _Standard:
+    given: Any = policy.presentation
+    is_table = isinstance(given, Path) and given.suffix.lower() in EXTENSIONS
+    presentation = given if given is None or is_table else read_presentation(given)
+    approved = read_approved(policy.approved) if policy.approved else None
+    return _Standard(policy, presentation, approved, float32_products())
+
+
+def _worth_processes(paths: list[Path]) -> bool:
     size = sum(path.stat().st_size for path in paths if path.exists())
     return len(paths) >= _WORTH_WORKERS or (len(paths) > 1 and size >= _WORTH_WORKERS_BYTES)
 
 
-def _examine(policy: Policy) -> list[tuple[Finding, dict[Path, str]]]:
+def _examine(standard: _Standard, paths: list[Path]) -> list[tuple[Finding, dict[Path, str]]]:
     """Each checkpoint's finding, and the text of each of its reports."""
+    if standard.products != "float32":
+        allow_products(standard.products)
     results: list[tuple[Finding, dict[Path, str]]] = []
-    for path in policy.checkpoints:
+    for path in paths:
         try:
-            report = verify(path, policy.presentation, **policy.options)
-            targets = [policy.report_path(path, extension) for extension in policy.formats]
-            texts = {target: renderer_for(target)(report) for target in targets}
-        except InputError as error:
+            results.append(_examined(standard, path))
+        except (InputError, OutOfBudget) as error:
             reason = str(error).removeprefix(f"{path}: ").replace("\n", " ")
-            results.append((Finding(path.as_posix(), "error", reason), {}))
-            continue
-        finding = Finding(
-            path.as_posix(), report.verdict, "".join(failures(report)[:1]), report.safe_depth
-        )
-        results.append((_compared(finding, report, policy.approved), texts))
+            outcome: Outcome = "error" if isinstance(error, InputError) else "unknown"
+            results.append((Finding(path.as_posix(), outcome, reason), {}))
     return results
 
 
-def _compared(finding: Finding, report: Report, approved: Report | None) -> Finding:
-    """Different exact operators fail the gate. Other changes are only reported."""
-    if approved is None:
-        return finding
-    changes = changed_operators(approved, report)
-    if changes and finding.verdict != "refuted":
-        reason = "It differs from the approved operators."
-        finding = replace(finding, verdict="refuted", reason=reason)
-    return replace(finding, changes=(*changes, *changed_figures(approved, report)))
+def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]]:
+    policy, approved = standard.policy, standard.approved
+    report = verify(path, standard.presentation, **policy.options)
+    report = held_to(approved, report) if approved else report
+    finding = Finding(
+        path.as_posix(),
+        report.verdict,
+        "".join(failures(report)[:1]),
+        report.safe_depth,
+        tuple(changed_figures(approved.report, report)) if approved else (),
+        conditions=tuple(conditions(report)),
+    )
+    targets = (policy.report_path(path, extension) for extension in policy.formats)
+    return finding, {target: renderer_for(target)(report) for target in targets}
 
 
 def _written(finding: Finding, texts: dict[Path, str]) -> Finding:

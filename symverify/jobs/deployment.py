@@ -42,8 +42,9 @@ def export(
         raise InputError("only permutations can be exported as a gather.")
     executor = ExactExecutor(report.action.names, report.action.images)
     if path and write:
-        dtype = report.drift.dtype.replace("tf32", "float32") if report.drift else "float32"
-        write_atomically(path, write(executor, dtype))
+        only_products = "matmul_precision" in report.settings
+        dtype = report.drift.dtype if report.drift and not only_products else "float32"
+        write_atomically(path, write(executor, dtype.replace("tf32", "float32")))
     return executor
 
 

@@ -15,6 +15,7 @@ from symverify.operators.operator_set import OperatorSet
 from symverify.proofs.claim import Claim, worst
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
+from symverify.reporting.scope import scope
 from symverify.settings import Reading
 from symverify.version import __version__
 
@@ -48,4 +49,8 @@ def build_report(prover: Prover, started: float, claims: list[Claim], **fields: 
     }
     report = Report(verdict=worst(claims), claims=claims, versions=versions, times=times, **fields)
     report._obligations = prover.discharged
-    return report
+    return with_scope(report)
+
+
+def with_scope(report: Report) -> Report:
+    return report.model_copy(update={"scope": scope(report)})

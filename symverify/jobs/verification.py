@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from symverify.budget import Progress
+from symverify.floats.precision import float32_products
 from symverify.jobs.reports import build_report, recorded
 from symverify.jobs.specification import read_request
 from symverify.kinds import exact, recurrent, stochastic
@@ -66,6 +67,7 @@ def verify(
     'proved'
     """
     started, settings = time.perf_counter(), settings_for(options)
+    meter = settings.meter(progress)
     stored = read_operators(operators, settings)
     request = read_request(stored, presentation, settings)
     require_used(settings, [stored], _written_out(settings))
@@ -76,21 +78,33 @@ def verify(
         commands = tuple(range(len(stored.names)))
         transposed = settings.orientation == "row"
         stored = replace(stored, network=plain_stack(stored.module, commands, transposed))
-    stored = stored.only(list(request.binding.values()) or stored.names)
-    prover = Prover(settings.meter(progress))
+    bound = set(request.binding.values() or stored.names)
+    left_out = [name for name in stored.names if name not in bound]
+    stored = stored.only(list(bound))
+    settings, precision = _in_torchs_precision(settings, stored.dtype)
+    prover = Prover(meter)
     found = _KINDS[settings.kind][1](stored, request, settings, prover)
     return build_report(
         prover,
         started,
         title=stored.title,
         slots=stored.slots,
-        specification=request.record(),
+        specification=request.record(left_out),
         inputs=list(stored.sources),
         stored=Stored.of(stored.values, stored.dtype),
         conventions=_CONVENTIONS,
-        settings=recorded(settings, [stored]),
+        settings=recorded(settings, [stored]) | precision,
         **found,
     )
+
+
+def _in_torchs_precision(settings: Executed, dtype: str) -> tuple[Executed, dict[str, str]]:
+    """Unless a format is named, float32 runs as this process has told Torch to run it."""
+    products = float32_products()
+    if products == "float32" or (settings.dtype or dtype) not in ("float32", "exact"):
+        return settings, {}
+    chosen: Any = settings.dtype or products
+    return replace(settings, dtype=chosen), {"matmul_precision": products}
 
 
 def _written_out(settings: Executed) -> list[Any]:

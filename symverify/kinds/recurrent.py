@@ -34,8 +34,7 @@ def prove(
     action = Action(stored.names, machine.moves) if machine else None
     found = prove_algebra(action, request, options, prover)
     found["claims"].insert(0, claim)
-    if options.depth is not None:
-        found["claims"].append(prove_tracking(tracking, form, options.depth))
+    found["claims"].append(prove_tracking(tracking, form, options.depth))
     if machine and tracking:
         rows = zip(stored.names, machine.moves.tolist())
         found["operators"] = [

@@ -32,7 +32,7 @@ class Request:
     def relations(self) -> tuple[Relation, ...]:
         return self.presentation.relations if self.presentation else ()
 
-    def record(self) -> Specification:
+    def record(self, left_out: list[str]) -> Specification:
         given = self.presentation or Presentation((), ())
         defining = None if given.complete else given.standard
         return Specification(
@@ -43,6 +43,7 @@ class Request:
             standard=defining.images.tolist() if defining else None,
             definitions={name: spell(word) for name, word in self.definitions.items()},
             claims=list(map(str, self.claims)),
+            left_out=left_out,
         )
 
 

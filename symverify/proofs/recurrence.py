@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import OutOfBudget, count
 from symverify.floats.formats import Format
 from symverify.proofs.claim import Claim, Question
 from symverify.recurrent.cones import safe_depths
@@ -55,19 +55,18 @@ def prove_machine(
     return question.proved(detail), machine, tracking
 
 
-def prove_tracking(tracking: Tracking | None, form: Format, depth: int) -> Claim:
-    statement = (
-        f"after any {depth:,} commands in {form.name}, the network's output is the machine's"
-    )
+def prove_tracking(tracking: Tracking | None, form: Format, depth: int | None) -> Claim:
+    """Decide whether the network follows its machine for `depth` commands, or else for ever."""
+    span = "number of" if depth is None else f"{depth:,}"
+    statement = f"after any {span} commands in {form.name}, the network's output is the machine's"
     question = Question("drift", "executed", statement)
     if tracking is None:
         return question.unknown("no machine was found.")
-    if depth <= tracking.safe_depth:
+    if depth is not None and depth <= tracking.safe_depth:
         return question.proved()
-    if (word := tracking.failing_word) and len(word) <= depth:
-        return question.refuted(
-            f"A word of {len(word):,} commands gives another output.", word=word
-        )
-    return question.unknown(
-        f"only {tracking.safe_depth:,} commands are proved, and no failure within {depth:,} was found."
-    )
+    proved = count(tracking.safe_depth, "command")
+    advice = " To ask about a limited length, give --depth." if depth is None else ""
+    if (word := tracking.failing_word) and (depth is None or len(word) <= depth):
+        detail = f"A word of {len(word):,} commands gives another output. Up to {proved} is proved."
+        return question.refuted(detail + advice, word=word)
+    return question.unknown(f"only up to {proved} is proved, and no failure was found.{advice}")

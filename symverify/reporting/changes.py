@@ -1,28 +1,17 @@
-"""What differs between two reports, in words."""
+"""How a report's figures differ from those of an earlier one, in words."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from symverify.algebra.notation import format_images
 from symverify.reporting.digest import shorten
 from symverify.reporting.report import Report
 
 
-def changed_operators(before: Report, after: Report) -> list[str]:
-    return _changes(_operators, before, after) + _changes(_size, before, after)
-
-
 def changed_figures(before: Report, after: Report) -> list[str]:
-    return _changes(_figures, before, after)
-
-
-def _changes(
-    view: Callable[[Report], Mapping[str, object]], before: Report, after: Report
-) -> list[str]:
-    was, now = view(before), view(after)
+    was, now = _figures(before), _figures(after)
     return [
-        f"{name} was {_shown(was.get(name))}, now {_shown(now.get(name))}"
-        for name in {**was, **now}
-        if was.get(name) != now.get(name)
+        f"{name} was {_shown(was[name])}, now {_shown(now[name])}"
+        for name in was
+        if was[name] != now[name]
     ]
 
 
@@ -30,17 +19,10 @@ def _shown(value: object) -> str:
     return "absent" if value is None else shorten(str(value), 60)
 
 
-def _operators(report: Report) -> Mapping[str, object]:
-    return {operator.name: format_images(operator.images) for operator in report.operators}
-
-
-def _size(report: Report) -> Mapping[str, object]:
-    return {"the number of slots": report.slots}
-
-
 def _figures(report: Report) -> Mapping[str, object]:
+    structure = report.group or report.monoid
     return {
-        "the order": report.group and report.group.order,
+        "the order": structure and structure.order,
         "the leak": f"{max((operator.leak for operator in report.operators), default=0):.1e}",
         "the safe depth": report.safe_depth,
     }

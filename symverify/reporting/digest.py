@@ -10,6 +10,7 @@ from symverify.floats.drift import NO_LIMIT
 from symverify.proofs.claim import Claim, Verdict
 from symverify.proofs.drift import Drift
 from symverify.reporting.report import Report
+from symverify.reporting.scope import scope
 
 _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "unknown", "proved")
 _REMEDIES = {
@@ -19,6 +20,7 @@ _REMEDIES = {
     "presents": "Look for commands that were learned as the identity or as one another.",
     "equation": "Check the training data and the names of those commands.",
     "drift": "Train to a smaller leak, use a wider format, or deploy the exact operators.",
+    "approval": "Find out why the operators changed. If it was meant, approve this report.",
     "robustness": "Round commands to one-hot before the controller, or train with noisy commands.",
 }
 
@@ -65,6 +67,8 @@ def advice(report: Report) -> list[str]:
         steps = [f"Keep runs to {report.safe_depth:,} commands."] if limited else []
         if limited and report.settings.get("kind") == "permutation":
             steps.append("For longer ones, deploy the exact operators with symverify export.")
+        if "no specification was given" in scope(report):
+            steps.append("To prove that these are the operators you meant, give a presentation.")
         return [" ".join(steps) or "Nothing needs to change.", *report.notes]
     kinds = dict.fromkeys(claim.kind for claim in report.claims if claim.verdict == "refuted")
     steps = [_REMEDIES[kind] for kind in kinds if kind in _REMEDIES][:1]
@@ -72,10 +76,14 @@ def advice(report: Report) -> list[str]:
 
 
 def tally(report: Report) -> str:
+    """The headline: how many claims hold, and their scope."""
     verdicts = Counter(claim.verdict for claim in report.claims)
+    counts = ", ".join(f"{verdicts[v]:,} {v}" for v in _WORST_FIRST if verdicts[v])
     if report.verdict == "proved":
-        return f"all {len(report.claims):,} claims hold" if report.claims[1:] else "the claim holds"
-    return ", ".join(f"{verdicts[v]:,} {v}" for v in _WORST_FIRST if verdicts[v])
+        counts = (
+            f"all {len(report.claims):,} claims hold" if report.claims[1:] else "the claim holds"
+        )
+    return "; ".join([counts, *scope(report)])
 
 
 def facts(report: Report) -> list[tuple[str, str]]:

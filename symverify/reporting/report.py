@@ -12,7 +12,8 @@ from symverify.algebra.action import Action
 from symverify.errors import InputError, blaming
 from symverify.files import PathLike, as_text, read_bytes, write_atomically
 from symverify.operators.operator_set import Source
-from symverify.proofs.claim import Claim, Verdict
+from symverify.proofs.approval import Identity
+from symverify.proofs.claim import Claim, Verdict, worst
 from symverify.proofs.drift import Drift
 from symverify.proofs.recurrence import Tracking
 from symverify.reporting.stored import Stored
@@ -44,6 +45,8 @@ class Specification(Record):
     standard: list[list[int]] | None = None
     definitions: dict[str, str] = {}
     claims: list[str] = []
+    left_out: list[str] = []
+    approved: Identity | None = None
 
 
 class GroupRecord(Record):
@@ -94,6 +97,7 @@ class Report(Record):
 
     schema_version: Literal[1] = 1
     verdict: Verdict
+    scope: list[str] = []
     title: str
     subject: Literal["operators", "module", "embeddings", "intervals", "map"] = "operators"
     notes: list[str] = []
@@ -138,11 +142,19 @@ class Report(Record):
         return [claim for claim in self.claims if claim.kind == kind]
 
     @property
+    def _snaps(self) -> list[Claim]:
+        return self.claims_of("snap") or self.claims_of("machine")
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether `operators` are proved to stand for the stored ones."""
+        return worst(self._snaps) == "proved"
+
+    @property
     def action(self) -> Action:
         """The snapped operators. Raises `InputError` unless the snap is proved."""
-        snaps = self.claims_of("snap") or self.claims_of("machine")
-        if not snaps or snaps[0].verdict != "proved":
-            cause = f" {snaps[0].detail}" if snaps else ""
+        if not self.is_exact:
+            cause = f" {self._snaps[0].detail}" if self._snaps else ""
             raise InputError(f"{self.title} has no exact operators.{cause}")
         names = tuple(operator.name for operator in self.operators)
         return Action(names, np.array([operator.images for operator in self.operators], np.intp))

@@ -34,7 +34,7 @@ def summary(report: Report) -> Text:
     text += Text("\n") + claim_lines(report.claims) + Text("\n")
     for label, body in [*facts(report), *(("note", note) for note in report.notes)]:
         text += line(label, body)
-    text.append(f"{report.verdict.upper()}: {tally(report)}.", STYLES[report.verdict])
+    text.append(f"{report.verdict.upper()}: {printable(tally(report))}.", STYLES[report.verdict])
     return text
 
 

@@ -76,7 +76,8 @@ def test_changes_since_the_approved_report(runs):
     assert (good.verdict, good.changes) == ("proved", ())
     assert leakier.verdict == "proved"
     assert any("safe depth" in change for change in leakier.changes)
-    assert (relabelled.verdict, relabelled.changes[0]) == ("refuted", "op1 was (1,2), now (3,4)")
+    assert relabelled.verdict == "refuted"
+    assert "op1 was (1,2), now (3,4)" in relabelled.reason
 
 
 def test_an_audit_does_not_audit_its_own_reports(runs):

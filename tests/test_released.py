@@ -1,0 +1,42 @@
+"""What users stored with a release opens whole."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from support import DATA, S3
+
+import symverify
+
+RELEASED = DATA / "released"
+
+
+def holds(new, old):
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    return new == old
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*-report.json")), ids=lambda path: path.stem)
+def test_reports_load_whole_and_render(path, tmp_path):
+    report = symverify.load_report(path)
+    report.save(tmp_path / "again.json")
+    assert holds(json.loads((tmp_path / "again.json").read_text()), json.loads(path.read_text()))
+    report.save(tmp_path / "again.html")
+    assert str(report).splitlines()[-1].startswith("PROVED")
+
+
+def test_the_model_and_the_executor_still_run():
+    state = torch.tensor([1.0, 2.0, 3.0])
+    model = symverify.load_model(RELEASED / "model.safetensors")
+    executor = symverify.load_executor(RELEASED / "executor.safetensors")
+    assert model.run(["s1", "s2"], state).tolist() == [2, 3, 1]
+    assert executor.run(["s1", "s2"], state).tolist() == [2, 3, 1]
+    assert [op.images for op in symverify.verify(model, "S3").operators] == S3
+
+
+def test_the_policy_passes_against_its_approved_report(tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "released")
+    (finding,) = symverify.audit(folder / "policy.toml").findings
+    assert (finding.verdict, len(finding.reports)) == ("proved", 2)
