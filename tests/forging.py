@@ -5,17 +5,29 @@ import copy
 import hashlib
 import json
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from support import S3, S4, matrices
 
 from symverify import Presentation, verify
 from symverify.algebra.action import Action
+from symverify.jobs.approval import held_to, read_approved
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
 STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
 S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
+
+
+def held(name, approved):
+    """The report of one job, held to that of another."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "approved.json")).write_text(honest(approved))
+        return held_to(read_approved(path), JOBS[name]())
+
+
 JOBS = {
     "s3": lambda: verify(matrices(S3, 1e-3), "S3", depth=5, define="x = s1", claims="[x,s2] != 1"),
     "exact": lambda: verify(S3, "S3", interval_system=True),
@@ -80,11 +92,24 @@ JOBS = {
     "power of a period": lambda: verify(["(1,2)", "()"], "<a,b | a*b*a, b, a^2>"),
     "a5": lambda: verify(["(2,4)(3,5)", "(1,2,3)"], "A5"),
     "a4 x z2": lambda: verify(["(1,2,3)", "(2,3,4)", "(5,6)"]),
+    "approved": lambda: held("exact", "exact"),
+    "unapproved mixers": lambda: held("mixers", "zeros"),
+    "approved machine": lambda: held("recurrent", "recurrent"),
+    "left out": lambda: verify(S3, "Z2", names=["a", "b"], bind={"r": "b"}),
     "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
     "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),
 }
-NOT_WHOLLY_CHECKED = {"tied", "recurrent", "merging machine", "machine as monoid", "no machine"}
+NOT_WHOLLY_CHECKED = {
+    "tied",
+    "standard",
+    "approved machine",
+    "unlike",
+    "recurrent",
+    "merging machine",
+    "machine as monoid",
+    "no machine",
+}
 
 
 @cache

@@ -10,8 +10,8 @@ _SIBLING_IMPORT = re.compile(r"^from \.(\w+) import (?:\([^)]*\)|.*)\n", re.MULT
 
 def one_file() -> str:
     """Each module follows those that it imports from. No two define the same name."""
-    modules = dict(_with_imports("recheck"))
-    heading = ast.get_docstring(ast.parse(modules["recheck"]))
+    modules = dict(_with_imports("command"))
+    heading = ast.get_docstring(ast.parse(modules["command"]))
     sections = (f"# ---- {name}.py ----\n{source}" for name, source in modules.items())
     return f'"""{heading}\n"""\n\n' + "\n\n".join(sections)
 

@@ -1,17 +1,18 @@
 """The claims about the snapped operators."""
 
-import json
-import re
 from decimal import Decimal
 from functools import partial
 from itertools import combinations
+from string import ascii_uppercase
 
 from .groups import group_order, is_called
 from .ledger import Json, Ledger, beyond_reach, need
 from .maps import Map, closure, is_permutation, orbits, then
 from .presents import decide_presents
 from .subject import Subject
-from .words import TOKEN, acting
+from .words import TOKEN, acting, quoted
+
+_MOST_DERIVED = 4
 
 
 def check_algebra(subject: Subject, snapped: bool, ledger: Ledger) -> None:
@@ -22,6 +23,8 @@ def check_algebra(subject: Subject, snapped: bool, ledger: Ledger) -> None:
     as_monoid = merges or of_machine or subject.kind == "function"
     if snapped and subject.kind != "recurrent":
         _check_structure(subject, ledger)
+    if not snapped:
+        ledger.aside.add("specification.definitions")
     for name, word in specification["definitions"].items() if snapped else ():
         need(name not in action, f"{name} is defined twice")
         (action[name],) = acting(action).sides(word)
@@ -55,10 +58,6 @@ def check_algebra(subject: Subject, snapped: bool, ledger: Ledger) -> None:
             return False
         return decide_presents(specification, action, order, as_monoid, ledger.tick, evidence)
 
-    if specification["generators"] and subject.images:
-        bound = list(specification["binding"].values())
-        need(sorted(bound) == sorted(subject.images), "the binding does not cover the operators")
-        need([g for g in specification["generators"] if g in bound] == bound, "the binding differs")
     if specification["generators"] and not subject.settings["relations_only"]:
         name = specification["name"] or f"the presented {'monoid' if as_monoid else 'group'}"
         text = f"the operators generate {name}, not a quotient of it"
@@ -91,19 +90,39 @@ def _check_structure(subject: Subject, ledger: Ledger) -> None:
         ledger.settle("orthogonality", "exact", text, lambda _: True)
     if 1 < len(subject.images) <= 128:
         _check_commutation(subject.images, ledger)
-    known = dict(subject.images)
-    for text in ledger.unsettled("derivation"):
-        name, equation = text.split(" = ", 1)
-        value, stated = acting(known).sides(equation)
-        agree = known.setdefault(name, value) == value == stated
-        ledger.settle("derivation", "exact", text, partial(_given, agree))
+    if subject.kind == "permutation" and not subject.report["specification"]["definitions"]:
+        _check_derivations(subject.images, subject.slots, ledger)
+
+
+def _check_derivations(images: dict[str, Map], slots: int, ledger: Ledger) -> None:
+    """Swaps give further swaps with slot A, each named after its two slots, nearest first."""
+    moved = {name: [x for x in range(slots) if row[x] != x] for name, row in images.items()}
+    if slots > len(ascii_uppercase) or any(len(pair) != 2 for pair in moved.values()):
+        return
+    with_first = {pair[1]: quoted(name) for name, pair in moved.items() if pair[0] == 0}
+    equations: dict[str, str] = {}
+    queue = list(with_first)
+    for near in queue:
+        for step, pair in moved.items():
+            far = sum(pair) - near
+            if near in pair and far not in (0, *with_first) and len(equations) < _MOST_DERIVED:
+                name = with_first[far] = f"A{ascii_uppercase[far]}"
+                by = with_first[near]
+                equations[name] = f"{by} @ {quoted(step)} @ {by} = (1,{far + 1})"
+                queue.append(far)
+    if equations.keys() & images.keys():
+        return
+    known = dict(images)
+    for name, equation in equations.items():
+        known[name], stated = acting(known).sides(equation)
+        agree = known[name] == stated
+        ledger.settle("derivation", "exact", f"{name} = {equation}", partial(_given, agree))
 
 
 def _check_commutation(images: dict[str, Map], ledger: Ledger) -> None:
-    def quoted(name: str) -> str:
-        plain = re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)
-        return name if plain else json.dumps(name, ensure_ascii=False)
-
+    if (undecided := "which operators commute") in ledger.unsettled("commutation"):
+        ledger.settle("commutation", "exact", undecided, lambda _: None)
+        return
     pairs = list(combinations(images.items(), 2))
     apart = [[a, b] for (a, p), (b, q) in pairs if then(p, q) != then(q, p)]
     shown = ", ".join(f"{quoted(a)} and {quoted(b)}" for a, b in apart[:4])
@@ -112,7 +131,11 @@ def _check_commutation(images: dict[str, Map], ledger: Ledger) -> None:
     text = f"{shown}{more} do not commute{rest}" if apart else "all the operators commute"
 
     def decide(evidence: Json) -> bool:
-        return [witness[:2] for witness in evidence["not_commuting"]] == apart
+        for a, b, slot in evidence["not_commuting"]:
+            p, q = images[a], images[b]
+            need(slot >= 0 and q[p[slot]] != p[q[slot]], "its slot is no witness")
+        need([witness[:2] for witness in evidence["not_commuting"]] == apart, "its pairs differ")
+        return True
 
     ledger.settle("commutation", "exact", text, decide)
 
@@ -121,10 +144,11 @@ def _check_order(subject: Subject, merges: bool, ledger: Ledger) -> int | None:
     """The order, if the report gives it and it is confirmed."""
     noun, generators = "monoid" if merges else "group", list(subject.images.values())
     record, confirmed = subject.report[noun], []
-    if record is None or record["order"] is None:
+    if record is None or (merges and record["order"] is None):
         if not subject.settings["relations_only"]:
             ledger.settle("order", "exact", f"the generated {noun}'s order", lambda _: None)
         return None
+    need(record["order"].isdecimal(), "the order is malformed")
     order = int(Decimal(record["order"]))
 
     def decide(evidence: Json) -> bool:
@@ -151,16 +175,19 @@ def _check_order(subject: Subject, merges: bool, ledger: Ledger) -> int | None:
 
 def _check_monoid(subject: Subject, merges: bool, ledger: Ledger) -> None:
     record, group = subject.report["monoid"], subject.report["group"]
-    need(record["is_group"] != merges, "whether the monoid is a group differs")
+    need(record["is_group"] == (not merges), "whether the monoid is a group differs")
     same_order = merges or record["order"] == (group and group["order"])
     need(same_order, "the monoid's order is not the group's")
 
     def resets(evidence: Json) -> bool:
-        return bool(evidence["word"] == record["reset_word"])
+        need(evidence["word"] == record["reset_word"], "its evidence gives another word")
+        return True
 
     def never_meet(evidence: Json) -> bool:
         need(set(evidence["slots"]) <= set(range(len(generators[0]))), "its slots are malformed")
-        return all(a != b for a, b in closure(tuple(evidence["slots"]), generators, ledger.tick))
+        pairs = closure(tuple(evidence["slots"]), generators, ledger.tick)
+        need(all(a != b for a, b in pairs), "its slots do meet")
+        return True
 
     generators, undecided = list(subject.images.values()), "whether some word resets the slots"
     if record["reset_word"] is not None:

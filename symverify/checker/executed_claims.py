@@ -5,7 +5,14 @@ import math
 from .ledger import Json, Ledger, Skipped, Tick, beyond_reach, close, need
 from .maps import is_permutation
 from .rounding import FORMATS, HUGE, NO_LIMIT, Bound, function_bound, mass_bounds, permutation_bound
-from .subject import Matrix, Subject
+from .subject import Matrix, Subject, transposed
+
+
+def check_stored_format(subject: Subject) -> None:
+    """The 16-bit formats are stored as float32, which could hold other values too."""
+    if (dtype := subject.report["stored"]["dtype"]) in ("bfloat16", "float16"):
+        entries = {x for matrix in subject.stored for row in matrix for x in row}
+        need(all(FORMATS[dtype].rounded(x) == x for x in entries), f"an entry is no {dtype}")
 
 
 def check_products(subject: Subject, ledger: Ledger) -> None:
@@ -18,9 +25,13 @@ def check_products(subject: Subject, ledger: Ledger) -> None:
     need(mixing["depth"] == (safe if depth is None else depth), "the products' depth differs")
     close(mixing["mass"], lost(mixing["depth"]), "the products' mass")
     close(mixing["gain"], gained(mixing["depth"]), "the products' gain")
+    in_max_norm = mass_bounds(list(map(transposed, held)), form)[1]
+    close(mixing["max_norm_gain"], in_max_norm(mixing["depth"]), "the gain in the max norm")
 
     def decide(evidence: Json) -> bool | None:
         if "commands" not in evidence:
+            close(evidence["mass"], mixing["mass"], "the mass")
+            close(evidence["gain"], mixing["gain"], "the gain")
             return True if depth <= safe else None
         need(evidence["commands"] <= depth, "its run is too long")
         state = [float(slot == evidence["slot"]) for slot in range(subject.slots)]
@@ -40,35 +51,51 @@ def check_products(subject: Subject, ledger: Ledger) -> None:
         ledger.settle("drift", "executed", text, decide)
 
 
-def check_machine(subject: Subject, ledger: Ledger) -> None:
-    """The cones that enclose a recurrent network's states are not in the report."""
+def check_machine(subject: Subject, ledger: Ledger) -> bool:
+    """Whether the report gives a machine. The cones that prove it are not in the report."""
+    report, depth = subject.report, subject.settings["depth"]
     ledger.skipped.append("the safe depth of a recurrent network is not covered")
-    ledger.settle("machine", "executed", "the outputs follow a finite machine", beyond_reach)
-    if (depth := subject.settings["depth"]) is not None:
-        text = f"after any {depth:,} commands in {subject.dtype}, the network's output is the machine's"
+    ledger.aside |= {"tracking", "safe_depth", "operators", "settings.dtype"}
+    need(subject.ends.keys() == {"start", "readout"}, "the network's ends are missing")
+    machine = "machine", "executed", "the outputs follow a finite machine"
+    proved = ledger.verdict_of(*machine) == "proved"
+    need(proved == bool(subject.images), "the machine is out of place")
+    safe = report["tracking"]["safe_depth"] if proved else None
+    need(report["safe_depth"] == safe, "the safe depth is not the machine's")
+    ledger.settle(*machine, beyond_reach)
+    length = "number of" if depth is None else f"{depth:,}"
+    text = f"after any {length} commands in {subject.dtype}, the network's output is the machine's"
+    if depth is not None or text in ledger.unsettled("drift"):
         ledger.settle("drift", "executed", text, beyond_reach)
+    return proved
 
 
 def check_drift(subject: Subject, snapped: bool, ledger: Ledger) -> None:
-    tolerance, depth = subject.settings["tolerance"], subject.settings["depth"]
+    depth = subject.settings["depth"]
     record, safe = subject.report["drift"], subject.report["safe_depth"]
-    need((record is not None) == (safe is not None) == snapped, "the safe depth is out of place")
-    broken_at = record["run"]["broken_at"] if snapped and record["run"] else None
-    if snapped:
+    bounded = record is not None
+    need(
+        bounded == (safe is not None) and (snapped or not bounded), "the safe depth is out of place"
+    )
+    run = record["run"] if bounded else None
+    broken_at = None if run is None else run["broken_at"]
+    if bounded:
         _check_safe_depth(subject, record, safe)
-    if broken_at is not None:
+    if run is not None and broken_at is None:
+        ledger.aside.add("drift.run")
+    elif run is not None:
         with ledger.part("the worst run"):
-            _replay(subject, record["run"], ledger.tick)
+            _replay(subject, run, ledger.tick)
 
     def decide(_: Json) -> bool | None:
-        if snapped and depth <= safe:
+        if bounded and depth <= safe:
             return True
         return False if broken_at is not None and broken_at <= depth else None
 
     if depth is not None:
         text = (
             f"after any {depth:,} commands in {subject.dtype}, every slot is within "
-            f"{tolerance:g} * max(abs(x)) of the exact result"
+            f"{subject.settings['tolerance']:g} * max(abs(x)) of the exact result"
         )
         ledger.settle("drift", "executed", text, decide)
 
@@ -84,6 +111,7 @@ def _held(subject: Subject) -> list[Matrix]:
 
 
 def _check_deepest(depth: int, bound: Bound, tolerance: float) -> None:
+    need(type(depth) is int, "the safe depth is malformed")
     need(0 <= depth <= NO_LIMIT and bound(depth) <= tolerance, "the safe depth differs")
     need(depth == NO_LIMIT or bound(depth + 1) * (1 + 1e-6) > tolerance, "the safe depth differs")
 

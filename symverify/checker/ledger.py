@@ -13,7 +13,8 @@ Tick = Callable[[], None]
 # From a claim's evidence to its truth, or None if it rests on something that is not proved.
 Decide = Callable[[Json], bool | None]
 
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, struct.error)
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, struct.error)
+OUT_OF_TIME = "time ran out; raise --max-seconds"
 _VERDICTS = {True: "proved", False: "refuted", None: "unknown"}
 
 
@@ -38,23 +39,40 @@ def beyond_reach(_: Json) -> None:
     raise Skipped("the report does not hold enough to decide this")
 
 
+class Watched(dict[str, Any]):
+    """A mapping that remembers which of its keys were `used`."""
+
+    def __init__(self, items: Json) -> None:
+        super().__init__(items)
+        self.used: set[str] = set()
+
+    def __getitem__(self, key: str) -> Any:
+        self.used.add(key)
+        return super().__getitem__(key)
+
+
 class Ledger:
-    """What a recheck finds is in `wrong`, `skipped` and `notes`."""
+    """What a recheck finds. Anything `wrong` or `skipped` keeps a report from being confirmed.
+
+    `aside` has the paths of fields that were not rechecked. `scope` says what was confirmed.
+    """
 
     def __init__(self, seconds: float) -> None:
         self.wrong: list[str] = []
         self.skipped: list[str] = []
-        self.notes: list[str] = []
+        self.aside: set[str] = set()
+        self.scope: list[str] = []
         self._deadline = time.monotonic() + seconds
         self._open: dict[tuple[str, str, str], deque[Json]] = defaultdict(deque)
 
     @property
     def status(self) -> int:
+        """0 if the report is confirmed, whatever its verdict."""
         return 1 if self.wrong else 3 if self.skipped else 0
 
     def tick(self) -> None:
         if time.monotonic() > self._deadline:
-            raise Skipped("time ran out; raise --max-seconds")
+            raise Skipped(OUT_OF_TIME)
 
     @contextmanager
     def part(self, what: str) -> Iterator[None]:
@@ -65,7 +83,7 @@ class Ledger:
             self.skipped.append(f"{what}: {reason}")
         except Wrong as reason:
             self.wrong.append(f"{what}: {reason}")
-        except _MALFORMED as error:
+        except MALFORMED as error:
             self.wrong.append(f"{what}: a field is missing or malformed ({error!r})")
 
     def enter(self, claims: list[Json]) -> None:
@@ -77,11 +95,21 @@ class Ledger:
         found = (claim for claims in self._open.values() for claim in claims)
         return [claim["statement"] for claim in found if kind in (None, claim["kind"])]
 
+    def verdict_of(self, kind: str, about: str, statement: str) -> str | None:
+        """What the report says of a claim that has not been asked for yet."""
+        claims = self._open[kind, about, statement]
+        return claims[0]["verdict"] if claims else None
+
     def settle(self, kind: str, about: str, statement: str, decide: Decide) -> None:
         """Insist that the report makes this claim, and that a verdict it gives is `decide`'s."""
         with self.part(statement):
             need(self._open[kind, about, statement], "this claim is missing")
             claim = self._open[kind, about, statement].popleft()
-            if claim["verdict"] != "unknown":
-                found = _VERDICTS[decide(claim["evidence"])]
-                need(claim["verdict"] == found, f"this is {found}, not {claim['verdict']}")
+            evidence = Watched(claim["evidence"])
+            try:
+                if claim["verdict"] != "unknown":
+                    found = _VERDICTS[decide(evidence)]
+                    need(claim["verdict"] == found, f"this is {found}, not {claim['verdict']}")
+            finally:
+                unused = evidence.keys() - evidence.used
+                self.aside.update(f"claims[{kind}].evidence.{key}" for key in unused)

@@ -50,6 +50,7 @@ def _check_separation(
     """An equation holds for the operators, but not in something that satisfies the relations."""
     quotient = evidence["quotient"]
     if "images" in quotient:
+        need(len(quotient) == 1, "its quotient is malformed")
         rows = {name: tuple(row) for name, row in quotient["images"].items()}
         size = max(map(len, rows.values()))
         fits = all(len(row) == size and set(row) <= set(range(size)) for row in rows.values())
@@ -59,7 +60,7 @@ def _check_separation(
     else:
         there = adding(quotient["values"], int(quotient["modulus"]))
     need(all(map(there.equal, relations)), "its quotient breaks a relation")
-    witness = evidence.get("equation") or f"{evidence['word']} = 1"
+    witness = evidence["equation"] if "equation" in evidence else f"{evidence['word']} = 1"
     need(acting(action).equal(witness) and not there.equal(witness), "its word is no witness")
 
 

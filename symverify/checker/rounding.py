@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .ledger import Json, close
+from .ledger import Json, close, need
 from .maps import Map
 from .subject import Matrix
 
@@ -95,6 +95,7 @@ def function_bound(held: list[Matrix], images: list[Map], form: Format, given: J
         for column, image in zip(zip(*matrix), row)
     )
     step, slots = (leak + column_error(held, form)) * _UP, len(held[0])
+    need(not given["potentials"], "operators that merge slots have no potentials")
     _compare(given, step=step, rate=HUGE, ceiling=HUGE, scale=slots)
     return lambda depth: min(slots * compounded(step, depth) * _UP, HUGE)
 

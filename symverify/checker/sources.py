@@ -1,77 +1,102 @@
-"""Confirming that a report is about given files."""
+"""Confirming that a report's operators are the ones in given files."""
 
-import ast
 import hashlib
-import io
-import json
-import re
-import struct
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
-from .ledger import Ledger, Skipped, need
-from .maps import inverse
-from .subject import Subject
+from .emitted import AGREEMENT, Emitted, compare_emitted
+from .file_contents import content_of
+from .file_operators import Found, common_dtype, operators_in
+from .ledger import MALFORMED, Ledger, Skipped, need
+from .scope import listed
+from .subject import Subject, dense
+from .tensors import Tensor
 
-_NAN = b"\xff" * 8
+_UNREADABLE = (Skipped, *MALFORMED, SyntaxError, RuntimeError, EOFError)
+_READING = ("key", "axis", "orientation", "controller", "logits", "constraint", "names")
 
 
-def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> None:
+def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> str:
+    """Compare names, order, count, format and values. Returns what was confirmed, in words."""
     contents = [path.read_bytes() for path in files]
     digests = [hashlib.sha256(data).hexdigest() for data in contents]
     need(digests == [s["sha256"] for s in subject.report["inputs"]], "it is about other files")
-    settings = subject.settings
-    try:
-        if settings["controller"] or settings["model"] or settings["logits"] or settings["axis"]:
-            raise Skipped
-        named = zip((path.name.lower() for path in files), contents)
-        held = _packed(array for name, data in named for array in _arrays_in(name, data))
-    except Skipped:
-        ledger.notes.append("the files match by SHA-256; this checker cannot read their operators")
-        return
-    turned, place = settings["orientation"] == "row", 0
-    for number, operator in enumerate(subject.stored, 1):
-        if subject.exact:
-            wanted = _packed([inverse(operator) if turned else operator])
+    names: list[str] = []
+    operators: list[Found] = []
+    ends: dict[str, Tensor] = {}
+    for path, data in zip(files, contents):
+        try:
+            part, ends = operators_in(content_of(path.suffix.lower(), data), subject.settings)
+        except (*_UNREADABLE, zipfile.BadZipFile, zlib.error) as error:
+            cause = error if isinstance(error, Skipped) else f"it cannot be read here ({error!r})"
+            raise Skipped(f"only the SHA-256 of {path.name} was compared: {cause}") from None
+        names += _names_of(part, path.stem if len(files) > 1 else None)
+        operators += part
+    if renamed := subject.settings["names"]:
+        need(len(renamed) == len(names), f"they hold {len(names):,} operators")
+        names = renamed
+    need(len(set(names)) == len(names), "two operators there have one name")
+
+    dtype = common_dtype(found.dtype for found in operators)
+    kept = _kept(subject, dict(zip(names, operators)), ledger)
+    need(dtype == subject.report["stored"]["dtype"], f"their format is {dtype}")
+    for (name, found), stored in zip(kept.items(), subject.stored):
+        ledger.tick()
+        if isinstance(found.value, Emitted):
+            if found.value.error and "matmul_precision" in subject.settings:
+                raise Skipped("the network may have run with products narrower than float32")
+            compare_emitted(found.value, stored, name)
+        elif isinstance(found.value, tuple):
+            value = list(found.value) if subject.exact else dense(found.value)
+            need(value == stored, f"{name} differs there")
         else:
-            wanted = _packed(zip(*operator) if turned else operator)
-        # The next operator usually follows at once, which keeps the search linear.
-        place = max(held.find(wanted, place, place + 2 * len(wanted)), 0) or held.find(wanted)
-        need(place >= 0, f"operator {number} is not in them")
+            need(found.value == stored, f"{name} differs there")
+    _compare_ends(subject, ends)
+    return _how_read(subject, files, operators)
 
 
-def _packed(arrays: Iterable[Iterable[float]]) -> bytes:
-    """Each value as a float64 after a NaN. No operator holds those, so matches are aligned."""
-    values = [x + 0.0 for array in arrays for x in array]
-    return _NAN + _NAN.join(map(struct.Struct("<d").pack, values)) + _NAN
+def _names_of(found: list[Found], stem: str | None) -> list[str]:
+    """Operators without names are numbered, or called after their file if there are several."""
+    numbered = [f"op{number}" for number in range(1, len(found) + 1)]
+    names = [number if f.name is None else f.name for f, number in zip(found, numbered)]
+    if stem is None or names != numbered:
+        return names
+    return [stem] if len(names) == 1 else [stem + name.replace("op", "_") for name in names]
 
 
-def _arrays_in(name: str, data: bytes) -> Iterator[Sequence[float]]:
-    """The flat arrays in a file, for the formats that the standard library can read."""
-    if name.endswith(".npz"):
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        for member in archive.namelist():
-            yield from _arrays_in(member, archive.read(member))
-    elif name.endswith(".npy") and data[6] == 1:
-        start = 10 + int.from_bytes(data[8:10], "little")
-        header = ast.literal_eval(data[10:start].decode("latin-1"))
-        code = {"f2": "e", "f4": "f", "f8": "d"}.get(header["descr"][1:])
-        if header["fortran_order"] or not code:
-            raise Skipped
-        yield [x for (x,) in struct.iter_unpack(header["descr"][0] + code, data[start:])]
-    elif name.endswith(".safetensors"):
-        start = 8 + int.from_bytes(data[:8], "little")
-        entries = json.loads(data[8:start])
-        if "symverify" in entries.pop("__metadata__", {}):
-            raise Skipped
-        for entry in entries.values():
-            if not (code := {"F16": "<e", "F32": "<f", "F64": "<d"}.get(entry["dtype"])):
-                raise Skipped
-            first, last = (start + offset for offset in entry["data_offsets"])
-            yield [x for (x,) in struct.iter_unpack(code, data[first:last])]
-    elif name.endswith(".json") and b"(" not in data:
-        numbers = re.findall(rb'"(?:[^"\\]|\\.)*"|(-?[\d.][\d.eE+-]*)', data)
-        yield [float(number) for number in numbers if number]
-    else:
-        raise Skipped
+def _kept(subject: Subject, held: dict[str, Found], ledger: Ledger) -> dict[str, Found]:
+    """The operators that the report must be about, in order."""
+    specification, own = subject.report["specification"], list(subject.images)
+    # A report without `left_out` records neither `--bind`'s leavings nor `--names`.
+    if "left_out" not in specification and own and own != list(held):
+        if specification["binding"] and set(own) < set(held):
+            extra = listed(name for name in held if name not in subject.images)
+            ledger.skipped.append(f"the files also hold {extra}, which the report does not mention")
+            held = {name: found for name, found in held.items() if name in subject.images}
+        elif len(own) == len(held) and set(own).isdisjoint(held):
+            ledger.skipped.append(f"the files call the operators {listed(held)}")
+            held = dict(zip(own, held.values()))
+    left_out = specification.get("left_out", [])
+    kept = {name: found for name, found in held.items() if name not in left_out}
+    need(len(kept) + len(left_out) == len(held), "what it leaves out is not in them")
+    need(len(kept) == len(subject.stored), f"they hold {len(held):,} operators ({listed(held)})")
+    need(not own or own == list(kept), f"their operators are {listed(kept)}, in that order")
+    return kept
+
+
+def _compare_ends(subject: Subject, ends: dict[str, Tensor]) -> None:
+    need(ends.keys() == subject.ends.keys(), "they hold another kind of network")
+    for name, tensor in ends.items():
+        need(list(tensor.values()) == subject.ends[name], f"the {name} differs there")
+
+
+def _how_read(subject: Subject, files: Sequence[Path], operators: list[Found]) -> str:
+    text = f"the operators are those of {listed(path.name for path in files)}"
+    if any(isinstance(found.value, Emitted) for found in operators):
+        text += f", recomputed to within {AGREEMENT:g}"
+    settings = subject.settings
+    chosen = [key for key in _READING if key in settings.used and subject.departs(key)]
+    how = ", ".join(f"{key} {settings[key]!r}"[:200] for key in chosen)
+    return f"{text}, read with {how}" if how else text

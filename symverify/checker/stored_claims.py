@@ -31,7 +31,7 @@ def check_sums(subject: Subject, ledger: Ledger) -> None:
     rows = [row for matrix in matrices for row in matrix]
     text = f"one command changes sum(x) by at most {tolerance:g} * sum(abs(x))"
     ledger.settle("conservation", "stored", text, lambda _: sum_to_one(columns))
-    if subject.kind in ("stochastic", "doubly-stochastic"):
+    if subject.mixes:
         least = min(map(min, rows))
         ledger.settle("non-negativity", "stored", "no entry is negative", lambda _: least >= 0)
     if subject.kind == "doubly-stochastic":
@@ -49,6 +49,8 @@ def check_snap(subject: Subject, ledger: Ledger) -> bool:
             merging = subject.kind != "function" and not is_permutation(operator)
             need(merging or (operator, 0) == (images, record["leak"]), "the images differ")
             need(min(signs) > 0, "the signs differ")
+            if merging:
+                ledger.aside |= {"operators[].images", "operators[].leak"}
             snapped &= operator == images
             continue
         if subject.kind == "signed":
@@ -57,8 +59,9 @@ def check_snap(subject: Subject, ledger: Ledger) -> bool:
             operator = [list(map(abs, row)) for row in operator]
         snapped &= _is_near(operator, images, record, Fraction(repr(tolerance)), subject.kind)
     text = f"each operator is within {tolerance:g} of one {_NOUNS[subject.kind]}"
+    undecided = ledger.verdict_of("snap", "stored", text) == "unknown"
     ledger.settle("snap", "stored", text, lambda _: snapped)
-    return snapped
+    return snapped and not undecided
 
 
 def _images_and_signs(record: Json, subject: Subject) -> tuple[list[int], list[int]]:

@@ -1,32 +1,71 @@
-"""The operators that a report is about, decoded."""
+"""The operators that a report is about, decoded, and its settings."""
 
 import base64
 import hashlib
 import math
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .ledger import Json, need
+from .ledger import Json, Skipped, Watched, need
 from .maps import Map
 
 Matrix = list[list[float]]
 
+MOST_ENTRIES = 2**26  # about 2 GB as Python's numbers
+DEFAULT_SETTINGS: Json = {
+    "kind": "permutation",
+    "orientation": "column",
+    "controller": None,
+    "model": None,
+    "constraint": "column",
+    "logits": False,
+    "key": None,
+    "axis": None,
+    "names": [],
+    "snap_tolerance": 0.01,
+    "mass_tolerance": 1e-5,
+    "relations_only": False,
+    "interval_system": False,
+    "depth": None,
+    "tolerance": 0.01,
+    "dtype": None,
+    "command_noise": None,
+}
+_MIXERS = ("stochastic", "doubly-stochastic")
+_CHOICES = {
+    "kind": ("permutation", "signed", "function", "recurrent", *_MIXERS),
+    "orientation": ("column", "row"),
+    "constraint": ("column", "row", "sinkhorn", "hard"),
+    "dtype": (None, "float64", "float32", "tf32", "bfloat16", "float16"),
+    **dict.fromkeys(("logits", "relations_only", "interval_system"), (False, True)),
+}
+_ENCODINGS = {"exact": "<i", "float64": "<d", "float32": "<f", "bfloat16": "<f", "float16": "<f"}
+
 
 @dataclass(frozen=True)
 class Subject:
-    """`stored` holds image lists if `exact`, else matrices. `images` are the report's own snaps."""
+    """`stored` holds image lists if `exact`, else matrices. `images` are the report's own snaps.
+
+    `ends` are the entries of a recurrent network's start and readout.
+    """
 
     report: Json
-    settings: Json
+    settings: Watched
     slots: int
     exact: bool
     stored: list[Any]
     images: dict[str, Map]
+    ends: dict[str, list[float]]
 
     @property
     def kind(self) -> str:
         return str(self.settings["kind"])
+
+    @property
+    def mixes(self) -> bool:
+        return self.kind in _MIXERS
 
     @property
     def dtype(self) -> str:
@@ -34,30 +73,56 @@ class Subject:
         stored = self.report["stored"]["dtype"].replace("exact", "float32")
         return str(self.settings["dtype"] or stored)
 
+    def departs(self, setting: str) -> bool:
+        """Whether a setting is not at its default."""
+        return bool(self.settings[setting] != DEFAULT_SETTINGS[setting])
+
     def matrices(self) -> list[Matrix]:
-        if not self.exact:
-            return self.stored
-        return [[[float(i == j) for j in row] for i in range(self.slots)] for row in self.stored]
+        return list(map(dense, self.stored)) if self.exact else self.stored
 
 
 def decode(report: Json) -> Subject:
-    stored, n = report["stored"], report["slots"]
-    dtype, data = stored["dtype"], base64.b64decode(stored["base64"])
-    digest = hashlib.sha256(f"{dtype} {stored['shape']} ".encode() + data).hexdigest()
-    need(digest == stored["sha256"], "the stored operators do not match their digest")
+    stored, n, settings = report["stored"], report["slots"], _settings(report["settings"])
     images = {operator["name"]: tuple(operator["images"]) for operator in report["operators"]}
     count = report["mixing"]["count"] if report["mixing"] else len(images) or stored["shape"][0]
-    exact = dtype == "exact"
+    exact = stored["dtype"] == "exact"
+    rows = chunks(_entries(stored), n)
     need(stored["shape"] == ([count, n] if exact else [count, n, n]), "the shapes disagree")
-    code = {"exact": "<i", "float64": "<d"}.get(dtype, "<f")
-    flat = [x for (x,) in struct.iter_unpack(code, data)]
+    need(len(images) == len(report["operators"]), "two operators have one name")
+    ends = {name: _entries(end) for name, end in report["stored_ends"].items()}
+    return Subject(report, settings, n, exact, rows if exact else chunks(rows, n), images, ends)
+
+
+def _settings(given: Json) -> Watched:
+    settings = DEFAULT_SETTINGS | given
+    for key, choices in _CHOICES.items():
+        need(settings[key] in choices, f"the setting {key} is malformed")
+    for key in ("snap_tolerance", "mass_tolerance", "tolerance"):
+        need(0 <= settings[key] < math.inf, f"the setting {key} is malformed")
+    depth = settings["depth"]
+    need(depth is None or (type(depth) is int and depth >= 0), "the setting depth is malformed")
+    return Watched(settings)
+
+
+def _entries(stored: Json) -> list[Any]:
+    dtype, data = stored["dtype"], base64.b64decode(stored["base64"], validate=True)
+    digest = hashlib.sha256(f"{dtype} {stored['shape']} ".encode() + data).hexdigest()
+    need(digest == stored["sha256"], "the stored operators do not match their digest")
+    flat = [x for (x,) in struct.iter_unpack(_ENCODINGS[dtype], data)]
     need(len(flat) == math.prod(stored["shape"]) > 0, "the stored operators are cut off")
     need(all(map(math.isfinite, flat)), "a stored entry is not finite")
-    rows = _chunks(flat, n)
-    return Subject(
-        report, report["settings"], n, exact, rows if exact else _chunks(rows, n), images
-    )
+    return flat
 
 
-def _chunks(items: list[Any], size: int) -> list[Any]:
+def chunks(items: list[Any], size: int) -> list[Any]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def dense(images: Sequence[int]) -> Matrix:
+    if len(images) ** 2 > MOST_ENTRIES:
+        raise Skipped("the operators are too large to hold as matrices")
+    return [[1.0 if i == image else 0.0 for image in images] for i in range(len(images))]
+
+
+def transposed(matrix: Matrix) -> Matrix:
+    return list(map(list, zip(*matrix)))

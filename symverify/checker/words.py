@@ -12,6 +12,12 @@ from .maps import Map, inverse, then
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?:\(\d+(?:,\d+)+\))+|\(\)|-?\d+|\w+|!=|\S')
 
 
+def quoted(name: str) -> str:
+    """A generator's name as words spell it."""
+    plain = re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)
+    return name if plain else json.dumps(name, ensure_ascii=False)
+
+
 @dataclass(frozen=True)
 class Meaning:
     """A monoid. `atom` gets a generator's name, or what a permutation's cycles move."""

@@ -1,6 +1,6 @@
 """The command that rechecks a report."""
 
-from json import loads
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -8,14 +8,14 @@ from typer import Argument, Option
 
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
-from symverify.errors import InputError, blaming, reading
+from symverify.errors import InputError, blaming
 from symverify.files import as_text, read_bytes, write_atomically
 
 
 def check(
     report: Annotated[Path | None, Argument(help="A JSON report.")] = None,
     operators: Annotated[
-        list[Path] | None, Option(help="Confirm that it is about this file.")
+        list[Path] | None, Option(help="Confirm that its operators are this file's.")
     ] = None,
     max_seconds: float = 300,
     copy_checker: Annotated[
@@ -26,12 +26,15 @@ def check(
 ) -> None:
     """Recheck a report with a checker that shares no code with the provers.
 
-    Status 0: all confirmed. 1: something does not hold. 3: something could not be rechecked.
+    A confirmed report gives its own verdict's status: 0 proved, 1 refuted, 3 unknown.
+    Otherwise 1 if something in it does not hold, and 3 if something could not be rechecked.
     """
+    started = time.monotonic()
     from rich.text import Text
 
     from symverify.checker.bundle import one_file
-    from symverify.checker.recheck import describe, recheck
+    from symverify.checker.command import describe, outcome, parse_report, require_usable
+    from symverify.checker.recheck import recheck
 
     inputs = [*filter(None, [report]), *(operators or [])]
     output = Output(json, inputs, filter(None, [copy_checker]))
@@ -42,13 +45,24 @@ def check(
         if not copy_checker:
             raise InputError("give a report to check, or --copy-checker.")
         return
-    with blaming(report), reading("a JSON report"):
-        document = loads(as_text(read_bytes(report)))
-        if not isinstance(document, dict) or not document.keys() & {"claims", "schema_version"}:
-            raise InputError("this is not a symverify report.")
-    with output.working():
-        found = recheck(document, operators or [], max_seconds)
+    try:
+        require_usable(operators or [], max_seconds)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    with blaming(report):
+        try:
+            document = parse_report(as_text(read_bytes(report)))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    found = recheck(document, operators or [], max_seconds - (time.monotonic() - started))
     output.show(Text("\n".join(describe(document, found))))
-    verdict = {0: "proved", 1: "refuted", 3: "unknown"}[found.status]
-    lists = {"wrong": found.wrong, "not_rechecked": found.skipped, "notes": found.notes}
-    output.finish({"confirmed": found.status == 0, **lists}, verdict)
+    confirmed = found.status == 0
+    result = {
+        "confirmed": confirmed,
+        "verdict": document["verdict"] if confirmed else None,
+        "scope": found.scope,
+        "wrong": found.wrong,
+        "not_rechecked": found.skipped,
+        "fields_not_rechecked": sorted(found.aside),
+    }
+    output.finish(result, outcome(document, found))

@@ -23,6 +23,7 @@ TARGETS = sorted(
 )
 TESTS = ["proofs", "embeddings", "test_campaign.py", "test_cli.py"]
 TESTS += [f"reporting/test_checker{part}.py" for part in ("", "_guards", "_limits")]
+TESTS += [f"reporting/test_checker_{part}.py" for part in ("fields", "sources", "specification")]
 LAST_PLACE, BROKEN = 254, 255  # exit statuses
 
 

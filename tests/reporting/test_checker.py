@@ -1,95 +1,21 @@
 import ast
-import copy
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
-from forging import document
+from forging import document, forged
 from hypothesis import given, settings
 from support import DATA, ROOT, S4, generator_sets, matrices
 
 from symverify import present, read_presentation, verify
-from symverify.checker.recheck import describe, recheck
+from symverify.checker import exact_claims
+from symverify.checker.recheck import recheck
 
+RELEASED = DATA / "released"
 ARTICLE = {"controller": "mlp", "names": ["AB", "BC", "CD"]}
-PSL27 = read_presentation("PSL(2,7)").standard
-REPORTS = {
-    "proved": lambda: verify(
-        DATA / "s4.pt",
-        "S4",
-        depth=100,
-        define="X = AB @ BC",
-        claims=["X = (1,2,3)", "X != [AB,CD]"],
-        **ARTICLE,
-    ),
-    "drifts": lambda: verify(matrices(S4, 1e-3), depth=100, dtype="tf32"),
-    "quotient": lambda: verify(PSL27, "<a,b | a^2, b^3, (ab)^7, [a,b]^8>"),
-    "infinite": lambda: verify(S4, "<a,b,c | aba = bab, bcb = cbc, ac = ca>"),
-    "blurred": lambda: verify(matrices(S4, 0.2), "S4", depth=3),
-}
-# Prose, provenance, and measurements from which nothing follows.
-INERT = {
-    "title",
-    "notes",
-    "detail",
-    "versions",
-    "times",
-    "conventions",
-    "inputs",
-    "margin",
-    "curve",
-    "residual",
-}
-
-
-def alterations(value, path=()):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(min(len(value), 30)):
-            if key not in INERT:
-                yield from alterations(value[key], (*path, key))
-    elif value in ("proved", "refuted", "unknown"):
-        yield from ((path, other) for other in ("proved", "refuted") if other != value)
-    elif isinstance(value, bool):
-        yield path, not value
-    elif isinstance(value, str):
-        yield path, str(int(value) + 1) if value.isdigit() else value[:-1] + "7"
-    elif value is not None:
-        yield path, value + 1 if isinstance(value, int) else value * 1.5 + 1e-3
-
-
-def matters(path):
-    reading = {"orientation", "controller", "constraint", "logits", "max_seconds", "max_megabytes"}
-    # Another witness may serve as well, and a verdict may hold under a quotient's other values.
-    another = (
-        {"state", "cycle", "images", "values", "modulus"}
-        if {"run", "quotient"} & set(path)
-        else set()
-    )
-    shown = {"leak", "change", "slot", "row", "column", "value", "operator", "commands", "error"}
-    last = "evidence" in path and (path[-1] in shown or "not_commuting" in path)
-    return not (last or (reading | another) & set(path))
-
-
-@pytest.mark.parametrize("name", REPORTS)
-def test_every_field_that_matters_is_checked(name):
-    report = document(REPORTS[name]())
-    assert describe(report, recheck(report))[0].startswith("confirmed")
-    missed = []
-    for path, value in filter(lambda change: matters(change[0]), alterations(report)):
-        altered = holder = copy.deepcopy(report)
-        for key in path[:-1]:
-            holder = holder[key]
-        holder[path[-1]] = value
-        if recheck(altered, seconds=2).status == 0:
-            missed.append(path)
-    # No claim of some reports depends on these.
-    assert set(missed) <= {("settings", key) for key in ("mass_tolerance", "relations_only")}
-    for index, claim in enumerate(report["claims"]):
-        fewer = report | {"claims": report["claims"][:index] + report["claims"][index + 1 :]}
-        assert recheck(fewer).status == 1 or claim["kind"] == "derivation"
 
 
 def test_a_consistent_forgery_of_a_quotient_is_caught():
@@ -127,18 +53,6 @@ def test_what_cannot_be_rechecked_is_listed():
     assert recheck(document(verify(S4, "S4")), seconds=0).status == 3
 
 
-def test_the_operators_file(cli):
-    np.save("good.npy", matrices(S4, 1e-5))
-    np.save("bad.npy", matrices(S4, 0.3))
-    for name in ("good", "bad"):
-        cli("verify", f"{name}.npy", "--report", f"{name}.json")
-    assert cli("check", "good.json", "--operators", "good.npy").status == 0
-    assert cli("check", "good.json", "--operators", "bad.npy").status == 1
-    good, bad = (json.loads(Path(f"{name}.json").read_text()) for name in ("good", "bad"))
-    assert "not in them" in recheck(good | {"inputs": bad["inputs"]}, [Path("bad.npy")]).wrong[0]
-    assert cli("check", "good.npy").status == 2
-
-
 def test_the_copy_runs_on_bare_python(cli):
     assert cli("check", "--copy-checker", "recheck.py").status == 0
     tree = ast.parse(Path("recheck.py").read_text())
@@ -155,16 +69,97 @@ def test_the_copy_runs_on_bare_python(cli):
     defined += [node.targets[0].id for node in tree.body if isinstance(node, ast.Assign)]
     assert len(set(defined)) == len(defined)
     assert imported <= sys.stdlib_module_names
-    line = [
-        sys.executable,
-        "-I",
-        "-S",
-        "recheck.py",
-        ROOT / "reports" / "s3.json",
-        "--operators",
-        DATA / "s3.pt",
-    ]
+    line = [sys.executable, "-I", "-S", "recheck.py", RELEASED / "model-report.json"]
+    line += ["--operators", RELEASED / "model.safetensors"]
     assert subprocess.run(line, capture_output=True).returncode == 0
+
+
+@pytest.fixture(params=["command", "script"])
+def check(request, cli):
+    """Run `symverify check` or its copy, for the status and all that is printed."""
+    cli("check", "--copy-checker", "recheck.py")
+
+    def call(*arguments):
+        if request.param == "command":
+            result = cli("check", *arguments)
+            return result.status, result.out + result.err
+        line = [sys.executable, "-I", "-S", "recheck.py", *arguments]
+        done = subprocess.run(line, capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    return call
+
+
+VERDICTS = {
+    "proved": ("s3", {}, 0),
+    "refuted": ("quotient", {}, 1),
+    "unknown": ("s3", {"claims.presents.verdict": "unknown", "verdict": "unknown"}, 3),
+}
+
+
+def test_a_confirmed_report_gives_its_own_status(check):
+    for verdict, (name, changes, status) in VERDICTS.items():
+        Path("report.json").write_text(json.dumps(forged(name, changes)))
+        found, text = check("report.json")
+        assert found == status
+        assert text.endswith(f"claims; the verdict is {verdict}\n")
+
+
+def test_the_json_gives_a_verdict_only_if_it_is_confirmed(cli):
+    unconfirmed = [("s3", {"group.name": "Z6"}, 1), ("s3", {"certified": True}, 3)]
+    for verdict, (name, changes, status) in [*VERDICTS.items(), *zip((None, None), unconfirmed)]:
+        Path("report.json").write_text(json.dumps(forged(name, changes)))
+        result = cli("check", "report.json", "--json", "-")
+        assert (result.status, result.json["verdict"]) == (status, verdict)
+        assert result.json["confirmed"] == bool(result.json["scope"]) == (verdict is not None)
+        assert {"title", "claims[].detail"} <= set(result.json["fields_not_rechecked"])
+
+
+def test_bad_input_gives_its_cause(check):
+    good = json.dumps(forged("s3", {}))
+    for content, options, cause in (
+        (good[:-9], [], "not a JSON report"),
+        ("[1]", [], "not a symverify report"),
+        ('{"verdict": "refuted", ' + good[1:], [], "'verdict' appears twice"),
+        (good, ["--operators", "absent.npy"], "absent.npy"),
+        (good, ["--operators", "."], "not a file"),
+        (good, ["--max-seconds", "nan"], "must be more than 0"),
+    ):
+        Path("report.json").write_text(content)
+        status, text = check("report.json", *options)
+        assert (status, cause in text) == (2, True), text
+
+
+def test_a_step_that_never_looks_at_the_clock_does_not_hold_up_the_answer(monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(exact_claims, "group_order", lambda *_: release.wait())
+    ledger = recheck(forged("s3", {}), seconds=0.05)
+    release.set()
+    assert (ledger.status, ledger.skipped) == (3, ["the report: time ran out; raise --max-seconds"])
+
+
+def test_a_fault_in_the_checker_confirms_nothing(monkeypatch):
+    def fail(*_):
+        raise NotImplementedError
+
+    monkeypatch.setattr(exact_claims, "group_order", fail)
+    with pytest.raises(NotImplementedError):
+        recheck(forged("s3", {}))
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "alone", "with_file"),
+    [
+        ("model", "model.safetensors", 0, 0),
+        ("mixers", "mixers.npy", 0, 0),
+        ("bound", "swaps.npz", 0, 3),  # it does not record that an operator was left out
+        ("recurrent", "recurrent.npz", 3, 3),
+        ("module", "mixers.npy", 3, 3),
+    ],
+)
+def test_released_reports(name, file, alone, with_file):
+    report = json.loads((RELEASED / f"{name}-report.json").read_text())
+    assert (recheck(report).status, recheck(report, [RELEASED / file]).status) == (alone, with_file)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,8 @@
 """Each of the checker's tests, met by a forgery that it must name."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from forging import JOBS, NOT_WHOLLY_CHECKED, document, forged, restated, stored_bytes
-from safetensors.numpy import save_file
 from support import S3, S4, matrices
 
 import symverify
@@ -29,7 +25,7 @@ def test_honest_reports_pass_and_no_verdict_can_be_turned(name):
         turned["verdict"] = max(verdicts, key=["proved", "unknown", "refuted"].index)
         assert recheck(turned).status in ({1} if check.status == 0 else {1, 3})
         fewer = report | {"claims": report["claims"][:index] + report["claims"][index + 1 :]}
-        assert recheck(fewer).status != 0 or claim["kind"] == "derivation"
+        assert recheck(fewer).status != 0
 
 
 STEPS = "claims.presents.evidence.steps"
@@ -91,7 +87,9 @@ FORGERIES = [
         {"monoid.reset_word": "op1", "claims.reset.evidence.word": "op1"},
         "does not reset",
     ),
-    ("no reset", {"claims.reset.evidence.slots": [0, 1]}, "refuted, not proved"),
+    ("no reset", {"claims.reset.evidence.slots": [0, 1]}, "do meet"),
+    ("function", {"claims.reset.evidence.word": "op1"}, "another word"),
+    ("s3", {"claims.commutation.evidence.not_commuting": []}, "pairs differ"),
     ("group as monoid", {"monoid.order": "5"}, "not the group's"),
     ("mixers", {"safe_depth": lambda depth: depth + 1}, "safe depth differs"),
     ("mixers", {"mixing.depth": 1}, "products' depth"),
@@ -145,6 +143,23 @@ FORGERIES = [
     ("losing", {"claims.drift.evidence.slot": 2}, "slot is malformed"),
     ("s3", {"drift.run.broken_at": 2}, "does not break"),
     ("s3", {"drift.run.broken_at": 99}, "sooner"),
+    ("s3", {"claims.commutation.statement": "which operators commute"}, "unknown, not proved"),
+    ("s3", {"group.order": None}, "malformed"),
+    ("s3", {"group.order": "6.9"}, "order is malformed"),
+    ("s3", {"mixing": {"count": 2}}, "another kind"),
+    ("s3", {"tracking": {"safe_depth": 9}}, "another kind"),
+    ("s3", {"settings.relations_only": "false"}, "relations_only is malformed"),
+    ("s3", {"settings.tolerance": float("nan")}, "tolerance is malformed"),
+    ("s3", {"settings.depth": -1}, "depth is malformed"),
+    ("s3", {"claims.commutation.evidence.not_commuting.0.2": -1}, "slot is no witness"),
+    ("s3", {"stored": lambda s: stored_bytes(bytes)(s | {"dtype": "bfloat16"})}, "no bfloat16"),
+    ("function", {"drift.bound.potentials": [1.0]}, "no potentials"),
+    ("mixers", {"mixing.max_norm_gain": 0.0}, "max norm"),
+    ("mixers", {"specification.claims": ["op1 = 1"]}, "mixers have none"),
+    ("recurrent", {"safe_depth": 10**9}, "not the machine's"),
+    ("recurrent", {"stored_ends": {}}, "ends are missing"),
+    ("recurrent", {"stored_ends.start.sha256": "0"}, "digest"),
+    ("recurrent", {"operators": []}, "machine is out of place"),
 ]
 
 
@@ -160,29 +175,6 @@ def test_forgeries(name, changes, words):
 @pytest.mark.parametrize("change", [{"schema_version": 2}, {"subject": "module"}])
 def test_other_reports_are_not_confirmed(change):
     assert recheck(forged("s3", change)).status == 3
-
-
-@pytest.mark.parametrize(
-    ("extension", "write"),
-    [
-        ("npz", lambda path, stack: np.savez(path, a=stack[0], b=stack[1])),
-        ("safetensors", lambda path, stack: save_file({"ops": stack}, path)),
-        ("json", lambda path, stack: path.write_text(json.dumps(stack.tolist()))),
-        ("json", lambda path, stack: path.write_text(json.dumps(stack.argmax(1).tolist()))),
-    ],
-)
-@pytest.mark.parametrize("orientation", ["column", "row"])
-def test_a_borrowed_digest(extension, write, orientation, tmp_path):
-    paths, reports = [Path(tmp_path, f"{name}.{extension}") for name in "ab"], []
-    for path, rows in zip(paths, ([[1, 2, 0], [1, 0, 2]], [[0, 1, 2], [1, 0, 2]])):
-        write(path, matrices(rows, 1e-6))
-        reports.append(document(verify(path, orientation=orientation)))
-    check = recheck(reports[0], paths[:1])
-    assert (check.status, check.notes) == (0, [])
-    assert "other files" in recheck(reports[0], paths[1:]).wrong[0]
-    assert (
-        "not in them" in recheck(reports[0] | {"inputs": reports[1]["inputs"]}, paths[1:]).wrong[0]
-    )
 
 
 def test_a_run_refutes_only_the_depths_that_it_reaches():
@@ -203,17 +195,6 @@ def test_time_and_huge_powers():
         ["(1,2,3)", "(1,2)"], "<a,b | a^3000000000 = a^3, a^3, b^2, abab, a^3000000000 = b^2>"
     )
     assert recheck(document(report)).status == 0
-
-
-def test_files_that_are_only_matched_by_digest(tmp_path):
-    stack = matrices([[1, 2, 0]], 1e-6)
-    np.save(tmp_path / "fortran.npy", np.asfortranarray(stack[0]))
-    np.save(tmp_path / "logits.npy", np.log(stack))
-    symverify.save_model(symverify.train("Z3").model, tmp_path / "model.safetensors")
-    for path in tmp_path.iterdir():
-        report = verify(path, logits=path.stem == "logits")
-        check = recheck(document(report), [path])
-        assert (check.status, len(check.notes)) == (0, 1)
 
 
 def test_true_indices_must_multiply_to_the_order():

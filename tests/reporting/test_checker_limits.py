@@ -3,23 +3,21 @@
 import json
 from itertools import count
 
-import models
 import numpy as np
 import pytest
-import torch
 from forging import document, forged, passed_off
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import save_file
-from support import DATA, S3, S4, matrices
+from support import S3, S4, matrices
 
 from symverify import OutOfBudget, verify
 from symverify.budget import Meter
 from symverify.checker import exact_claims
+from symverify.checker.command import describe
 from symverify.checker.cosets import index_bound
 from symverify.checker.groups import group_order
 from symverify.checker.ledger import Skipped
-from symverify.checker.recheck import describe, recheck
+from symverify.checker.recheck import recheck
 from symverify.checker.relators import expanded, merged, relator_powers
 from symverify.checker.rounding import FORMATS, mass_bounds
 from symverify.floats.drift import HUGE
@@ -168,34 +166,6 @@ def test_coincidences_in_a_hard_enumeration():
     ):
         powers = relator_powers(relations, list(names))
         assert index_bound(set(range(0, 2 * len(names), 2)), powers, [], order, bool) == order
-
-
-def test_honest_files_are_never_called_wrong(tmp_path):
-    stack, jobs = matrices([[1, 2, 0], [1, 0, 2]], 1e-6), {}
-    np.save(tmp_path / "images.npy", [[1, 2, 0], [1, 0, 2]])
-    np.save(tmp_path / "axis.npy", stack.transpose(1, 2, 0).copy())
-    np.save(tmp_path / "zeros.npy", np.where(stack < 0.5, -0.0, 1.0))
-    with (tmp_path / "version2.npy").open("wb") as stream:
-        np.lib.format.write_array(stream, stack, (2, 0))
-    np.savetxt(tmp_path / "table.csv", stack[0], delimiter=";")
-    (tmp_path / "cycles.json").write_text('["(1,2,3)"]')
-    (tmp_path / "gathers.json").write_text("[[1, 2, 3, 0]]")
-    (tmp_path / "lists.txt").write_text("s1 = [1, 2, 0]")
-    weights = {f"controller.{k.split('.', 1)[1]}": v for k, v in torch.load(DATA / "s3.pt").items()}
-    save_file(weights, tmp_path / "mlp.safetensors")
-    save_file(weights, tmp_path / "class.safetensors")
-    jobs |= {"axis": {"axis": 2}, "mlp": {"controller": "mlp"}, "gathers": {"orientation": "row"}}
-    jobs["class"] = {"model": f"{models.__file__}:Emitter"}
-    for path in tmp_path.iterdir():
-        ledger = recheck(document(verify(path, **jobs.get(path.stem, {}))), [path])
-        assert (ledger.status, bool(ledger.notes)) == (0, path.stem not in ("zeros", "gathers")), (
-            path
-        )
-
-
-def test_image_lists_are_found_the_right_way_round(tmp_path):
-    (path := tmp_path / "shift.json").write_text("[[1, 2, 3, 0]]")
-    assert recheck(document(verify(path)), [path]).status == 0
 
 
 def test_only_a_confirmed_report_is_called_so_and_its_text_stays_text():

@@ -1,0 +1,54 @@
+"""What a confirmed report is about, in words, from the fields that were rechecked."""
+
+from collections.abc import Iterable
+
+from .subject import Subject
+
+_SHOWN = 8
+_TOLERANCES = ("snap_tolerance", "mass_tolerance", "tolerance")
+
+
+def scope_of(subject: Subject, source: str) -> list[str]:
+    """`source` says how the operators were compared with their files."""
+    report, settings = subject.report, subject.settings
+    specification = report["specification"]
+    names = f" ({listed(subject.images)})" if subject.images else ""
+    lines = [
+        f"operators: {len(subject.stored):,}{names} on {subject.slots:,} slots, as {subject.kind}",
+        f"files: {source}",
+        f"specification: {_presentation(subject)}",
+    ]
+    if definitions := specification["definitions"]:
+        lines.append(f"definitions: {listed(map(' = '.join, definitions.items()))}")
+    if specification["claims"]:
+        lines.append(f"equations: {listed(specification['claims'])}")
+    if left_out := specification.get("left_out"):
+        lines.append(f"left out: {listed(left_out)}")
+    if approved := specification.get("approved"):
+        lines.append(f"approval: as quoted from the report with SHA-256 {approved['sha256']}")
+    tolerances = [f"{key} {settings[key]!r}" for key in _TOLERANCES if key in settings.used]
+    lines.append(f"tolerances: {listed(tolerances)}")
+    depth, safe = settings["depth"], report["safe_depth"]
+    asked = "none was asked for" if depth is None else f"{depth:,} commands were asked for"
+    found = "" if safe is None else f"; up to {safe:,} are safe in {subject.dtype}"
+    return [*lines, f"depth: {asked}{found}"]
+
+
+def _presentation(subject: Subject) -> str:
+    specification = subject.report["specification"]
+    if not specification["generators"]:
+        return "no presentation was given"
+    if specification["name"] is None:
+        text = f"<{listed(specification['generators'])} | {listed(specification['relations'])}>"
+    else:
+        pairs = (f"{g} = {operator}" for g, operator in specification["binding"].items())
+        text = f"the library's {specification['name']}, with {listed(pairs)}"
+    if subject.settings["relations_only"]:
+        return f"{text}; its relations only, so a quotient would pass"
+    return text
+
+
+def listed(names: Iterable[str]) -> str:
+    items = list(names)
+    more = f" and {len(items) - _SHOWN:,} more" if len(items) > _SHOWN else ""
+    return ", ".join(items[:_SHOWN]) + more

@@ -1,0 +1,58 @@
+"""What was asked: that the specification hangs together, and the comparison with an approval."""
+
+from .ledger import Json, Ledger, need
+from .library import check_name
+from .subject import Subject
+from .words import quoted
+
+_OF_A_PRESENTATION = ("name", "binding", "relations", "standard")
+
+
+def check_specification(subject: Subject, ledger: Ledger) -> None:
+    specification = subject.report["specification"]
+    generators, binding = specification["generators"], specification["binding"]
+    left_out = specification.get("left_out", [])
+    need(set(left_out).isdisjoint(subject.images), "an operator is both used and left out")
+    if subject.mixes:
+        asked = (generators, specification["definitions"], specification["claims"])
+        need(not any(asked), "it asks about exact operators, and mixers have none")
+    if not generators:
+        given = any(specification[key] for key in _OF_A_PRESENTATION)
+        need(not given, "it has a presentation with no generators")
+        need(not left_out, "it leaves operators out, though it binds none")
+        return
+    bound = list(binding.values())
+    if subject.images:
+        need(sorted(bound) == sorted(subject.images), "the binding does not cover the operators")
+    need([g for g in generators if g in bound] == bound, "the binding differs")
+    need(len(set(generators)) == len(generators), "a generator is listed twice")
+    for name in set(generators) - set(bound):
+        defining = f"{quoted(name)} = {specification['definitions'].get(name)}"
+        need(defining in specification["relations"], "a generator is unbound")
+    if specification["name"] is None:
+        ledger.aside.add("specification.binding")  # only its operators matter, not its labels
+    check_name(specification)
+
+
+def check_approval(subject: Subject, snapped: bool, ledger: Ledger) -> None:
+    """Compare with the approved operators as the report quotes them."""
+    report = subject.report
+    if (approved := report["specification"].get("approved")) is None:
+        return
+    own: Json = {"kind": subject.kind, "slots": subject.slots}
+    if subject.mixes:
+        own["stored_sha256"] = report["stored"]["sha256"]
+    else:
+        own["names"] = list(subject.images)
+        own["images"] = list(map(list, subject.images.values()))
+    if subject.kind == "recurrent" and snapped:
+        own["outputs"] = report["tracking"]["outputs"]
+    ledger.aside.add("specification.approved")
+
+    def decide(_: Json) -> bool | None:
+        if not (snapped or subject.mixes):
+            return None
+        return all(approved[key] == value for key, value in own.items())
+
+    about = "stored" if subject.mixes else "exact"
+    ledger.settle("approval", about, "the operators are those of the approved report", decide)
