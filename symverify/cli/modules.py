@@ -34,7 +34,8 @@ def conserve(
     import torch
 
     from symverify.operators.checkpoints import find_weights
-    from symverify.operators.networks import commands_for, load_class
+    from symverify.operators.models import load_class
+    from symverify.operators.networks import commands_for
     from symverify.operators.read import read_file
 
     output = report_output(json, list(filter(None, [checkpoint])), report or [])

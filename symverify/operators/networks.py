@@ -1,37 +1,25 @@
 """Operators that a network emits: a user's module, bare weights, or a trained model."""
 
-import importlib.util
 import inspect
 import math
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
 from symverify.arrays import Array, as_array
-from symverify.errors import InputError, did_you_mean, listing
+from symverify.errors import InputError, listing
 from symverify.learned.constraints import CONSTRAINTS, constraint_named
 from symverify.learned.controller import Controller
+from symverify.learned.exact_executor import ExactExecutor
 from symverify.learned.model import OperatorModel, as_tensor
 from symverify.operators.operator_set import Network, OperatorSet, default_names
-
-
-@contextmanager
-def users_code(doing: str) -> Iterator[None]:
-    """Run a user's code, keeping its printing off standard output and its errors brief."""
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        cause = " ".join(str(error).split())[:300]
-        raise InputError(f"{doing} raised {type(error).__name__}: {cause}") from None
+from symverify.operators.shapes import interpret
+from symverify.settings import Reading
+from symverify.users_code import users_code
 
 
 @contextmanager
@@ -104,11 +92,6 @@ def from_controller(controller: Controller, constraint: str, orientation: str) -
     return from_trained(model)
 
 
-def from_weights(weights: Mapping[str, Any], constraint: str, orientation: str) -> OperatorSet:
-    """Take `weights`, in their order, as a Linear/ReLU stack followed by `constraint`."""
-    return from_controller(_stack(weights, constraint).controller, constraint, orientation)
-
-
 def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:
     arrays = {name: as_tensor(as_array(value)) for name, value in weights.items()}
     layers: list[torch.Tensor] = []
@@ -135,33 +118,6 @@ def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:
     with users_code("loading the weights"):
         model.load_state_dict(dict(zip(model.state_dict(), layers)), assign=True)
     return model
-
-
-def load_class(reference: str, weights: Mapping[str, Any] | None) -> nn.Module:
-    """Run the Python file in `FILE.py:NAME`, build `NAME` and give it `weights`."""
-    file, _, name = reference.rpartition(":")
-    spec = importlib.util.spec_from_file_location(f"symverify_model_{Path(file).stem}", file)
-    if not (spec and spec.loader and Path(file).is_file()):
-        raise InputError(f"--model takes FILE.py:NAME, and {file or reference} is no Python file.")
-    source = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, folder := str(Path(file).resolve().parent))
-    try:
-        with users_code(f"running {file}"):
-            spec.loader.exec_module(source)
-        if not hasattr(source, name):
-            raise InputError(f"{file} does not define {name}.{did_you_mean(name, vars(source))}")
-        with users_code(f"calling {name}() with no arguments"):
-            named = getattr(source, name)
-            module = named if isinstance(named, nn.Module) else named()
-    finally:
-        sys.path.remove(folder)
-    if not isinstance(module, nn.Module):
-        raise InputError(f"{reference} gives a {type(module).__name__}, not a Torch module.")
-    if weights is not None:
-        with users_code(f"loading the weights into {name}"):
-            tensors = {key: as_tensor(as_array(value)) for key, value in weights.items()}
-            module.load_state_dict(tensors, assign=True)
-    return module
 
 
 def emitted(module: nn.Module) -> Array:
@@ -207,3 +163,40 @@ def respond(network: Network, vector: Any) -> tuple[Any, Any]:
         values = nn.functional.linear(values.relu() if index else values, weight, bias)
     operator = constraint_named(network.constraint)(values.view(math.isqrt(len(values)), -1))
     return given.double().numpy(), (operator.T if network.transposed else operator).double().numpy()
+
+
+def from_stack(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
+    """Take `weights`, in their order, as a Linear/ReLU stack followed by the constraint."""
+    constraint = options.constraint or "column"
+    controller = _stack(weights, constraint).controller
+    found = _oriented(from_controller(controller, constraint, options.orientation), options)
+    return found.using(controller=options.controller, constraint=constraint)
+
+
+def from_module(
+    module: nn.Module, examples: tuple[Any, ...] | None, options: Reading
+) -> OperatorSet:
+    """The operators of `module`. `examples` are inputs that it takes, if the user gave any."""
+    if isinstance(module, ExactExecutor):
+        return OperatorSet(module.names, images=module.sources.argsort(dim=1).cpu().numpy())
+    if isinstance(module, OperatorModel):
+        return _oriented(from_trained(module), options)
+    constraint = options.constraint or "column"
+    if isinstance(module, Controller):
+        found = from_controller(module, constraint, options.orientation)
+        return _oriented(found, options).using(constraint=constraint)
+    if options.controller:
+        module = as_emitter(module, constraint, options.orientation)
+        found = from_module(
+            module, examples, Reading(kind=options.kind, orientation=options.orientation)
+        )
+        return found.using(controller=options.controller, constraint=constraint)
+    as_emitted = not options.logits and options.axis is None
+    return replace(interpret(emitted(module), options), module=module if as_emitted else None)
+
+
+def _oriented(operators: OperatorSet, options: Reading) -> OperatorSet:
+    oriented = interpret(operators.values, Reading(orientation=options.orientation))
+    network = operators.network
+    network = network and replace(network, transposed=options.orientation == "row")
+    return replace(operators, matrices=oriented.matrices, network=network, used=oriented.used)

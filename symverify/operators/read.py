@@ -138,7 +138,9 @@ def _from_value(value: Any, options: Reading, lone_name: str | None) -> Operator
             return _from_weights(weights, options)
         value = without_bookkeeping(value)
     if hasattr(value, "named_parameters"):
-        return _from_module(value, options)
+        from symverify.operators.networks import from_module
+
+        return from_module(value, None, options)
     if options.controller or options.model:
         raise InputError("--controller and --model are for a network's weights, and it holds none.")
     return interpret(value, options, lone_name)
@@ -151,42 +153,9 @@ def _from_weights(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
             "Add --controller mlp for a Linear/ReLU stack with a column softmax, --model "
             "FILE.py:NAME for your own class, or --key to pick a tensor of operators."
         )
-    from symverify.operators import networks
+    from symverify.operators import models, networks
 
     if options.model:
-        module = networks.load_class(options.model, weights)
-        return _from_module(module, options).using(model=options.model)
-    constraint = options.constraint or "column"
-    found = _oriented(networks.from_weights(weights, constraint, options.orientation), options)
-    return found.using(controller=options.controller, constraint=constraint)
-
-
-def _from_module(module: Any, options: Reading) -> OperatorSet:
-    from symverify.learned.controller import Controller
-    from symverify.learned.exact_executor import ExactExecutor
-    from symverify.learned.model import OperatorModel
-    from symverify.operators import networks
-
-    if isinstance(module, ExactExecutor):
-        return OperatorSet(module.names, images=module.sources.argsort(dim=1).cpu().numpy())
-    if isinstance(module, OperatorModel):
-        return _oriented(networks.from_trained(module), options)
-    constraint = options.constraint or "column"
-    if isinstance(module, Controller):
-        found = networks.from_controller(module, constraint, options.orientation)
-        return _oriented(found, options).using(constraint=constraint)
-    if options.controller:
-        module = networks.as_emitter(module, constraint, options.orientation)
-        found = _from_module(module, Reading(kind=options.kind, orientation=options.orientation))
-        return found.using(controller=options.controller, constraint=constraint)
-    as_emitted = not options.logits and options.axis is None
-    return replace(
-        interpret(networks.emitted(module), options), module=module if as_emitted else None
-    )
-
-
-def _oriented(operators: OperatorSet, options: Reading) -> OperatorSet:
-    oriented = interpret(operators.values, Reading(orientation=options.orientation))
-    network = operators.network
-    network = network and replace(network, transposed=options.orientation == "row")
-    return replace(operators, matrices=oriented.matrices, network=network, used=oriented.used)
+        module = models.load_class(options.model, weights)
+        return networks.from_module(module, None, options).using(model=options.model)
+    return networks.from_stack(weights, options)

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 from symverify.budget import Meter
 from symverify.errors import InputError
 from symverify.learned.executor import Executor
-from symverify.operators.networks import users_code
+from symverify.users_code import users_code
 
 Balance = Callable[[tuple[Any, ...], Any], tuple[Tensor, Tensor]]
 
