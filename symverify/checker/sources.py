@@ -75,7 +75,9 @@ def _kept(subject: Subject, held: dict[str, Found], ledger: Ledger) -> dict[str,
             extra = listed(name for name in held if name not in subject.images)
             ledger.skipped.append(f"the files also hold {extra}, which the report does not mention")
             held = {name: found for name, found in held.items() if name in subject.images}
-        elif len(own) == len(held) and set(own).isdisjoint(held):
+        elif specification["binding"] and len(own) < len(held):
+            raise Skipped(f"they hold {listed(held)}, and the report does not say which it took")
+        elif len(own) == len(held):
             ledger.skipped.append(f"the files call the operators {listed(held)}")
             held = dict(zip(own, held.values()))
     left_out = specification.get("left_out", [])

@@ -159,6 +159,13 @@ def test_a_report_that_records_no_renaming_cannot_be_told_from_a_renamed_one():
     assert borrowing(report, "two.npy").status == 1
 
 
+def test_a_report_that_records_neither_its_renaming_nor_its_choice():
+    np.save("two.npy", stack(ROWS))
+    report = document(verify("two.npy", "Z2", names=["a", "b"], bind={"r": "b"}))
+    del report["specification"]["left_out"], report["settings"]["names"]
+    assert borrowing(report, "two.npy").status == 3
+
+
 def test_several_files():
     np.savetxt("a.csv", stack(ROWS)[0], delimiter=",")
     np.save("b.npy", stack(ROWS))
