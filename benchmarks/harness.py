@@ -118,8 +118,8 @@ def fastest(peers: Iterable[Peer | None]) -> Peer | None:
     return min(filter(None, peers), key=lambda peer: peer.seconds, default=None)
 
 
-def command(*arguments: object, most_runs: int = 3) -> Cost:
-    """Time a whole `symverify` command."""
+def launch(*arguments: object, folder: Path | None = None) -> tuple[int, Cost, str]:
+    """Run a `symverify` command once, and return its status, its cost and its standard error."""
     # A small launcher measures the peak, since a child starts with its parent's.
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -128,13 +128,21 @@ def command(*arguments: object, most_runs: int = 3) -> Cost:
         " resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     line = [sys.executable, "-c", launcher, sys.executable, "-m", "symverify", *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=folder)
+    if "Traceback" in done.stderr:
+        raise AssertionError(f"{arguments}: {done.stderr}")
+    status, seconds, peak = done.stdout.split()
+    return int(status), Cost(float(seconds), int(peak) / 1024), done.stderr
+
+
+def command(*arguments: object, most_runs: int = 3) -> Cost:
+    """Time a whole `symverify` command."""
     runs: list[Cost] = []
     while len(runs) < most_runs and sum(run.seconds for run in runs) < 4:
-        done = subprocess.run(line, capture_output=True, text=True)
-        status, seconds, peak = done.stdout.split()
-        if int(status):
-            raise AssertionError(f"{arguments}: status {status}: {done.stderr}")
-        runs.append(Cost(float(seconds), int(peak) / 1024))
+        status, cost, errors = launch(*arguments)
+        if status:
+            raise AssertionError(f"{arguments}: status {status}: {errors}")
+        runs.append(cost)
     return min(runs, key=lambda run: run.seconds)
 
 

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import arithmetic
+import budgets
 import deployment
 import floats
 import groups
@@ -29,6 +30,7 @@ TOPICS = {
         floats.flow,
         scaling.commands,
         scaling.functions,
+        budgets.budgets,
         deployment.starting,
         deployment.executor,
         arithmetic.arithmetic,

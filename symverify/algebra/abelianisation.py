@@ -7,8 +7,11 @@ from fractions import Fraction
 
 from symverify.algebra.presentation import Presentation
 from symverify.algebra.words import Interpretation, Word
+from symverify.budget import Meter
 
 Vector = dict[int, int]  # the non-zero exponent sums, by generator
+
+_DOING = "finding the abelianisation"
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,13 @@ class Character:
 class Abelianisation:
     """The lattice spanned by the relators' exponent sums, in echelon form."""
 
-    def __init__(self, presentation: Presentation) -> None:
+    def __init__(self, presentation: Presentation, meter: Meter) -> None:
+        self._meter = meter
         self._generators = presentation.generators
         number = {name: index for index, name in enumerate(self._generators)}
         self._sums = Interpretation[Vector](
             lambda atom: {number[str(atom)]: 1}, _total, lambda vector: _less({}, 1, vector)
-        )
+        ).metered(meter, _DOING)
         self._rows: dict[int, Vector] = {}
         for relation in presentation.relations:
             vector = self._reduced(self._sums.of(relation.relator))
@@ -53,6 +57,7 @@ class Abelianisation:
         row = self._rows.get(stuck, {stuck: abs(vector[stuck]) + 1})
         angles = {stuck: Fraction(1, row[stuck])}
         for pivot in sorted((pivot for pivot in self._rows if pivot < stuck), reverse=True):
+            self._meter.tick(_DOING)
             row = self._rows[pivot]
             angles[pivot] = -Fraction(sum(n * angles.get(g, 0) for g, n in row.items()), row[pivot])
         modulus = math.lcm(*(angle.denominator for angle in angles.values()))
@@ -62,6 +67,7 @@ class Abelianisation:
     def _reduced(self, vector: Vector) -> Vector:
         """`vector` less lattice rows, until its first entry is smaller than that column's pivot."""
         while vector and (pivot := min(vector)) in self._rows:
+            self._meter.tick(_DOING)
             row = self._rows[pivot]
             vector = _less(vector, vector[pivot] // row[pivot], row)
             if pivot in vector:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from symverify.algebra.permutations import Images, compose, invert, is_permutation
 from symverify.algebra.words import Atom, Explicit, Interpretation, Relation, Word
+from symverify.budget import Meter
 
 if TYPE_CHECKING:
     from sympy.combinatorics import Permutation
@@ -42,30 +43,38 @@ class Action:
     def interpretation(self) -> Interpretation[Images]:
         return Interpretation(self.__getitem__, lambda steps: compose(steps, self.degree), invert)
 
-    def evaluate(self, word: Word) -> Images:
-        return self.interpretation.of(word)
+    def evaluate(self, word: Word, meter: Meter | None = None) -> Images:
+        return self.interpretation.metered(meter, "evaluating a word").of(word)
 
-    def differs_at(self, relation: Relation) -> int | None:
+    def differs_at(self, relation: Relation, meter: Meter | None = None) -> int | None:
         """The first slot that the two sides of `relation` move differently, if there is one."""
-        differs = self.evaluate(relation.left) != self.evaluate(relation.right)
+        differs = self.evaluate(relation.left, meter) != self.evaluate(relation.right, meter)
         return int(differs.argmax()) if differs.any() else None
 
-    def satisfies(self, relations: Iterable[Relation]) -> bool:
-        return all(self.differs_at(relation) is None for relation in relations)
+    def satisfies(self, relations: Iterable[Relation], meter: Meter | None = None) -> bool:
+        return all(self.differs_at(relation, meter) is None for relation in relations)
 
     def select(self, names: Iterable[str]) -> Action:
         """The action of just `names`, in that order."""
         chosen = tuple(names)
         return Action(chosen, np.array([self[name] for name in chosen]))
 
-    def extended(self, definitions: Mapping[str, Word]) -> Action:
+    def extended(self, definitions: Mapping[str, Word], meter: Meter | None = None) -> Action:
         """This action with more generators, each defined by a word in those before it."""
-        action = self
+        if not definitions:
+            return self
+        if meter:
+            meter.reserve(16 * len(definitions) * self.degree, "evaluating the definitions")
+        rows = dict(self._rows)
+        meaning = replace(
+            self.interpretation,
+            atom=lambda atom: self[atom] if isinstance(atom, Explicit) else rows[atom],
+        ).metered(meter, "evaluating the definitions")
+        defined = []
         for name, word in definitions.items():
-            action = Action(
-                (*action.names, name), np.vstack([action.images, action.evaluate(word)])
-            )
-        return action
+            rows[name] = meaning.of(word)
+            defined.append(rows[name])
+        return Action((*self.names, *definitions), np.vstack([self.images, *defined]))
 
     def moves(self, inverses: bool) -> tuple[list[tuple[str, int]], Images]:
         """The (name, exponent) and images of each command, then of each inverse that is new."""

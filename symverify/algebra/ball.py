@@ -10,7 +10,11 @@ from symverify.algebra.permutations import Images
 from symverify.algebra.row_set import RowSet
 from symverify.budget import Meter
 
-_CHUNK_ENTRIES = 1 << 22
+_DOING = "a breadth-first search"
+_CHUNK_BYTES = 1 << 26
+# Gathering, packing and hashing a neighbour take a few copies of it and a few integers.
+_COPIES = 6
+_INTEGER_BYTES = 56
 
 
 class Ball:
@@ -21,10 +25,18 @@ class Ball:
         self.states.add(start[None])
         self.layers = [0, 1]  # where each distance starts, then the size
         self._moves, self._meter = moves.astype(self.states.dtype), meter
+        self._bytes_each = len(moves) * (
+            _COPIES * len(start) * self.states.dtype.itemsize + _INTEGER_BYTES
+        )
+        self._chunk = max(1, min(_CHUNK_BYTES, meter.bytes // 8) // self._bytes_each)
         self._edges = [np.zeros(1, np.intp)]  # for each state, parent * len(moves) + move
 
     def __len__(self) -> int:
         return len(self.states)
+
+    @property
+    def bytes(self) -> int:
+        return self.states.bytes_to_add(0) + 8 * len(self)
 
     @property
     def radius(self) -> int:
@@ -41,19 +53,25 @@ class Ball:
 
     def ends(self, count: int | None = None) -> Images:
         """For the first `count` states and each move, the state reached, or -1 outside the ball."""
-        return self.states.find(self.neighbours(self.states.rows[:count])).reshape(
-            -1, len(self._moves)
-        )
+        states = self.states.rows[:count]
+        self._meter.reserve(self.bytes + 8 * len(states) * len(self._moves), _DOING)
+        ends = np.empty((len(states), len(self._moves)), np.intp)
+        for start in self._meter.each(range(0, len(states), self._chunk), "listing the edges"):
+            part = slice(start, start + self._chunk)
+            ends[part] = self.states.find(self.neighbours(states[part])).reshape(-1, ends.shape[1])
+        return ends
 
     def grow(self, most: int) -> bool:
         """Add the next layer. Say False, leaving it partly built, once past `most` states."""
-        rim, start, edges = self.rim, self.layers[-2], [np.empty(0, np.intp)]
-        chunk = max(1, min(_CHUNK_ENTRIES // max(1, rim.shape[1]), most) // len(self._moves))
-        for offset in range(0, len(rim), chunk):
+        rim_size, start, edges = len(self.rim), self.layers[-2], [np.empty(0, np.intp)]
+        chunk = max(1, min(self._chunk, most // len(self._moves)))
+        for offset in range(0, rim_size, chunk):
             self._meter.tick(f"searching at distance {self.radius + 1} ({len(self):,} found)")
-            self._meter.reserve(len(self) * (self.states.bytes_each + 8), "a breadth-first search")
+            size = min(chunk, rim_size - offset)
+            held = self.states.bytes_to_add(size * len(self._moves)) + 16 * len(self)
+            self._meter.reserve(held + size * self._bytes_each, _DOING)
             known = len(self) - 1
-            numbers = self.states.add(self.neighbours(rim[offset : offset + chunk]))
+            numbers = self.states.add(self.neighbours(self.rim[offset : offset + size]))
             highest = np.maximum.accumulate(np.maximum(numbers, known))
             first_seen = np.flatnonzero(np.diff(highest, prepend=known))
             edges.append(first_seen + (start + offset) * len(self._moves))

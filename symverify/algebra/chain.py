@@ -63,6 +63,11 @@ class Chain:
         return math.prod(level.size for level in self._levels.values())
 
     @property
+    def bytes(self) -> int:
+        """About how much memory the chain holds."""
+        return self.degree * (2 * self._used + 6 * len(self.base) + 2 * len(self._strong))
+
+    @property
     def verification_steps(self) -> int:
         """About how many steps `verify` takes."""
         return sum(
@@ -74,9 +79,9 @@ class Chain:
         """The orbit of `base` under the stabiliser of all earlier points, `base` first."""
         return self._levels[base].orbit[: self._levels[base].size].astype(np.intp)
 
-    def returns(self, base: int) -> Images:
+    def returns(self, base: int) -> Points:
         """For each point of `orbit(base)`, an element of its level that takes it to `base`."""
-        return self._pool[self._entry[self._level_of[base], self.orbit(base)]].astype(np.intp)
+        return self._pool[self._entry[self._level_of[base], self.orbit(base)]]
 
     def level_generators(self, base: int) -> Images:
         return np.array(self._levels[base].generators, dtype=np.intp)
@@ -112,7 +117,7 @@ class Chain:
             quiet = quiet + 1 if stuck == self.degree else 0
             if stuck < self.degree and not self._mend_above(stuck):
                 self._absorb(element, 0)
-        for generator in self._generators:
+        for generator in self._meter.each(self._generators, _DOING):
             self._absorb(generator.astype(np.uint16), 0)
 
     def _sift_steps(self, start: int) -> int:
@@ -165,6 +170,7 @@ class Chain:
     def _add(self, element: Points, low: int) -> None:
         """Make `element` a generator of every level from `low` to the first point it moves."""
         self._meter.tick(_DOING)
+        self._meter.reserve(self.bytes, _DOING)
         high = int((element != self._identity).argmax())
         if element[high] == high:
             return
@@ -186,18 +192,24 @@ class Chain:
 
     def _close_orbit(self, base: int) -> None:
         level, entry = self._levels[base], self._entry[self._level_of[base]]
-        if not entry[level.generators[-1][level.orbit[: level.size]]].all():
+        closed = entry[level.generators[-1][level.orbit[: level.size]]].all()
+        while not closed:
+            room = min(len(self._pool), self._used + 1 + _SLICE_STEPS // self.degree)
             size = kernels.close_orbit.sized(self.degree * (self.degree - base) // 2)(
                 np.array(level.generators),
                 level.closed_under,
                 level.orbit,
                 level.size,
                 entry,
-                self._pool,
+                self._pool[:room],
                 self._used,
             )
-            if size < 0:
-                raise self._meter.out_of_memory(_DOING)
+            closed = size >= 0
+            if not closed:  # the slice is full, and the points that it added are not yet closed
+                if room == len(self._pool):
+                    raise self._meter.out_of_memory(_DOING)
+                self._meter.tick(_DOING)
+                size, level.closed_under = level.size + room - self._used, 0
             self._used += size - level.size
             level.size = size
         level.closed_under = len(level.generators)

@@ -24,7 +24,7 @@ def compare(
     The two searches take turns with growing effort until one succeeds or the budget runs out.
     The search for a proof runs alone for as long as a true claim would plausibly need.
     """
-    relators = normalise(presentation)
+    relators = normalise(presentation, meter)
     descents = DescentSearch(relators, action, meter)
     separations = SeparationSearch(action, order, meter)
     generators = tuple(range(len(action.names)))
@@ -44,7 +44,7 @@ def compare(
         too_large = any(order % table.shape[1] for table in descents.tables)
         if overdue or too_large or descents.enumerator.out_of_room:
             for separation in candidates():
-                if separation and separation.holds(presentation, action):
+                if separation and separation.holds(presentation, action, meter):
                     return separation
             lagging *= 4
         effort = min(4 * effort, 2**40) if cosets_needed < meter.bytes else 2 * effort

@@ -17,6 +17,7 @@ Counters = NDArray[np.int64]
 
 COSET, TASK, DEFINED, PENDING, DROPPED, STEPS = range(6)
 PAUSED, CLOSED, FULL = range(3)
+_OVERRUN = 50_000_000  # steps past the fuel at which a deduction is dropped half traced
 
 
 @subroutine
@@ -127,6 +128,9 @@ def enumerate_cosets(
         steps += 1
 
         while index < end and merged[coset] == 0:
+            if steps > fuel + _OVERRUN and not defining:
+                at[DROPPED] = 1
+                break
             i, j = np.int64(words[index, 0]), np.int64(words[index, 1])
             index += np.int32(1)
             front = back = coset

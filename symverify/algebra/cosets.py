@@ -10,6 +10,9 @@ from symverify.algebra.permutations import Images
 from symverify.algebra.relators import LONGEST, Letters, Relators
 from symverify.budget import Meter
 
+_DOING = "enumerating cosets"
+_LETTER_BYTES = 20
+_ROTATION_BYTES = 160
 _LONGEST_SLICE = 50_000_000
 _PENDING_DEDUCTIONS = 1 << 16
 
@@ -20,7 +23,6 @@ class Enumerator:
     def __init__(self, relators: Relators, meter: Meter) -> None:
         self.steps = 0
         self.out_of_room = False
-        self._meter = meter
         size = len(relators.generators)
         fresh = [x % 2 == 0 or x >> 1 not in relators.involutions for x in range(2 * size)]
         self._column = (np.cumsum(fresh) - 1).astype(np.int32)
@@ -36,13 +38,18 @@ class Enumerator:
         ]
         periods = np.array([len(root) for root, _ in powers], np.intp)
         self._lengths = periods * np.array([exponent for _, exponent in powers], np.intp)
+        laid_out = _LETTER_BYTES * int(self._lengths.sum()) + _ROTATION_BYTES * int(periods.sum())
+        meter.reserve(laid_out, _DOING)
+        self._meter = meter.holding(laid_out)
         self._owner = np.repeat(np.arange(len(powers)), periods)
         self._used = np.fromiter(chain.from_iterable(root for root, _ in powers), np.intp) >> 1
 
         # Each relator is stored with one more period, so that its rotations are slices. The
         # inverses follow, as the same array backwards.
-        padded = chain.from_iterable(root * (exponent + 1) for root, exponent in powers)
-        forwards = self._column[np.fromiter(padded, np.intp)]
+        padded = chain.from_iterable(
+            root * (exponent + 1) for root, exponent in meter.each(powers, _DOING)
+        )
+        forwards = self._column[np.fromiter(padded, np.int32)]
         self._letters = np.concatenate([forwards, self._inverse[forwards[::-1]]])
         starts = np.cumsum(self._lengths + periods) - self._lengths - periods
         self._whole = np.column_stack([starts, starts + self._lengths]).astype(np.int32)
@@ -107,10 +114,12 @@ class Enumerator:
         outcome, (tasks, rotations) = kernels.PAUSED, strategy
         pending = np.empty((_PENDING_DEDUCTIONS if len(rotations) else 0, 2), np.int32)
         first = np.searchsorted(letters[rotations[:, 0]], np.arange(width + 1)).astype(np.int32)
+        # The kernel pauses only between cosets or deductions, which long relators make long.
+        unbroken = sum(int((words[:, 1] - words[:, 0]).sum()) for words in strategy) // width
         while outcome == kernels.PAUSED and (spent := int(at[kernels.STEPS])) < fuel:
             self._meter.tick(f"enumerating cosets ({at[kernels.DEFINED]:,} defined)")
             more = min(fuel - spent, spent + 2_000, _LONGEST_SLICE)
-            outcome = kernels.enumerate_cosets.sized(4 * more)(
+            outcome = kernels.enumerate_cosets.sized(4 * max(more, unbroken))(
                 table, merged, queue, pending, at, self._inverse, columns, letters,
                 tasks, subgroup_tasks, rotations, first, spent + more,
             )  # fmt: skip
@@ -124,7 +133,14 @@ class Enumerator:
             return None
         alive = merged[: at[kernels.DEFINED] + 1] == 0
         alive[0] = False
-        entries = table[: len(alive)][alive]
-        if not alive[entries[:, columns]].all():
+        count = int(alive.sum())
+        if len(alive) * (4 * width + 32) + 8 * count * len(forwards) > self._meter.bytes:
+            self.out_of_room = True
+            return None
+        entries = table[: len(alive)]
+        if not all(alive[entries[alive, column]].all() for column in columns):
             raise RuntimeError("a coset table closed with a gap in it")
-        return (np.cumsum(alive) - 1)[entries[:, forwards].T]
+        number, images = np.cumsum(alive) - 1, np.empty((len(forwards), count), np.intp)
+        for row, column in zip(images, forwards):
+            row[:] = number[entries[alive, column]]
+        return images

@@ -19,7 +19,7 @@ _MOST_RELATORS = 256
 def find_presentation(action: Action, order: int, meter: Meter) -> Presentation:
     """A presentation on the action's own names if a short one is found, else with more names."""
     if len(action.names) <= 150:
-        relators = coxeter_relators(action)
+        relators = coxeter_relators(action, meter)
         if _suffice(action, relators, order, meter, first_effort(len(action.names)) * 2):
             return _presentation(action.names, relators)
     if order <= _SMALL_ORDER and (relators := _from_short_relators(action, order, meter)):
@@ -32,14 +32,14 @@ def _presentation(names: Sequence[str], relators: Sequence[Word]) -> Presentatio
 
 
 def _suffice(action: Action, relators: list[Word], order: int, meter: Meter, effort: int) -> bool:
-    search = DescentSearch(normalise(_presentation(action.names, relators)), action, meter)
+    search = DescentSearch(normalise(_presentation(action.names, relators), meter), action, meter)
     return search.attempt(order, effort) is not None
 
 
 def _from_short_relators(action: Action, order: int, meter: Meter) -> list[Word]:
     """Take ever more of the shortest relators until they suffice, then drop the needless ones."""
     words = list(short_relators(action, meter, most=4_000))
-    normal = normalise(_presentation(action.names, words))
+    normal = normalise(_presentation(action.names, words), meter)
     effort = max(4 * order, 4_096)
     candidates = [normal.power(root) for root in normal.powers][:_MOST_RELATORS]
     for size in (2**step for step in range(2, _MOST_RELATORS.bit_length())):

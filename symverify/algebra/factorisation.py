@@ -46,10 +46,11 @@ def _two_sided_search(
     first meeting is shortest.
     """
     most = min(_SEARCH_STATES, _SEARCH_ENTRIES // max(1, len(base) * len(moves)))
+    meter = meter.holding(meter.bytes // 2)  # for the other ball
     ahead = Ball(base, moves, meter)
     behind = Ball(target[base], np.array([invert(move) for move in moves]), meter)
     grown, other, whole = ahead, behind, True
-    while (met := other.states.find(grown.rim)).max(initial=-1) < 0:
+    while (met := _met(grown, other, meter)).max(initial=-1) < 0:
         if not whole:
             return
         yield ahead.radius + behind.radius + 1
@@ -64,6 +65,13 @@ def _two_sided_search(
     yield ahead.path(front) + behind.path(back)[::-1]
 
 
+def _met(grown: Ball, other: Ball, meter: Meter) -> Images:
+    """The number in `other` of each state on the rim of `grown`, or -1."""
+    rim = grown.rim
+    found = [other.states.find(rim[block]) for block in meter.blocks(rim, "searching for a word")]
+    return np.concatenate([np.empty(0, np.intp), *found])
+
+
 def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool = True) -> list[int]:
     """A word for `target`, by a beam search through the alternative ways at each level."""
     levels = tables.levels
@@ -74,6 +82,7 @@ def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool =
     first_lengths = np.array([first.lengths for first in firsts])
     options = levels[0].choices.shape[1] if beam else 1
     width = max(1, min(4_000, 3 * _BEAM_WORK // (options * len(levels) ** 3))) if beam else 1
+    width = max(1, min(width, meter.bytes // 2 // (options * (8 * len(levels) + 80))))
 
     states = invert(target)[[level.base for level in levels]][None].astype(first_images.dtype)
     lengths, history = np.zeros(1), np.empty((1, 0), np.intp)
@@ -95,7 +104,7 @@ def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool =
         kept = ranked[np.unique(distinct, return_index=True)[1][:width]]
         states, lengths = states[kept], lengths[kept]
         history = np.column_stack([history[parents[kept]], level.ways.nodes[ways[kept]]])
-    return _cancel(tables.speller.spell(history[0].tolist()), tables.moves)
+    return _cancel(tables.speller.spell(history[0].tolist()), tables.moves, meter)
 
 
 @Kernel
@@ -114,11 +123,13 @@ def _finish_greedily(
                 states[index, later] = images[level, slot, states[index, later]]
 
 
-def _cancel(word: list[int], moves: Images) -> list[int]:
+def _cancel(word: list[int], moves: Images, meter: Meter) -> list[int]:
     """Shorten each run of one move and its inverse, by the move's order."""
     number = {move.tobytes(): index for index, move in enumerate(moves)}
     inverse = [number.get(invert(move).tobytes(), -1) for move in moves]
-    orders = [element_order(move) for move in moves]
+    orders = {
+        move: element_order(moves[move]) for move in meter.each(set(word), "shortening the word")
+    }
     runs: list[tuple[int, int]] = []
     for move in word:
         times = 1
@@ -128,7 +139,7 @@ def _cancel(word: list[int], moves: Images) -> list[int]:
             times += before
         if times % orders[move]:
             runs.append((move, times % orders[move]))
-    shortened = []
+    shortened: list[int] = []
     for move, times in runs:
         backwards = inverse[move] >= 0 and 2 * times > orders[move]
         shortened += [inverse[move]] * (orders[move] - times) if backwards else [move] * times

@@ -23,6 +23,18 @@ if TYPE_CHECKING:
 
 SMALLER = "Ask for a ball with --radius, or for the graph on slots with --schreier."
 
+_DOING = "building the graph"
+# What networkx's dictionaries take. A slot in a node's `images` may be an integer of its own.
+_NODE_BYTES = 800
+_EDGE_BYTES = 470
+_SMALL_INTEGERS = 256
+
+
+def graph_bytes(nodes: int, edges: int, slots: int) -> int:
+    """About how much memory a graph takes whose nodes each list `slots` images."""
+    slot_bytes = 8 if slots <= _SMALL_INTEGERS else 40
+    return nodes * (_NODE_BYTES + slots * slot_bytes) + edges * _EDGE_BYTES
+
 
 def largest_graph(moves: Images) -> int:
     """The most nodes that a graph under `moves` may have."""
@@ -50,38 +62,48 @@ def ball(moves: Images, radius: int | None, meter: Meter) -> Ball:
     return found
 
 
-def cayley_graph(action: Action, inverses: bool, elements: Ball) -> nx.MultiDiGraph:
+def cayley_graph(action: Action, inverses: bool, elements: Ball, meter: Meter) -> nx.MultiDiGraph:
     """Node 0 is the identity. Nodes carry their `images`, `distance` and a shortest `word`."""
     names = [move_name(letter) for letter in action.moves(inverses)[0]]
     rows = elements.states.rows
+    longest = max(map(len, names)) + 1
+    spelt = longest * int(np.arange(elements.radius + 1) @ np.diff(elements.layers))
+    size = graph_bytes(len(rows), len(rows) * len(names), action.degree)
+    meter.reserve(elements.bytes + size + spelt, _DOING)
     distances = np.repeat(np.arange(elements.radius + 1), np.diff(elements.layers)).tolist()
     with _collector_paused():
         words = [""]
         for parent, move in zip(*(array[1:].tolist() for array in elements.tree())):
             words.append(f"{words[parent]}*{names[move]}" if parent else names[move])
         nodes = [
-            {"images": images, "distance": distance, "word": word or "1"}
-            for images, distance, word in zip(map(tuple, rows.tolist()), distances, words)
+            {"images": tuple(images), "distance": distance, "word": word or "1"}
+            for block in meter.blocks(rows, _DOING)
+            for images, distance, word in zip(rows[block].tolist(), distances[block], words[block])
         ]
-        return _graph(nodes, names, elements.ends())
+        return _graph(nodes, names, elements.ends(), meter)
 
 
-def schreier_graph(action: Action, inverses: bool) -> nx.MultiDiGraph:
+def schreier_graph(action: Action, inverses: bool, meter: Meter) -> nx.MultiDiGraph:
     """A node for each slot, with its name as `word`, and an edge to where each command moves it."""
     letters, moves = action.moves(inverses)
     limits.require(moves.size, limits.GRAPH_EDGES, "edges")
+    meter.reserve(graph_bytes(action.degree, moves.size, 0), _DOING)
     nodes = [{"word": slot_name(slot, action.degree)} for slot in range(action.degree)]
-    return _graph(nodes, list(map(move_name, letters)), moves.T)
+    with _collector_paused():
+        return _graph(nodes, list(map(move_name, letters)), moves.T, meter)
 
 
-def _graph(nodes: list[dict[str, Any]], names: list[str], ends: Images) -> nx.MultiDiGraph:
+def _graph(
+    nodes: list[dict[str, Any]], names: list[str], ends: Images, meter: Meter
+) -> nx.MultiDiGraph:
     """Fill the adjacency dictionaries directly, which is several times faster than `add_edge`."""
     import networkx as nx
 
     numbers = list(range(len(nodes)))
     successors: list[dict[int, Any]] = [{} for _ in numbers]
     predecessors: list[dict[int, Any]] = [{} for _ in numbers]
-    for start, outgoing, row in zip(numbers, successors, ends.tolist()):
+    rows = (row for block in meter.blocks(ends, _DOING) for row in ends[block].tolist())
+    for start, outgoing, row in zip(numbers, successors, rows):
         for name, end in zip(names, row):
             if end in outgoing:
                 outgoing[end][name] = {"command": name}

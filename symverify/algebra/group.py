@@ -7,21 +7,24 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symverify.algebra.chain import Chain
 from symverify.algebra.order_bounds import jordan_element, wreath_bound
 from symverify.algebra.permutations import (
     Images,
-    classes,
     element_order,
     identity,
     is_identity,
     is_odd,
     orbits,
+    orbits_of,
     restrict,
 )
-from symverify.budget import Meter
+from symverify.budget import BLOCK_ENTRIES, Meter
 
+_DOING = "finding the order"
+_COPIES = 4  # of the generators, while they are split and renumbered
 _WORTH_BOUNDING_STEPS = 50_000_000
 
 
@@ -33,6 +36,7 @@ class Factor:
     order: int
     method: Literal["cycles", "jordan", "bound", "chain"]
     contains: Callable[[Images], bool]
+    bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Group:
     @property
     def order(self) -> int:
         return math.prod(factor.order for factor in self.factors)
+
+    @property
+    def bytes(self) -> int:
+        return sum(factor.bytes for factor in self.factors)
 
     def __contains__(self, images: Images) -> bool:
         rest = images.copy()
@@ -59,10 +67,14 @@ class Group:
 
 def generate(generators: Images, meter: Meter) -> Group:
     """The group that the rows of `generators` generate. Randomness affects only the time taken."""
-    factors = (
-        _factor(slots, local, orbit_count == 1, meter)
-        for slots, local, orbit_count in _independent_parts(generators)
-    )
+    factors: list[Factor] = []
+    if generators.size > BLOCK_ENTRIES:
+        meter.reserve(_COPIES * generators.nbytes, _DOING)
+    for slots, local, orbit_count in _independent_parts(generators):
+        if factors:
+            meter.tick(_DOING)
+        factors.append(_factor(slots, local, orbit_count == 1, meter))
+        meter = meter.holding(factors[-1].bytes)
     return Group(generators.shape[1], tuple(factors))
 
 
@@ -77,9 +89,8 @@ def _independent_parts(generators: Images) -> Iterator[tuple[Images, Images, int
     """Split into sets of slots that no generator spans, each listed orbit by orbit."""
     degree = generators.shape[1]
     moved = generators != identity(degree)
-    rows, points = np.nonzero(moved)
-    first_moved = moved.argmax(axis=1)
-    for part in classes(degree, points, first_moved[rows]):
+    # A cycle through the slots that a generator moves has them as its orbit.
+    for part in orbits_of(map(_cycle_through, moved), degree):
         if len(part) > 1:
             own = generators[moved[:, part].any(axis=1)]
             own_orbits = orbits(restrict(own, part))
@@ -87,19 +98,26 @@ def _independent_parts(generators: Images) -> Iterator[tuple[Images, Images, int
             yield slots, restrict(own, slots), len(own_orbits)
 
 
+def _cycle_through(chosen: NDArray[np.bool_]) -> Images:
+    images, points = identity(len(chosen)), np.flatnonzero(chosen)
+    images[points[:-1]], images[points[-1:]] = points[1:], points[:1]
+    return images
+
+
 def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -> Factor:
     if order := _cyclic_or_dihedral_order(generators):
         chain_on_demand = cache(lambda: chain_of(generators, order, meter))
         return Factor(slots, order, "cycles", lambda images: chain_on_demand().contains(images))
-    if transitive and jordan_element(generators) is not None:
-        full = any(map(is_odd, generators))
+    if transitive and jordan_element(generators, meter) is not None:
+        full = any(map(is_odd, meter.each(generators, _DOING)))
         order = math.factorial(len(slots)) // (1 if full else 2)
         return Factor(slots, order, "jordan", lambda images: full or not is_odd(images))
     chain, bound = Chain(generators, meter), None
     if chain.verification_steps > _WORTH_BOUNDING_STEPS and len(chain.base) > 1:
-        bound = wreath_bound(generators, chain.level_generators(chain.base[1]))
+        bound = wreath_bound(generators, chain.level_generators(chain.base[1]), meter)
     chain.verify(bound)
-    return Factor(slots, chain.order, "bound" if chain.order == bound else "chain", chain.contains)
+    method: Literal["bound", "chain"] = "bound" if chain.order == bound else "chain"
+    return Factor(slots, chain.order, method, chain.contains, chain.bytes)
 
 
 def _cyclic_or_dihedral_order(generators: Images) -> int:

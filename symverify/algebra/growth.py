@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from symverify.algebra.chain import Chain
 from symverify.algebra.group import chain_of
 from symverify.algebra.jit import Kernel
-from symverify.algebra.permutations import Images, identity
+from symverify.algebra.permutations import Images, identity, invert
 from symverify.budget import Meter
 
 Bits = NDArray[np.uint32]
@@ -32,9 +32,11 @@ _BIT_NUMBER = np.argsort([(_DE_BRUIJN << bit >> 27) & 31 for bit in range(32)])
 class _Ranking:
     """Numbers the elements from 0 by their images of the base, the first level counting most."""
 
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: Chain, meter: Meter) -> None:
+        meter.reserve(2 * chain.bytes, _DOING)
+        self._meter, self.bytes = meter, chain.bytes
         self.base = np.array(chain.base, np.intp)
-        self.returns = [chain.returns(base).astype(np.uint16) for base in chain.base]
+        self.returns = [chain.returns(base) for base in meter.each(chain.base, _DOING)]
         self.sizes = [len(returns) for returns in self.returns]
         self._places = np.zeros((len(self.base), chain.degree), np.intp)
         for place, base in zip(self._places, chain.base):
@@ -44,11 +46,13 @@ class _Ranking:
         """The base images, a column for each element, of the products of `levels`' transversals."""
         images = self.base[:, None].astype(np.uint16)
         for level in reversed(levels):
-            transversal = np.argsort(self.returns[level], axis=1).astype(np.uint16)
-            images = transversal[:, images].transpose(1, 0, 2).reshape(len(self.base), -1)
+            moved = np.empty((len(self.base), self.sizes[level], images.shape[1]), np.uint16)
+            for place, back in enumerate(self._meter.each(self.returns[level], _DOING)):
+                moved[:, place] = invert(back)[images]
+            images = moved.reshape(len(self.base), -1)
         return images
 
-    def rank(self, images: Small) -> Images:
+    def rank(self, images: Small | Images) -> Images:
         ranks = np.zeros(images.shape[1], np.intp)
         for returns, place in zip(self.returns, self._places):
             digits = place[images[0]]
@@ -61,7 +65,7 @@ class _Ranking:
         elements = self.elements(levels)
         table = np.arange(elements.shape[1], dtype=np.uint16)[None]
         for level in reversed(levels):
-            steps = np.argsort(self.returns[level], axis=1)
+            steps = map(invert, self._meter.each(self.returns[level], _DOING))
             columns = np.array([self.rank(step[elements]) for step in steps], np.uint16)
             table = np.concatenate([column[table] for column in columns])
         return table
@@ -72,23 +76,24 @@ def growth(moves: Images, order: int, meter: Meter) -> list[int]:
     meter.reserve(order // 2, _DOING)
     if order == 1:
         return [1]
-    ranking = _Ranking(chain_of(moves, order, meter))
+    ranking = _Ranking(chain_of(moves, order, meter), meter)
+    meter = meter.holding(ranking.bytes)
     cut, size = len(ranking.sizes), 1
-    while cut and (size * ranking.sizes[cut - 1]) ** 2 <= min(max(order // 6, 2**20), 2**26):
+    largest_table = min(max(order // 6, 2**20), 2**26, meter.bytes // 8)
+    while cut and (size * ranking.sizes[cut - 1]) ** 2 <= largest_table:
         if size**2 >= order:
             break
         cut, size = cut - 1, size * ranking.sizes[cut - 1]
     cosets, words = order // size, -(-size // 32)
     meter.reserve(
-        cosets * (12 * words + 6 * len(moves) + 4 * len(ranking.base) + 20) + 2 * size**2, _DOING
+        cosets * (12 * words + 6 * len(moves) + 4 * len(ranking.base) + 20) + 4 * size**2, _DOING
     )
     targets = np.empty((cosets, len(moves)), np.int32)
     twists = np.empty((cosets, len(moves)), np.uint16)
     representatives = ranking.elements(range(cut))
     for start in range(0, cosets, 2**13):
-        meter.tick(_DOING)
         rows = slice(start, start + 2**13)
-        for index, move in enumerate(moves):
+        for index, move in enumerate(meter.each(moves, _DOING)):
             ranks = ranking.rank(move[representatives[:, rows]])
             targets[rows, index], twists[rows, index] = np.divmod(ranks, size)
     table = ranking.multiplication(range(cut, len(ranking.sizes)))

@@ -34,7 +34,10 @@ class DescentSearch:
         self._all = tuple(range(len(relators.generators)))
         self._involutions = relators.involutions
         self._powers = sorted(relators.powers.items(), key=lambda power: -power[1])
-        self._order_of = cache(lambda root: element_order(action.evaluate(relators.word(root))))
+        self._meter = meter
+        self._order_of = cache(
+            lambda root: element_order(action.evaluate(relators.word(root), meter))
+        )
         self._indices: dict[tuple[tuple[int, ...], tuple[Letters, ...]], int] = {}
         self._failed: set[tuple[int, ...]] = set()
         self._allowance = self._effort = 0
@@ -50,8 +53,10 @@ class DescentSearch:
         """The largest cyclic subgroup whose order a relator gives exactly, and that order."""
         allowed = set(generators)
         for root, exponent in self._powers:
-            if all(x >> 1 in allowed for x in root) and self._order_of(root) == exponent:
-                return (root,), exponent
+            if all(x >> 1 in allowed for x in root):
+                self._meter.tick("choosing a subgroup")
+                if self._order_of(root) == exponent:
+                    return (root,), exponent
         return (), 1
 
     def _descend(self, generators: tuple[int, ...], order: int) -> Descent | None:

@@ -8,7 +8,7 @@ from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
 from symverify.algebra.permutations import Images, identity
 from symverify.algebra.presentation import Presentation
-from symverify.algebra.relators import TooLong, spelling
+from symverify.algebra.relators import LETTER_BYTES, TooLong, spelling
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 
@@ -17,6 +17,10 @@ Path = Sequence[int]
 MOST_ELEMENTS = 20_000_000
 _MOST_DEFINED = 2_000_000
 _COLLISIONS = 20_000
+_RESETTING = "looking for a reset word"
+_TABLED_SLOTS = 1_024
+_PAIR_BYTES = 16
+_LETTERS_A_TICK = 10_000
 
 
 def elements(images: Images, meter: Meter) -> Ball:
@@ -41,13 +45,38 @@ def reset_word(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
     There is such a word exactly when every pair can be merged, and merging pair after pair finds one.
     """
     slots = images.shape[1]
-    meter.reserve(16 * slots * slots, "looking for a reset word")
+    if slots <= _TABLED_SLOTS and _PAIR_BYTES * slots * slots <= meter.bytes:
+        return _reset_by_table(images, meter)
+    word, occupied = [], identity(slots)
+    while len(occupied := np.unique(occupied)) > 1:
+        pair = occupied[[0, -1]]
+        path = _merging_path(images, pair, meter)
+        if path is None:
+            return int(pair[0]), int(pair[1])
+        for command in meter.each(path, _RESETTING):
+            occupied = images[command][occupied]
+        word += path
+    return word
+
+
+def _merging_path(images: Images, pair: Images, meter: Meter) -> list[int] | None:
+    """A shortest word that merges `pair`, from the pairs that it can reach."""
+    ball = Ball(pair, images, meter)
+    while len(rim := ball.rim):
+        if (met := rim[:, 0] == rim[:, 1]).any():
+            return ball.path(ball.layers[-2] + int(met.argmax()))
+        ball.grow(images.shape[1] ** 2)
+    return None
+
+
+def _reset_by_table(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
+    """With few slots, one search back from the merged pairs finds a first command for all of them."""
+    slots = images.shape[1]
     merging = np.zeros((slots, slots), np.int32)
     merged = np.eye(slots, dtype=bool)
     while True:
-        meter.tick("looking for a reset word")
         before = merged.copy()
-        for command, row in enumerate(images):
+        for command, row in enumerate(meter.each(images, _RESETTING)):
             new = before[np.ix_(row, row)] & ~merged
             merging[new], merged = command, merged | new
         if np.array_equal(before, merged):
@@ -57,7 +86,7 @@ def reset_word(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
         return first, second
     word, occupied = [], identity(slots)
     while len(occupied := np.unique(occupied)) > 1:
-        meter.tick("looking for a reset word")
+        meter.tick(_RESETTING)
         while occupied[0] != occupied[1]:
             word.append(command := int(merging[occupied[0], occupied[1]]))
             occupied = images[command][occupied]
@@ -67,15 +96,23 @@ def reset_word(images: Images, meter: Meter) -> list[int] | tuple[int, int]:
 def presented_monoid(presentation: Presentation, meter: Meter) -> Action:
     """How each generator multiplies the monoid's elements. One that a relation inverts gets an inverse."""
     names = presentation.generators
-    letters_of = spelling(names).of
+    doing = "spelling out the relations"
+    letters_of = spelling(names).metered(meter, doing).of
+    rules, size = [], 0
     try:
-        rules = [(letters_of(r.left), letters_of(r.right)) for r in presentation.relations]
+        for relation in presentation.relations:
+            rules.append((letters_of(relation.left), letters_of(relation.right)))
+            size += sum(map(len, rules[-1]))
+            meter.reserve(LETTER_BYTES * size, doing)
     except TooLong:
         raise OutOfBudget("a relation is too long to enumerate a monoid with.") from None
     inverted = {letter for rule in rules for side in rule for letter in side if letter & 1}
     rules += [(pair, ()) for x in inverted for pair in ((x, x - 1), (x - 1, x))]
     number = {x: index for index, x in enumerate([*range(0, 2 * len(names), 2), *inverted])}
-    paths = [([number[x] for x in left], [number[x] for x in right]) for left, right in rules]
+    paths = [
+        ([number[x] for x in left], [number[x] for x in right])
+        for left, right in meter.each(rules, doing)
+    ]
     return Action(names, _enumerate(len(number), paths, meter)[: len(names)])
 
 
@@ -95,19 +132,22 @@ def _enumerate(letters: int, rules: Sequence[tuple[Path, Path]], meter: Meter) -
     def follow(element: int, word: Path) -> int:
         for letter in word:
             if table[element][letter] < 0:
+                if len(table) > most:
+                    raise OutOfBudget(
+                        f"enumerating the presented monoid did not end within {most:,} elements."
+                    )
                 table[element][letter] = len(table)
                 parent.append(len(table))
                 table.append([-1] * letters)
             element = find(table[element][letter])
         return element
 
+    traced = _LETTERS_A_TICK
     for element, _ in enumerate(table):
-        meter.tick(f"enumerating the monoid ({len(table):,} defined)")
-        if len(table) > most:
-            raise OutOfBudget(
-                f"enumerating the presented monoid did not end within {most:,} elements."
-            )
         for left, right in rules if parent[element] == element else ():
+            if (traced := traced + len(left) + len(right) + 1) > _LETTERS_A_TICK:
+                meter.tick(f"enumerating the monoid ({len(table):,} defined)")
+                traced = 0
             pairs = [(follow(find(element), left), follow(find(element), right))]
             for pair in pairs:
                 kept, dead = sorted(map(find, pair))

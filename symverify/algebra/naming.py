@@ -20,6 +20,8 @@ from symverify.algebra.permutations import (
 )
 from symverify.budget import Meter
 
+_DOING = "naming the group"
+
 
 def name_group(action: Action, group: Group, meter: Meter) -> str | None:
     """A name such as `Z6`, `Z2 x Z4`, `S4`, `A5` or `D6` for the isomorphism type, or None."""
@@ -29,13 +31,13 @@ def name_group(action: Action, group: Group, meter: Meter) -> str | None:
         return name
     if _is_abelian(action.images, meter):
         return " x ".join(f"Z{n}" for n in abelian_invariants(action, group.order, meter))
-    return f"D{group.order // 2}" if _is_dihedral(action.images, group.order) else None
+    return f"D{group.order // 2}" if _is_dihedral(action.images, group.order, meter) else None
 
 
 def _symmetric_or_alternating(generators: Images, order: int, meter: Meter) -> str | None:
     """Acting faithfully on n slots, a group of order n! is Sn and one of half that is An."""
     moved = [orbit for orbit in orbits(generators) if len(orbit) > 2]
-    for orbit in moved:
+    for orbit in meter.each(moved, _DOING):
         n = len(orbit)
         index = math.factorial(n) // order if n <= order.bit_length() + 1 else 0
         if index in (1, 2) and order > 3:
@@ -47,7 +49,7 @@ def _symmetric_or_alternating(generators: Images, order: int, meter: Meter) -> s
 
 def _is_abelian(generators: Images, meter: Meter) -> bool:
     for index, first in enumerate(generators):
-        meter.tick("naming the group")
+        meter.tick(_DOING)
         moved = np.flatnonzero(first != identity(len(first)))
         later = generators[index + 1 :]
         if (later[:, first[moved]] != first[later[:, moved]]).any():
@@ -62,11 +64,15 @@ def abelian_invariants(action: Action, order: int, meter: Meter) -> list[int]:
     of factors that p^i divides.
     """
     invariants = [1] * len(action.names)
-    lengths = {len(cycle) for row in action.images for cycle in cycles(row)}
-    for prime in sorted({prime for length in lengths for prime in _primes(length)}):
+    lengths = {len(cycle) for row in meter.each(action.images, _DOING) for cycle in cycles(row)}
+    for prime in sorted(
+        {prime for length in meter.each(lengths, _DOING) for prime in _primes(length)}
+    ):
         powers, size = action.images, order
         while size % prime == 0:
-            powers = np.array([action.interpretation.power(row, prime) for row in powers])
+            powers = np.array(
+                [action.interpretation.power(row, prime) for row in meter.each(powers, _DOING)]
+            )
             smaller = generate(powers, meter).order
             for place in range(round(math.log(size // smaller, prime))):
                 invariants[-1 - place] *= prime
@@ -82,9 +88,9 @@ def _primes(number: int) -> list[int]:
     return found
 
 
-def _is_dihedral(generators: Images, order: int) -> bool:
+def _is_dihedral(generators: Images, order: int, meter: Meter) -> bool:
     """Two involutions generate a dihedral group of twice their product's order."""
     sample = [*generators[:8], *islice(random_elements(generators, Random(0)), 48)]
     involutions = [row for row in sample if is_identity(row[row]) and not is_identity(row)]
-    pairs = islice(combinations(involutions, 2), 200)
+    pairs = meter.each(islice(combinations(involutions, 2), 200), _DOING)
     return any(2 * element_order(second[first]) == order for first, second in pairs)

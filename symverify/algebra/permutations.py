@@ -1,7 +1,7 @@
 """Permutations as arrays of images: the content of slot `j` moves to slot `images[j]`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel, subroutine
+from symverify.budget import Meter
 
 Images = NDArray[np.intp]
 
@@ -22,6 +23,14 @@ def compose(steps: Sequence[Images] | Images, degree: int) -> Images:
     result = steps[0] if len(steps) else identity(degree)
     for step in steps[1:]:
         result = step[result]
+    return result
+
+
+def follow(moves: Images, path: Sequence[int], meter: Meter) -> Images:
+    """The effect of doing the `moves` that `path` lists by number."""
+    result = identity(moves.shape[1])
+    for move in meter.each(path, "replaying a word"):
+        result = moves[move][result]
     return result
 
 
@@ -71,8 +80,25 @@ def restrict(generators: Images, points: Images) -> Images:
 
 def orbits(generators: Images) -> list[Images]:
     """The orbits, fixed points included, each sorted, in order of their least points."""
-    rows, points = np.nonzero(generators != np.arange(generators.shape[1]))
-    return classes(generators.shape[1], points, generators[rows, points])
+    return orbits_of(generators, generators.shape[1])
+
+
+def orbits_of(generators: Iterable[Images] | Images, degree: int) -> list[Images]:
+    """The same, for generators that need not all be held at once."""
+    return _listed(orbit_roots(generators, degree))
+
+
+def orbit_roots(generators: Iterable[Images] | Images, degree: int) -> Images:
+    """The least point of each point's orbit."""
+    root, absorbed = identity(degree), identity(degree)
+    none = np.empty((0, degree), np.intp)
+    for generator in generators:
+        apart = np.flatnonzero(root[generator] != root)
+        if len(apart):
+            ends = generator[apart].astype(np.intp)
+            _join.sized(4 * len(apart))(root, absorbed, apart, ends, none)
+            _flatten(root)
+    return root
 
 
 def classes(
@@ -83,6 +109,17 @@ def classes(
     root = identity(degree)
     arrays = [np.array(array, dtype=np.intp, order="C") for array in (left, right, generators)]
     _join.sized(4 * (len(left) + generators.size + degree))(root, identity(degree), *arrays)
+    _flatten(root)
+    return _listed(root)
+
+
+def _flatten(root: Images) -> None:
+    """Make each point of a forest lead straight to its root."""
+    while ((above := root[root]) != root).any():
+        root[:] = above
+
+
+def _listed(root: Images) -> list[Images]:
     by_class = np.argsort(root, kind="stable")
     return np.split(by_class, np.flatnonzero(np.diff(root[by_class])) + 1)
 
@@ -117,8 +154,6 @@ def _join(root: Images, absorbed: Images, left: Images, right: Images, generator
         for g in range(len(generators)):
             count = _union(root, absorbed, count, generators[g, point], generators[g, partner])
         done += 1
-    for point in range(len(root)):
-        root[point] = _find(root, point)
 
 
 def random_elements(generators: Images, random: Random) -> Iterator[Images]:

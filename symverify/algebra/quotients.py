@@ -1,9 +1,12 @@
 """Showing that a presented group is larger than the group that an action generates."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
 from typing import Any
+
+import numpy as np
 
 from symverify.algebra.abelianisation import Abelianisation, Character
 from symverify.algebra.action import Action
@@ -18,6 +21,7 @@ from symverify.exact import digits
 
 _LARGEST_TABLES = 400  # slots for which random relators are worth their word tables
 _EXTRA_RELATORS = 12
+_DOING = "looking for a larger quotient"
 
 
 @dataclass(frozen=True)
@@ -27,21 +31,23 @@ class Separation:
     word: Word
     quotient: Action | Character
 
-    def holds(self, presentation: Presentation, action: Action) -> bool:
+    def holds(self, presentation: Presentation, action: Action, meter: Meter) -> bool:
         """Replay the whole argument."""
         quotient = self.quotient
 
         def trivial(word: Word) -> bool:
             if isinstance(quotient, Character):
                 return quotient(word) == 0
-            return is_identity(quotient.evaluate(word))
+            return is_identity(quotient.evaluate(word, meter))
 
         if isinstance(quotient, Action) and not quotient.invertible:
             return False
         return (
-            is_identity(action.evaluate(self.word))
+            is_identity(action.evaluate(self.word, meter))
             and not trivial(self.word)
-            and all(trivial(relation.relator) for relation in presentation.relations)
+            and all(
+                trivial(relation.relator) for relation in meter.each(presentation.relations, _DOING)
+            )
         )
 
 
@@ -65,15 +71,17 @@ class SeparationSearch:
             self._unseen = chain(self._unseen, random_relators(action, order, meter))
 
     def abelian(self, presentation: Presentation) -> Separation | None:
-        lattice = Abelianisation(presentation)
+        lattice = Abelianisation(presentation, self._meter)
         return None if lattice.trivial else self._first(lattice.separating)
 
     def by_action(self, images: Images) -> Separation | None:
-        if images.tobytes() in self._tried:
+        if (key := hashlib.sha256(np.ascontiguousarray(images).data).digest()) in self._tried:
             return None
-        self._tried.add(images.tobytes())
+        self._tried.add(key)
         quotient = Action(self._action.names, images)
-        return self._first(lambda word: None if is_identity(quotient.evaluate(word)) else quotient)
+        return self._first(
+            lambda word: None if is_identity(quotient.evaluate(word, self._meter)) else quotient
+        )
 
     def finite_quotients(self, relators: Relators, effort: int) -> Iterator[Images]:
         """Coset actions of the presented group, then of it with one relator added.
@@ -106,7 +114,7 @@ class SeparationSearch:
 
     def _first(self, separating: Callable[[Word], Action | Character | None]) -> Separation | None:
         for word in self._words():
-            self._meter.tick("looking for a larger quotient")
+            self._meter.tick(_DOING)
             if (quotient := separating(word)) is not None:
                 return Separation(word, quotient)
         return None

@@ -7,14 +7,18 @@ relations are kept, so a group presented by these relators maps onto the one tha
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from symverify.algebra.presentation import Presentation
 from symverify.algebra.words import Interpretation, Power, Word, from_letters
+from symverify.budget import Meter
 
 Letters = tuple[int, ...]
 
 LONGEST = 200_000
+LETTER_BYTES = 32  # in a word as it is spelt, reduced and merged
 _LONGEST_CANONICAL = 64
+_DOING = "spelling out the relators"
 
 
 class TooLong(Exception):
@@ -54,11 +58,11 @@ def spelling(generators: Sequence[str]) -> Interpretation[Letters]:
     )
 
 
-def normalise(presentation: Presentation) -> Relators:
+def normalise(presentation: Presentation, meter: Meter) -> Relators:
     """Reduce cyclically, take roots, and merge powers of one root, however each was spelt."""
-    spell = spelling(presentation.generators).of
-    spelt = []
-    for relation in presentation.relations:
+    spell = spelling(presentation.generators).metered(meter, _DOING).of
+    spelt, size = [], 0
+    for relation in meter.each(presentation.relations, _DOING):
         word, exponent = relation.relator, 1
         while isinstance(word, Power):
             exponent *= abs(word.exponent)
@@ -67,24 +71,30 @@ def normalise(presentation: Presentation) -> Relators:
             spelt.append((spell(word), exponent))
         except TooLong:
             continue
-    powers = _merge(spelt, frozenset())
+        size += len(spelt[-1][0])
+        meter.reserve(LETTER_BYTES * size, _DOING)
+    powers = _merge(spelt, frozenset(), meter)
     involutions = frozenset(root[0] >> 1 for root, n in powers.items() if len(root) == 1 and n <= 2)
-    return Relators(presentation.generators, involutions, _merge(list(powers.items()), involutions))
+    return Relators(
+        presentation.generators, involutions, _merge(list(powers.items()), involutions, meter)
+    )
 
 
 def _concatenate(words: Sequence[Letters]) -> Letters:
     if sum(map(len, words)) > LONGEST:
         raise TooLong
-    return tuple(letter for word in words for letter in word)
+    return tuple(chain.from_iterable(words))
 
 
 def _inverse(word: Letters, involutions: frozenset[int]) -> Letters:
     return tuple(x if x >> 1 in involutions else x ^ 1 for x in reversed(word))
 
 
-def _merge(powers: list[tuple[Letters, int]], involutions: frozenset[int]) -> dict[Letters, int]:
+def _merge(
+    powers: list[tuple[Letters, int]], involutions: frozenset[int], meter: Meter
+) -> dict[Letters, int]:
     merged: dict[Letters, int] = {}
-    for word, exponent in powers:
+    for word, exponent in meter.each(powers, _DOING):
         word = _cyclically_reduced(word, involutions)
         if word and exponent:
             text = "".join(map(chr, word))

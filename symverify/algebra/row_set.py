@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations import Images
+from symverify.budget import BLOCK_ENTRIES
 
 Packed = NDArray[np.uint64]
 
@@ -29,9 +30,12 @@ class RowSet:
     def rows(self) -> NDArray[Any]:
         return self._stored[: self._size].view(self.dtype)[:, : self._width]
 
-    @property
-    def bytes_each(self) -> int:
-        return 8 * self._stored.shape[1] + 8
+    def bytes_to_add(self, count: int) -> int:
+        """The most memory in use while `count` rows are added."""
+        row, size = 8 * self._stored.shape[1], self._size + count
+        if size > len(self._stored):  # the rows are copied, and the buckets are replaced
+            return row * (size + self._size) + 8 * 2 ** size.bit_length()
+        return row * size + self._buckets.nbytes
 
     def add(self, rows: NDArray[Any]) -> Images:
         """The number of each row, adding those that are new."""
@@ -40,7 +44,9 @@ class RowSet:
             bits = (self._size + len(rows)).bit_length()
             self._stored = np.empty((2**bits, old.shape[1]), np.uint64)
             self._buckets, self._size = np.zeros(2 ** (bits + 1), np.int32), 0
-            self._look_up(old, adding=True)
+            rows_at_once = 1 + BLOCK_ENTRIES // old.shape[1]
+            for start in range(0, len(old), rows_at_once):
+                self._look_up(old[start : start + rows_at_once], adding=True)
         return self._look_up(self._packed(rows), adding=True)
 
     def find(self, rows: NDArray[Any]) -> Images:

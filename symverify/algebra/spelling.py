@@ -16,6 +16,7 @@ from symverify.budget import Meter
 
 DOING = "finding short words"
 _LOCAL_ENTRIES = 2**24
+_COPIES = 6  # of a batch, while it is gathered, multiplied and sorted
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Speller:
 
     def product(self, first: Words, second: Words) -> Words:
         """Each of `first` followed by its partner in `second`."""
+        self._meter.tick(DOING)
+        self._meter.reserve(_COPIES * first.images.nbytes + 32 * self._node_count, DOING)
         self._factors.append(np.column_stack([first.nodes, second.nodes]))
         nodes = self._node_count + np.arange(len(first))
         self._node_count += len(first)
@@ -74,6 +77,7 @@ class Speller:
         self._factors = [factors]
         word = np.array(nodes, dtype=np.intp)
         while (compound := word > len(self.moves)).any():
+            self._meter.tick(DOING)
             self._meter.reserve(64 * len(word), DOING)
             word = np.where(compound[:, None], factors[word], word[:, None] * [1, 0]).ravel()
             word = word[word > 0]
@@ -98,7 +102,10 @@ class Speller:
         undo = self._undoing()
         found, inverse = self.letters, undo
         for _ in range(6):
-            self._meter.tick(DOING)
+            conjugates = len(found) * (len(self.letters) + 1)
+            size = conjugates * (24 * self._degree + 32 * len(found))
+            if size > self._meter.bytes or not self._meter.affords(4 * size):
+                break
             a, b = (grid.ravel() for grid in np.indices((len(found), len(self.letters))))
             others = found + self._chain(undo[b], found[a], self.letters[b])
             back = inverse + self._chain(undo[b], inverse[a], self.letters[b])
@@ -106,7 +113,7 @@ class Speller:
             mine = (found.images != unmoved) * 1.0
             theirs = (others.images[some] != unmoved).T * 1.0
             shared, pairs = mine @ theirs, []
-            for orbit in orbits(self.moves):
+            for orbit in self._meter.each(orbits(self.moves), DOING):
                 overlap = np.where(mine[:, orbit] @ theirs[orbit], shared, np.inf)
                 pairs.append(np.argsort(overlap, axis=None, kind="stable")[:1_024])
             a, b = np.divmod(np.unique(np.concatenate(pairs)), len(some))
@@ -120,9 +127,12 @@ class Speller:
         found = rim = found[self._most_local(found, 2)]
         seen = RowSet(self._degree, self._degree)
         seen.add(found.images)
-        while len(rim) and (room := _LOCAL_ENTRIES // self._degree - len(found)) > 0:
+        entries = min(_LOCAL_ENTRIES, self._meter.bytes // 128)
+        while len(rim) and (room := entries // self._degree - len(found)) > 0:
             self._meter.tick(DOING)
-            a, b = (grid.ravel()[: 4 * room] for grid in np.indices((len(rim), len(self.letters))))
+            a, b = np.divmod(
+                np.arange(min(4 * room, len(rim) * len(self.letters))), len(self.letters)
+            )
             rim, known = self._chain(undo[b], rim[a], self.letters[b]), len(seen)
             numbers, first = np.unique(seen.add(rim.images), return_index=True)
             rim = rim[first[numbers >= known]]

@@ -9,7 +9,7 @@ import numpy as np
 from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
 from symverify.algebra.cosets import Enumerator
-from symverify.algebra.permutations import Images, compose, identity, invert
+from symverify.algebra.permutations import Images, follow, identity, invert
 from symverify.algebra.presentation import Presentation
 from symverify.algebra.relators import normalise
 from symverify.algebra.word_tables import WordTables
@@ -17,6 +17,10 @@ from symverify.algebra.words import IDENTITY, Relation, from_letters
 from symverify.budget import Meter
 
 Letter = tuple[str, int]
+
+_DOING = "finding relators"
+_LETTER_BYTES = 72
+_EDGE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,10 @@ class Tower:
 
     def presentation(self) -> Presentation:
         names = self._action.names
-        back = [Relation(name, from_letters(self._spell(self._action[name]))) for name in names]
+        back = [
+            Relation(name, from_letters(self._spell(self._action[name])))
+            for name in self._meter.each(names, _DOING)
+        ]
         relations = (*self._definitions, *back, *map(Relation, map(from_letters, self._relators)))
         return Presentation((*self._generators, *names), relations)
 
@@ -75,7 +82,8 @@ class Tower:
         for state, slot in enumerate(ball.states.rows[:, 0].tolist()):
             if number[slot] < 0:
                 path = ball.path(state)
-                element = compose(moves[path], action.degree)
+                element = follow(moves, path, self._meter)
+                self._meter.reserve(element.nbytes * len(cosets), _DOING)
                 number[element[block]] = len(cosets)
                 cosets.append((element, [letters[move] for move in path]))
         self._storeys.append(_Storey(base, number, cosets))
@@ -89,15 +97,15 @@ class Tower:
         Enumeration takes its own route, so it may need a few more to close.
         """
         candidates = sorted(self._schreier_relators(), key=lambda edge: len(edge[2]))
-        colouring = _Colouring(table)
+        colouring = _Colouring(table, self._meter)
         for name in table.names[:-1]:
             colouring.colour(name, 0)
-        for _, word in self._storeys[-1].cosets:
+        for _, word in self._meter.each(self._storeys[-1].cosets, _DOING):
             colouring.colour_path(word)
         colouring.trace(self._relators)
         spare = []
         for name, coset, relator in candidates:
-            self._meter.tick("finding relators")
+            self._meter.tick(_DOING)
             if colouring.is_coloured(name, coset):
                 spare.append(relator)
             else:
@@ -110,14 +118,19 @@ class Tower:
             del spare[:more]
 
     def _schreier_relators(self) -> Iterator[tuple[str, int, list[Letter]]]:
+        letters = 0
         for coset, (element, word) in enumerate(self._storeys[-1].cosets):
-            for name, images in self._generators.items():
+            for name, images in self._meter.each(self._generators.items(), _DOING):
                 undo = [(step, -sign) for step, sign in reversed(self._spell(images[element]))]
+                letters += len(word) + len(undo)
+                self._meter.reserve(_LETTER_BYTES * letters, _DOING)
                 yield name, coset, [*word, (name, 1), *undo]
 
     def _closes(self, table: Action) -> bool:
         relations = tuple(Relation(from_letters(relator)) for relator in self._relators)
-        enumerator = Enumerator(normalise(Presentation(table.names, relations)), self._meter)
+        enumerator = Enumerator(
+            normalise(Presentation(table.names, relations), self._meter), self._meter
+        )
         size = len(table.names)
         subgroup = [(2 * g,) for g in range(size - 1)]
         found = enumerator.cosets(range(size), subgroup, 256 + 4 * table.degree)
@@ -134,8 +147,8 @@ class Tower:
 class _Colouring:
     """The edges of a coset `table` that follow from those that are given and from relators."""
 
-    def __init__(self, table: Action) -> None:
-        self._table = table
+    def __init__(self, table: Action, meter: Meter) -> None:
+        self._table, self._meter = table, meter
         self._first_edge = {name: row * table.degree for row, name in enumerate(table.names)}
         self._inverses = dict(zip(table.names, map(invert, table.images)))
         self._coloured = np.zeros(table.images.size, bool)
@@ -155,13 +168,16 @@ class _Colouring:
 
     def trace(self, relators: list[list[Letter]]) -> None:
         """Add the loops of `relators`, and colour each edge that is the last one left on a loop."""
+        added = self._table.degree * sum(map(len, relators))
+        self._meter.reserve(_EDGE_BYTES * (len(self._edges) + added), _DOING)
         edges, loops = [self._edges], [self._loops]
-        for relator in relators:
+        for relator in self._meter.each(relators, _DOING):
             edges.append(self._walk(relator).ravel())
             loops.append(np.tile(self._loop_count + identity(self._table.degree), len(relator)))
             self._loop_count += self._table.degree
         self._edges, self._loops = np.concatenate(edges), np.concatenate(loops)
         while True:
+            self._meter.tick(_DOING)
             left = ~self._coloured[self._edges]
             self._edges, self._loops = self._edges[left], self._loops[left]
             last = np.bincount(self._loops)[self._loops] == 1

@@ -38,6 +38,7 @@ class WordTables:
         self.product, self._empty = self.speller.product, self.speller.empty
         depth = max(1, min(degree, order.bit_length() // 2))
         largest = min(order, 20_000 if thorough else 1_000)
+        largest = min(largest, meter.bytes // (128 * degree + 4_096))
         self._size = max(4 * len(moves), 64, min(largest, _WORK // (degree * depth)))
         self._choices = max(1, min(64, self._size // degree))
         meter.reserve(depth * degree * degree * self._choices + 64 * self._size * degree, DOING)

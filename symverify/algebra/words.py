@@ -13,8 +13,11 @@ from itertools import groupby
 from typing import Generic, TypeVar
 
 from symverify.algebra.notation import format_cycles
+from symverify.budget import Meter
 
 T = TypeVar("T")
+
+_FACTORS_AT_ONCE = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +87,24 @@ class Interpretation(Generic[T]):
     product: Callable[[Sequence[T]], T]
     inverse: Callable[[T], T]
 
+    def metered(self, meter: Meter | None, doing: str) -> Interpretation[T]:
+        """The same, with a tick before each product."""
+        if meter is None:
+            return self
+
+        def product(factors: Sequence[T]) -> T:
+            meter.tick(doing)
+            return self.product(factors)
+
+        return Interpretation(self.atom, product, self.inverse)
+
     def of(self, word: Word) -> T:
         """The value of `word`, in a number of products that is linear in its written length."""
         match word:
+            case str():
+                return self.atom(word)
             case Product(factors):
-                return self.product([self.of(factor) for factor in factors])
+                return self._of_product(factors)
             case Power(base, exponent):
                 return self.power(self.of(base), exponent)
             case Commutator(left, right):
@@ -98,6 +114,16 @@ class Interpretation(Generic[T]):
                 a, b = self.of(base), self.of(by)
                 return self.product([self.inverse(b), a, b])
         return self.atom(word)
+
+    def _of_product(self, factors: Sequence[Word]) -> T:
+        """A long product is taken in parts, so that few values are held at a time."""
+        if len(factors) <= _FACTORS_AT_ONCE:
+            return self.product([self.of(factor) for factor in factors])
+        size = _FACTORS_AT_ONCE
+        while size * _FACTORS_AT_ONCE < len(factors):
+            size *= _FACTORS_AT_ONCE
+        starts = range(0, len(factors), size)
+        return self.product([self._of_product(factors[at : at + size]) for at in starts])
 
     def power(self, value: T, exponent: int) -> T:
         if exponent < 0:
@@ -112,9 +138,11 @@ class Interpretation(Generic[T]):
 
 def substitute(word: Word, replace: Callable[[Atom], Word]) -> Word:
     """`word` with each atom replaced, from left to right."""
+    if isinstance(word, str):
+        return replace(word)
     match word:
         case Product(factors, as_matrices):
-            return Product(tuple(substitute(factor, replace) for factor in factors), as_matrices)
+            return Product(tuple([substitute(factor, replace) for factor in factors]), as_matrices)
         case Power(base, exponent):
             return Power(substitute(base, replace), exponent)
         case Commutator(left, right):
@@ -162,6 +190,8 @@ _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 def spell(word: Word) -> str:
     """Write `word` so that the grammar reads it back. Unusual names are quoted."""
+    if isinstance(word, str):
+        return word if _PLAIN_NAME.fullmatch(word) else json.dumps(word, ensure_ascii=False)
     match word:
         case Product(()):
             return "1"
@@ -174,10 +204,7 @@ def spell(word: Word) -> str:
             return f"[{spell(left)},{spell(right)}]"
         case Conjugate(base, by):
             return f"{_bracketed(base, _COMPOUND)}^{_bracketed(by, _COMPOUND)}"
-        case Explicit(images):
-            return format_cycles(images)
-    name = str(word)
-    return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+    return format_cycles(word.images)
 
 
 _COMPOUND = (Product, Power, Conjugate, Explicit)

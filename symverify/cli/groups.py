@@ -12,6 +12,8 @@ from symverify.errors import InputError, count, listing, printable
 from symverify.exact import brief, digits
 from symverify.files import write_atomically
 
+_SHOWN_CHARACTERS = 100_000
+
 
 @reads_operators
 def cayley(
@@ -26,7 +28,7 @@ def cayley(
     **options: Any,
 ) -> None:
     """Find the growth and diameter of the Cayley graph, and export or draw it."""
-    from symverify.reporting.graph_files import graph_writer, save_graph
+    from symverify.reporting.graph_files import graph_writer
 
     if schreier and radius is not None:
         raise InputError("--radius would have no effect on the graph on slots. Leave it out.")
@@ -37,11 +39,13 @@ def cayley(
         found = symverify.cayley(
             operators, inverses=inverses, radius=radius, progress=progress, **options
         )
-        for path in out or []:
-            save_graph(found.schreier_graph if schreier else found.graph, path)
+        if out and not schreier:
+            found.require_graph()
         result: dict[str, Any] = {"order": digits(found.order), "inverses": inverses}
         if not schreier:
             result |= {"growth": found.growth, "diameter": found.diameter}
+        for path in out or []:  # last, since the graph keeps its memory
+            found.save(path, schreier=schreier)
     output.say("order", brief(found.order))
     if not schreier:
         output.say("growth", listing(found.growth, 200))
@@ -62,16 +66,24 @@ def derive(
     **options: Any,
 ) -> None:
     """Write a target permutation as a word in the commands, and prove it."""
+    from symverify.reporting.digest import shorten
+
     output = Output(json, operators)
     with output.working() as progress:
         found = symverify.derive(operators, target, inverses=inverses, progress=progress, **options)
     quality = "no word is shorter" if found.shortest else "a shorter word may exist"
-    before, after = (listing((f"{x:.7g}" for x in xs), 12) for xs in (found.input, found.output))
-    output.say(found.claim.verdict, found.claim.statement)
+    output.say(found.claim.verdict, shorten(found.claim.statement, _SHOWN_CHARACTERS))
     output.say("length", f"{count(found.length, 'command')}; {quality}")
-    output.say("run", f"[{before}] becomes [{after}], an error of {found.error:.2g}")
+    if found.output:
+        before, after = (
+            listing((f"{x:.7g}" for x in xs), 12) for xs in (found.input, found.output)
+        )
+        output.say("run", f"[{before}] becomes [{after}], an error of {found.error:.2g}")
+    for note in found.notes:
+        output.say("note", note)
+    error = None if found.error is None else min(1e308, found.error)
     result = {"verdict": found.claim.verdict, "word": found.word, "length": found.length}
-    output.finish(result | {"shortest": found.shortest, "error": min(1e308, found.error)})
+    output.finish(result | {"shortest": found.shortest, "error": error})
 
 
 @reads_operators

@@ -4,7 +4,7 @@ Errors are fractions of `max(abs(x))`. docs/claims.md gives the argument for eac
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,12 +12,16 @@ from numpy.typing import NDArray
 
 from symverify.algebra.permutations import Images, identity
 from symverify.arrays import Floats
+from symverify.budget import Meter
 from symverify.floats.cycle_means import heaviest_cycle, mean_bound
 from symverify.floats.formats import OUTWARD, Format
+from symverify.operators.snap import Exact
 from symverify.operators.sums import exact_sums
 
 NO_LIMIT = 10**15
 HUGE = 1e300
+_DOING = "bounding the drift"
+_ENTRY_BYTES = 20  # a matrix in float64, one more, and a mask
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,27 @@ def exact_bound(form: Format) -> DriftBound:
     return DriftBound(once, ceiling=once)
 
 
-def permutation_bound(held: Floats, images: Images, signs: Images, form: Format) -> DriftBound:
-    """The bound for matrices `held` in `form`, near the signed permutations `images`."""
-    if not np.isfinite(held).all():
-        return DriftBound(HUGE)
-    rows = np.abs(np.take_along_axis(held, images[:, :, None], axis=1))  # row j receives slot j
-    slots = identity(images.shape[1])
-    main = np.take_along_axis(held, images[:, None], axis=1)[:, 0] * signs
-    rows[:, slots, slots] = 0
-    small, terms = rows.sum(axis=2), np.count_nonzero(rows, axis=2)
+def held_blocks(matrices: Floats, form: Format, meter: Meter) -> Iterator[tuple[slice, Floats]]:
+    """`matrices` as `form` holds them, a few at a time."""
+    meter.reserve(_ENTRY_BYTES * matrices[0].size, _DOING)
+    for block in meter.blocks(matrices, _DOING):
+        yield block, form.rounded(matrices[block])
+
+
+def permutation_bound(matrices: Floats, exact: Exact, form: Format, meter: Meter) -> DriftBound:
+    """The bound for `matrices` held in `form`, near the signed permutations `exact`."""
+    images, slots = exact.images, identity(exact.images.shape[1])
+    main, small = np.empty((2, *images.shape))
+    terms = np.empty(images.shape, np.intp)
+    for block, held in held_blocks(matrices, form, meter):
+        if not np.isfinite(held).all():
+            return DriftBound(HUGE)
+        commands = identity(len(held))[:, None]
+        rows = held[commands, images[block]]  # row j receives slot j
+        main[block] = rows[:, slots, slots] * exact.signs[block]
+        rows[:, slots, slots] = 0
+        small[block] = np.abs(rows, out=rows).sum(axis=2)
+        terms[block] = np.count_nonzero(rows, axis=2)
     if (main == 1).all() and not terms.any():
         return exact_bound(form)
 
@@ -89,7 +105,7 @@ def permutation_bound(held: Floats, images: Images, signs: Images, form: Format)
         if (main == 1).all() and reach < 0.5:
             ceiling = 2 * reach * OUTWARD
     weights = np.minimum((np.abs(main - 1) + small + rounding) * OUTWARD, 1e200)
-    potentials = heaviest_cycle(images, weights)[1]
+    potentials = heaviest_cycle(images, weights, meter)[1]
     rate = mean_bound(images, weights, potentials) * OUTWARD
     return DriftBound(float(weights.max()), 1.0, rate, potentials.tolist(), ceiling)
 
@@ -100,17 +116,30 @@ def general_rounding(form: Format, terms: NDArray[np.intp] | int) -> Floats:
     return operands - 1 + operands * form.growth(terms)
 
 
-def column_error(held: Floats, form: Format) -> float:
-    """The most that rounding adds to one command's result, in the 1-norm."""
-    slots = held.shape[-1]
-    size = float(np.abs(held).sum(axis=1).max())
+def column_error(size: float, slots: int, form: Format) -> float:
+    """The most that rounding adds to one command's result, in the 1-norm, where that is `size`."""
     return float(general_rounding(form, slots) * size + slots * slots * form.underflow) * OUTWARD
 
 
-def function_bound(held: Floats, exact: Floats, form: Format) -> DriftBound:
-    """The bound where slots may merge. Such operators never lengthen a vector in the 1-norm."""
-    step = (float(np.abs(held - exact).sum(axis=1).max()) + column_error(held, form)) * OUTWARD
-    return DriftBound(min(step, HUGE), scale=float(held.shape[-1]))
+def _one_norm(matrices: Floats) -> float:
+    return float(np.abs(matrices).sum(axis=-2).max())
+
+
+def function_bound(matrices: Floats | None, exact: Exact, form: Format, meter: Meter) -> DriftBound:
+    """The bound where slots may merge. Such operators never lengthen a vector in the 1-norm.
+
+    With no `matrices`, the exact operators are run.
+    """
+    slots, size, leak = exact.images.shape[1], 1.0, 0.0
+    if matrices is not None:
+        size = 0.0
+        for block, held in held_blocks(matrices, form, meter):
+            size = max(size, _one_norm(held))
+            for command, matrix in enumerate(held, block.start):
+                exact.subtract_from(matrix, command)
+            leak = max(leak, _one_norm(held))
+    step = (leak + column_error(size, slots, form)) * OUTWARD
+    return DriftBound(min(step, HUGE), scale=float(slots))
 
 
 @dataclass(frozen=True)
@@ -121,14 +150,24 @@ class MassBound:
     gain: float
 
     @classmethod
-    def of(cls, held: Floats, form: Format) -> "MassBound":
-        if not np.isfinite(held).all():
-            return cls(HUGE, HUGE)
-        excess, sizes = (exact_sums(terms, axis=1).plus(-1) for terms in (held, np.abs(held)))
-        change = abs(excess[excess.argmax()])
-        gain = sizes.numerators.max() / sizes.denominator
-        error = column_error(held, form)
-        return cls(float(change) + error, max(gain, 0) + error)
+    def of(cls, matrices: Floats, form: Format, meter: Meter) -> "MassBound":
+        change = gain = size = 0.0
+        for _, held in held_blocks(matrices, form, meter):
+            if not np.isfinite(held).all():
+                return cls(HUGE, HUGE)
+            excess = exact_sums(held, 1, meter).plus(-1)
+            sizes = exact_sums(np.abs(held, out=held), 1, meter).plus(-1)
+            change = max(change, float(abs(excess[excess.argmax()])))
+            gain = max(gain, sizes.numerators.max() / sizes.denominator)
+            size = max(size, _one_norm(held))
+        error = column_error(size, matrices.shape[-1], form)
+        return cls(change + error, gain + error)
+
+    @classmethod
+    def of_counts(cls, ones: Images, form: Format) -> "MassBound":
+        """For 0/1 matrices with that many `ones` in each column."""
+        error = column_error(float(ones.max()), ones.shape[-1], form)
+        return cls(float(np.abs(ones - 1).max()) + error, float(ones.max() - 1) + error)
 
     def gained(self, depth: int) -> float:
         return compounded(self.gain, depth)

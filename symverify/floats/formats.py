@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from symverify.budget import BLOCK_ENTRIES
+
 # Multiplying by this covers the rounding of the float64 arithmetic that computes a bound, whose
 # sums have non-negative terms and at most 2^16 of them.
 OUTWARD = 1 + 1e-9
@@ -45,9 +47,16 @@ class Format:
 
     def rounded(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """`values` as a tensor of this format holds them."""
-        values = values.astype(np.float64)
-        if self.bits == 53:
-            return values
+        if self.bits == 53 or (self.bits == 24 and values.dtype == np.float32):
+            return values.astype(np.float64)
+        if values.size <= BLOCK_ENTRIES:
+            return self._narrowed(values.astype(np.float64))
+        result = values.astype(np.float64, order="C")
+        for part in np.array_split(result.reshape(-1), 1 + result.size // BLOCK_ENTRIES):
+            part[:] = self._narrowed(part)
+        return result
+
+    def _narrowed(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         with np.errstate(over="ignore"):
             single = values.astype(np.float32).astype(np.float64)  # Torch narrows by this route
         step = np.maximum(np.frexp(single)[1], self.least + 1) - self.bits

@@ -1,6 +1,7 @@
 """How much noise a command survives, by branch and bound over boxes of command vectors."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from symverify.floats.relu_bounds import Layer, evaluate, lower_bounds
 
 _BATCH_ENTRIES = 2**19
 _GAP = 0.985
+_DOING = "bounding noisy commands"
+_SLOPE_BYTES = 24
 
 
 def margin_layers(layers: Sequence[Layer], images: Images) -> list[Layer]:
@@ -26,14 +29,24 @@ def margin_layers(layers: Sequence[Layer], images: Images) -> list[Layer]:
     return [*layers[:-1], (weight[winners] - weight[rivals], bias[winners] - bias[rivals])]
 
 
-class NoiseSearch:
-    """Around one `command`: every vector within `proved` is safe, and `witness` seems not to be."""
+@dataclass
+class Reach:
+    """Every vector within `proved` of a command is safe, and `witness`, at `broken`, seems not to be."""
 
-    def __init__(self, margins: Sequence[Layer], command: int, meter: Meter) -> None:
+    proved: float = -1.0
+    broken: float = np.inf
+    witness: Floats | None = None
+
+
+class NoiseSearch:
+    """Improves what is known of the `reach` of one `command`."""
+
+    def __init__(
+        self, margins: Sequence[Layer], command: int, meter: Meter, reach: Reach | None = None
+    ) -> None:
         self._layers, self._meter = margins, meter
-        self._centre = np.eye(margins[0][0].shape[1])[command]
-        self.proved, self.broken = -1.0, np.inf
-        self.witness: Floats | None = None
+        self._centre = (np.arange(margins[0][0].shape[1]) == command) * 1.0
+        self.reach = reach or Reach()
 
     def cover(self, radius: float, work: float, *, shrink: bool = False) -> bool:
         """Try to prove `radius` in about `work` multiplications.
@@ -45,8 +58,12 @@ class NoiseSearch:
         cost = sum(weight.size for weight, _ in layers[1:]) * (len(self._centre) + 8)
         root = True
         while len(low) and work > 0:
-            self._meter.tick(f"bounding noisy commands ({len(low):,} boxes open)")
+            self._meter.tick(f"{_DOING} ({len(low):,} boxes open)")
             batch = max(1, _BATCH_ENTRIES // max(weight.size for weight, _ in layers))
+            widest = max(weight.shape[1] for weight, _ in layers)
+            rows = max(2 * len(weight) for weight, _ in layers)
+            batch = max(1, min(batch, self._meter.bytes // (2 * _SLOPE_BYTES * rows * widest)))
+            self._meter.reserve(4 * low.nbytes + _SLOPE_BYTES * batch * rows * widest, _DOING)
             a = low[-batch:]
             b = high[-batch:]
             low = low[:-batch]
@@ -63,28 +80,28 @@ class NoiseSearch:
             a, b = a[open_], b[open_]
             self._attack(np.vstack([np.where(steepest > 0, a, b), (a + b) / 2]))
             pull = np.abs(steepest) + np.abs(steepest).mean(axis=1, keepdims=True) + 1e-300
-            cut = np.eye(a.shape[1], dtype=bool)[((b - a) * pull).argmax(axis=1)]
+            cut = ((b - a) * pull).argmax(axis=1)[:, None] == np.arange(a.shape[1])
             low = np.vstack([low, a, np.where(cut, (a + b) / 2, a)])
             high = np.vstack([high, np.where(cut, (a + b) / 2, b), b])
-            if self.broken <= radius:
-                if not shrink or self.broken == 0:
+            if self.reach.broken <= radius:
+                if not shrink or self.reach.broken == 0:
                     return False
-                radius = self.broken * _GAP
+                radius = self.reach.broken * _GAP
                 least, most = self._box(radius)
                 low, high = np.maximum(low, least), np.minimum(high, most)
                 inside = (low <= high).all(axis=1)
                 low, high = low[inside], high[inside]
         if not len(low):
-            self.proved = max(self.proved, radius)
+            self.reach.proved = max(self.reach.proved, radius)
         return not len(low)
 
     def widen(self, work: float) -> None:
         """Find the largest radius that `work` can prove. Past 1/2 commands overlap."""
-        if self.cover(min(1.0, self.broken * _GAP), work, shrink=True):
+        if self.cover(min(1.0, self.reach.broken * _GAP), work, shrink=True):
             return
-        high = min(1.0, self.broken)
+        high = min(1.0, self.reach.broken)
         for _ in range(8):
-            middle = (max(self.proved, 0) + high) / 2
+            middle = (max(self.reach.proved, 0) + high) / 2
             high = high if self.cover(middle, work / 8) else middle
 
     def _box(self, radius: float) -> tuple[Floats, Floats]:
@@ -101,6 +118,6 @@ class NoiseSearch:
             fails = evaluate(self._layers, self._centre + middle[:, None] * offsets).min(axis=1) < 0
             near, far = np.where(fails, near, middle), np.where(fails, middle, far)
         for offset in np.minimum(far + 1e-3, 1)[:, None] * offsets:
-            if np.abs(offset).max() < self.broken:
-                self.broken = float(np.abs(offset).max())
-                self.witness = self._centre + offset
+            if np.abs(offset).max() < self.reach.broken:
+                self.reach.broken = float(np.abs(offset).max())
+                self.reach.witness = self._centre + offset

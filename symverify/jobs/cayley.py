@@ -14,9 +14,10 @@ from symverify.algebra.ball import Ball
 from symverify.algebra.group import generate
 from symverify.algebra.growth import growth
 from symverify.algebra.permutations import Images
-from symverify.budget import Budget, Meter, Progress
+from symverify.budget import Allowance, Progress
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
+from symverify.files import PathLike
 from symverify.jobs.snapped import snapped
 from symverify.settings import CayleySettings
 
@@ -26,28 +27,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cayley:
-    """A Cayley graph, or its ball of a given `radius`. Each part is computed when first read."""
+    """A Cayley graph, or its ball of a given `radius`. Each part is computed when first read.
+
+    The parts share one budget, which runs only while one of them is being computed.
+    """
 
     action: Action
     inverses: bool
     radius: int | None
-    budget: Budget
-    progress: Progress | None = None
+    allowance: Allowance
 
     @cached_property
     def order(self) -> int:
-        return generate(self.action.images, self._meter()).order
+        with self.allowance.running() as meter:
+            return generate(self.action.images, meter).order
 
     @cached_property
     def growth(self) -> list[int]:
         """How many elements lie at each distance from the identity."""
         if self.radius is not None:
             return [size for size in np.diff(self._ball.layers).tolist() if size]
+        order = self.order
         try:
-            return growth(self._moves, self.order, self._meter())
+            with self.allowance.running() as meter:
+                return growth(self._moves, order, meter)
         except OutOfBudget as reason:
             raise OutOfBudget(
-                f"the group has {brief(self.order)} elements, and {reason} {graphs.SMALLER}"
+                f"the group has {brief(order)} elements, and {reason} {graphs.SMALLER}"
             ) from None
 
     @property
@@ -58,25 +64,36 @@ class Cayley:
     @cached_property
     def graph(self) -> nx.MultiDiGraph:
         """Nodes carry `images`, `word` and `distance`, and edges their `command`."""
+        self.require_graph()
+        with self.allowance.running() as meter:
+            return graphs.cayley_graph(self.action, self.inverses, self._ball, meter)
+
+    def require_graph(self) -> None:
+        """Refuse, before any search, a whole graph that is past the limits."""
         if self.radius is None:
             graphs.require_graph(self.order, self._moves)
-        return graphs.cayley_graph(self.action, self.inverses, self._ball)
 
     @cached_property
     def schreier_graph(self) -> nx.MultiDiGraph:
         """The graph on slots, with an edge to where each command moves each slot."""
-        return graphs.schreier_graph(self.action, self.inverses)
+        with self.allowance.running() as meter:
+            return graphs.schreier_graph(self.action, self.inverses, meter)
+
+    def save(self, path: PathLike, *, schreier: bool = False) -> None:
+        """Write the graph, or the one on slots, in the format that the extension of `path` names."""
+        from symverify.reporting.graph_files import save_graph
+
+        with self.allowance.running() as meter:
+            save_graph(self.schreier_graph if schreier else self.graph, path, meter)
 
     @cached_property
     def _ball(self) -> Ball:
-        return graphs.ball(self._moves, self.radius, self._meter())
+        with self.allowance.running() as meter:
+            return graphs.ball(self._moves, self.radius, meter)
 
     @property
     def _moves(self) -> Images:
         return self.action.moves(self.inverses)[1]
-
-    def _meter(self) -> Meter:
-        return Meter(self.budget, self.progress)
 
 
 def cayley(
@@ -93,5 +110,6 @@ def cayley(
     [1, 2, 2, 1]
     """
     settings = CayleySettings.of(options | {"inverses": inverses, "radius": radius}, "cayley")
-    action = snapped(operators, settings).action
-    return Cayley(action, settings.inverses, settings.radius, settings.budget, progress)
+    meter = settings.meter(progress)
+    action = snapped(operators, settings, meter).action
+    return Cayley(action, settings.inverses, settings.radius, Allowance(meter))

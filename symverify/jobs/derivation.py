@@ -11,7 +11,7 @@ from symverify.algebra.group import Group, generate
 from symverify.algebra.notation import format_cycles, read_permutation, slot_name
 from symverify.algebra.permutations import Images, is_odd, orbits
 from symverify.algebra.words import Explicit, Relation, from_letters
-from symverify.budget import Progress
+from symverify.budget import Meter, Progress, skipped
 from symverify.errors import OutOfBudget, Refuted
 from symverify.exact import brief
 from symverify.jobs.snapped import Snapped, snapped
@@ -21,13 +21,16 @@ from symverify.proofs.relations import prove_relation
 from symverify.proofs.smt import Prover
 from symverify.settings import DeriveSettings
 
+_RUNNING = "running the word"
+
 
 @dataclass(frozen=True)
 class Derivation:
     """A `word` of commands in order of execution, with the `claim` that it equals the target.
 
     `output` is what the stored operators make of `input`, and `error` its largest distance from
-    the exact result. An inverse runs as the transpose.
+    the exact result. An inverse runs as the transpose. If the run did not fit the budget, `output`
+    is empty, `error` is None and `notes` says why.
     """
 
     word: list[str]
@@ -35,7 +38,8 @@ class Derivation:
     claim: Claim
     input: list[float]
     output: list[float]
-    error: float
+    error: float | None
+    notes: tuple[str, ...] = ()
 
     @property
     def length(self) -> int:
@@ -56,7 +60,8 @@ def derive(
     3
     """
     settings = DeriveSettings.of(options | {"inverses": inverses}, "derive")
-    found, meter = snapped(operators, settings, target), settings.meter(progress)
+    meter = settings.meter(progress)
+    found = snapped(operators, settings, meter, target)
     action = found.action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
     group = generate(action.images, meter)
@@ -64,20 +69,26 @@ def derive(
         raise Refuted(
             f"no word reaches {format_cycles(images)}: {_obstacle(action, group, images)}."
         )
+    order = group.order
+    del group  # its chains may fill the memory
     names, moves = action.moves(inverses)
-    word, shortest = factorise(moves, group.order, images, meter)
+    word, shortest = factorise(moves, order, images, meter)
     letters = [names[move] for move in word]
     relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
-    prover = Prover(settings.meter(progress))
+    prover = Prover(meter)
     claim = prove_relation(Equations(action, prover), relation, "derivation")
     if claim.verdict != "proved":
         raise OutOfBudget(
             f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
         )
     state = 10.0 * np.arange(1, action.degree + 1)
-    output = _execute(found, letters, state)
-    error = float(np.abs(output[images] - state).max())
     spelt = list(map(move_name, letters))
+    try:
+        output = _execute(found, letters, state, meter)
+    except OutOfBudget as reason:
+        notes = (skipped("Running the word", reason),)
+        return Derivation(spelt, shortest, claim, state.tolist(), [], None, notes)
+    error = float(np.abs(output[images] - state).max())
     return Derivation(spelt, shortest, claim, state.tolist(), output.tolist(), error)
 
 
@@ -92,17 +103,21 @@ def _obstacle(action: Action, group: Group, target: Images) -> str:
     return f"it is not in the group that the commands generate, of order {brief(group.order)}"
 
 
-def _execute(found: Snapped, letters: list[tuple[str, int]], state: Any) -> Any:
+def _execute(found: Snapped, letters: list[tuple[str, int]], state: Any, meter: Meter) -> Any:
     """Run the word: stored matrices through the Torch executor, exact operators by indexing."""
     stored = found.stored
     if stored.matrices is None:
-        return state[np.argsort(found.action.evaluate(from_letters(letters)))]
+        return state[np.argsort(found.action.evaluate(from_letters(letters), meter))]
+    meter.tick(_RUNNING)
+    meter.reserve(2 * stored.matrices.nbytes, _RUNNING)
     import torch
 
     from symverify.learned.executor import Executor
 
     matrices = torch.tensor(stored.matrices).to(getattr(torch, stored.dtype))
     number = {name: index for index, name in enumerate(stored.names)}
-    word = torch.tensor([number[name] + len(number) * (sign < 0) for name, sign in letters]).long()
-    start = torch.tensor(state).to(matrices.dtype)
-    return Executor().run(torch.cat([matrices, matrices.mT]), word, start).double().numpy()
+    executor, state = Executor(), torch.tensor(state).to(matrices.dtype)
+    for name, sign in meter.each(letters, _RUNNING):
+        matrix = matrices[number[name]]
+        state = executor(matrix if sign > 0 else matrix.mT, state)
+    return state.double().numpy()

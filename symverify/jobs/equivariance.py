@@ -40,13 +40,14 @@ def prove_equivariance(
     'proved'
     """
     started, settings = time.perf_counter(), MapSettings.of(options, "equivariance")
+    prover = Prover(settings.meter(progress))
     matrix, inputs = _read_map(weights, None if key is None else TEXT.checked("--key", key))
     matrix = matrix.T if settings.orientation == "row" else matrix
     given = [source] if target is None else [source, target]
     actions = [read_operators(operators, settings) for operators in given]
     require_used(settings, actions, [matrix])
-    before = snap(actions[0], settings)
-    after = before if target is None else snap(actions[1], settings)
+    before = snap(actions[0], settings, prover.meter)
+    after = before if target is None else snap(actions[1], settings, prover.meter)
     if matrix.shape != (after.stored.slots, before.stored.slots):
         raise InputError(
             f"the map has shape {matrix.shape}, but the target has {after.stored.slots} slots "
@@ -59,7 +60,6 @@ def prove_equivariance(
     aligned = Action(names, after.action.select(binding.values()).images)
     if settings.kind == "signed":
         matrix = np.kron([[1, -1], [-1, 1]], matrix)
-    prover = Prover(settings.meter(progress))
     claim = prove_equivariant(matrix, before.action, aligned, settings.tolerance, prover.meter)
     return build_report(
         prover,

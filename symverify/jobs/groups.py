@@ -19,15 +19,17 @@ def group_order(operators: Any, **options: Any) -> int:
     120
     """
     settings = GroupSettings.of(options, "group_order")
-    return generate(snapped(operators, settings).action.images, settings.meter()).order
+    meter = settings.meter()
+    return generate(snapped(operators, settings, meter).action.images, meter).order
 
 
 def is_member(operators: Any, target: Any, **options: Any) -> bool:
     """Whether some word in `operators` equals the permutation `target`."""
     settings = GroupSettings.of(options, "is_member")
-    action = snapped(operators, settings, target).action
+    meter = settings.meter()
+    action = snapped(operators, settings, meter, target).action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
-    return images in generate(action.images, settings.meter())
+    return images in generate(action.images, meter)
 
 
 def present(operators: Any, *, progress: Progress | None = None, **options: Any) -> Presentation:
@@ -35,10 +37,12 @@ def present(operators: Any, *, progress: Progress | None = None, **options: Any)
     from symverify.jobs.verification import verify
 
     settings = GroupSettings.of(options, "present")
-    action = snapped(operators, settings).action
     meter = settings.meter(progress)
+    action = snapped(operators, settings, meter).action
     presentation = find_presentation(action, generate(action.images, meter).order, meter)
-    budget = {"max_seconds": settings.max_seconds, "max_megabytes": settings.max_megabytes}
+    seconds = meter.seconds_left
+    meter.tick("proving the presentation")
+    budget = {"max_seconds": seconds, "max_megabytes": settings.max_megabytes}
     for claim in verify(action, presentation, progress=progress, **budget).claims:
         if claim.verdict != "proved":
             raise OutOfBudget(f"a presentation was found but not proved. {claim.detail}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from symverify.algebra.action import Action
+from symverify.budget import Meter
 from symverify.errors import OutOfBudget, Refuted
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators, require_used
@@ -17,17 +18,18 @@ class Snapped:
     action: Action
 
 
-def snapped(operators: Any, settings: Snapping, *targets: Any) -> Snapped:
+def snapped(operators: Any, settings: Snapping, meter: Meter, *targets: Any) -> Snapped:
     """Read and snap a job's only `operators`. `targets` are the permutations that it also reads."""
     stored = read_operators(operators, settings)
     require_used(settings, [stored], targets)
-    return snap(stored, settings)
+    return snap(stored, settings, meter)
 
 
-def snap(stored: OperatorSet, settings: Snapping) -> Snapped:
+def snap(stored: OperatorSet, settings: Snapping, meter: Meter) -> Snapped:
     """Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
-    snapping = prove_snap(stored, settings.kind, settings.snap_tolerance)
+    snapping = prove_snap(stored, settings.kind, settings.snap_tolerance, meter)
     if snapping.action is None:
-        failure = Refuted if snapping.claim.verdict == "refuted" else OutOfBudget
-        raise failure(f"{stored.title} does not snap. {snapping.claim.detail}")
+        if snapping.claim.verdict == "refuted":
+            raise Refuted(f"{stored.title} does not snap. {snapping.claim.detail}")
+        raise OutOfBudget(f"{stored.title} was not snapped. {snapping.claim.detail}")
     return Snapped(stored, snapping.action)

@@ -1,18 +1,18 @@
 """The claims about the algebra of exact operators, whichever kind they came from."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from symverify.algebra.action import Action
+from symverify.algebra.group import Group
 from symverify.algebra.naming import name_group
 from symverify.algebra.permutations import is_permutation, orbits
 from symverify.algebra.words import Interpretation, Word, spell
-from symverify.budget import Meter
+from symverify.budget import Meter, skipped
 from symverify.errors import InputError, OutOfBudget
 from symverify.exact import digits
 from symverify.kinds.request import Findings, Request
-from symverify.proofs.claim import Claim, worst
+from symverify.proofs.claim import NO_SNAP, Claim, worst
 from symverify.proofs.equations import Equations
 from symverify.proofs.hints import relation_hints
 from symverify.proofs.intervals import prove_action_intervals
@@ -24,6 +24,8 @@ from symverify.proofs.smt import Prover
 from symverify.reporting.report import GroupRecord, MonoidRecord
 from symverify.settings import PermutationSettings, Specified
 
+_RESET_SHARE = 0.5  # of the time that is left, so that some remains for the order
+
 
 @dataclass(frozen=True)
 class _Structure:
@@ -31,7 +33,7 @@ class _Structure:
 
     claims: Sequence[Claim] = ()
     order: int | None = None
-    group: GroupRecord | None = None
+    group: Group | None = None
     monoid: MonoidRecord | None = None
 
 
@@ -40,36 +42,50 @@ def prove_algebra(
     request: Request,
     options: Specified,
     prover: Prover,
-    residuals: Sequence[float | None] = (),
 ) -> Findings:
     """The relations first, then the user's claims, the order and `presents`.
 
-    No `action` means no snap. `residuals`, if any were measured, has one for each relation.
+    No `action` means no snap. The group's name and the hints come last, as nothing rests on them.
     """
-    given, meter = request.presentation, prover.meter
+    given = request.presentation
     as_monoid = _is_about_a_monoid(action, request, options)
-    extended = action and _extended(action, request)
-    equations = Equations(extended, prover) if extended else None
+    extended: Action | None = None
+    equations: Equations | str = NO_SNAP
+    if action:
+        try:
+            extended = _extended(action, request, prover.meter)
+            equations = Equations(extended, prover)
+        except OutOfBudget as reason:
+            equations = str(reason)
     relations = [prove_relation(equations, relation) for relation in request.relations]
-    if residuals:
-        relations = [
-            replace(claim, evidence=claim.evidence | {"residual": residual})
-            for claim, residual in zip(relations, residuals, strict=True)
-        ]
     claims = relations + [prove_relation(equations, claim, "equation") for claim in request.claims]
 
+    meter = prover.meter
     found = _structure(action, as_monoid, meter) if action else _Structure()
+    if found.group:
+        meter = meter.holding(found.group.bytes)
     needless = options.relations_only and found.order is None
     claims += [claim for claim in found.claims if not (needless and claim.kind == "order")]
     if isinstance(options, PermutationSettings) and options.interval_system:
         claims += prove_action_intervals(action, found.order if found.group else None, meter)
     if given and not options.relations_only:
         claims.append(
-            prove_presents(given, extended, relations, found.order, meter, as_monoid=as_monoid)
+            prove_presents(
+                given, extended or action, relations, found.order, meter, as_monoid=as_monoid
+            )
         )
     broken = worst(relations) == "refuted"
     notes = _hints(action, request, options, meter) if action and broken else []
-    return Findings(claims=claims, notes=notes, group=found.group, monoid=found.monoid)
+    record = None
+    if action and found.group:
+        name = None
+        try:
+            name = name_group(action, found.group, meter)
+        except OutOfBudget as reason:
+            notes.append(skipped("Naming the group", reason))
+        slots = [orbit.tolist() for orbit in orbits(action.images)]
+        record = GroupRecord(order=found.claims[0].evidence["order"], name=name, orbits=slots)
+    return Findings(claims=claims, notes=notes, group=record, monoid=found.monoid)
 
 
 def _is_about_a_monoid(action: Action | None, request: Request, options: Specified) -> bool:
@@ -83,7 +99,7 @@ def _is_about_a_monoid(action: Action | None, request: Request, options: Specifi
 def _structure(action: Action, as_monoid: bool, meter: Meter) -> _Structure:
     if not as_monoid:
         return _group(action, meter)
-    reset = prove_reset(action, meter)
+    reset = prove_reset(action, meter.share(_RESET_SHARE))
     if action.invertible:
         found = _group(action, meter)
     else:
@@ -99,14 +115,7 @@ def _structure(action: Action, as_monoid: bool, meter: Meter) -> _Structure:
 
 def _group(action: Action, meter: Meter) -> _Structure:
     counted, group = prove_order(action, meter)
-    if group is None:
-        return _Structure([counted])
-    name = None
-    with suppress(OutOfBudget):
-        name = name_group(action, group, meter)
-    slots = [orbit.tolist() for orbit in orbits(action.images)]
-    record = GroupRecord(order=digits(group.order), name=name, orbits=slots)
-    return _Structure([counted], group.order, record)
+    return _Structure([counted], group.order if group else None, group)
 
 
 def _hints(action: Action, request: Request, options: Specified, meter: Meter) -> list[str]:
@@ -117,7 +126,7 @@ def _hints(action: Action, request: Request, options: Specified, meter: Meter) -
     return relation_hints(written, bound, options.orientation, meter)
 
 
-def _extended(action: Action, request: Request) -> Action:
+def _extended(action: Action, request: Request, meter: Meter) -> Action:
     """`action` with the request's definitions, once no word is seen to invert what has no inverse."""
     if not action.invertible:
         invertible = {name: is_permutation(action[name]) for name in action.names}
@@ -126,7 +135,7 @@ def _extended(action: Action, request: Request) -> Action:
         for relation in (*request.relations, *request.claims):
             _is_invertible(relation.left, invertible)
             _is_invertible(relation.right, invertible)
-    return action.extended(request.definitions)
+    return action.extended(request.definitions, meter)
 
 
 def _is_invertible(word: Word, generators: dict[str, bool]) -> bool:

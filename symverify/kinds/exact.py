@@ -3,7 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from symverify.algebra.words import Relation, spell
+from symverify.budget import Meter, skipped
+from symverify.errors import OutOfBudget
 from symverify.exact import rounded_up
 from symverify.floats.residuals import residuals
 from symverify.kinds.algebraic import prove_algebra
@@ -12,8 +16,8 @@ from symverify.kinds.stochastic import fitting_kind
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.snap import Exact
 from symverify.proofs import conservation, structure
-from symverify.proofs.claim import Claim
-from symverify.proofs.drift import measure_drift, prove_drift
+from symverify.proofs.claim import NO_SNAP, Claim
+from symverify.proofs.drift import Drift, bound_drift, prove_drift, with_worst_run
 from symverify.proofs.equations import Equations
 from symverify.proofs.relations import prove_relation
 from symverify.proofs.robustness import prove_robustness
@@ -22,12 +26,16 @@ from symverify.proofs.snapping import Snapping, prove_snap
 from symverify.reporting.report import OperatorRecord
 from symverify.settings import Conserving, ExactSettings, FunctionSettings
 
+# Of the time that is left, so that some remains for the algebra.
+_BOUND_SHARE = 0.5
+_DRIFT_SHARE = 0.8
+
 
 def prove(
     stored: OperatorSet, request: Request, options: ExactSettings, prover: Prover
 ) -> Findings:
     kind, meter = options.kind, prover.meter
-    snapping = prove_snap(stored, kind, options.snap_tolerance)
+    snapping = prove_snap(stored, kind, options.snap_tolerance, meter)
     exact, action = snapping.exact, snapping.action
     claims = [snapping.claim]
     if stored.matrices is not None and isinstance(options, Conserving):
@@ -35,32 +43,65 @@ def prove(
         claims.append(
             conservation.prove_stored_conservation(stored.names, stored.matrices, tolerance, prover)
         )
+    notes: list[str] = []
+    drift: Drift | str = NO_SNAP
+    if exact:
+        try:
+            drift = bound_drift(stored, exact, options, meter.share(_BOUND_SHARE))
+        except OutOfBudget as reason:
+            drift = str(reason)
+            notes.append(skipped("The safe depth", reason))
     if exact and action:
         claims += _structure(Equations(action, prover), exact, stored, request, kind)
 
-    # These come before the algebra, whose searches may spend the whole budget.
-    drift = measure_drift(stored, exact, options, meter) if exact else None
+    def searched(drift: Drift | str, meter: Meter) -> Drift | str:
+        try:
+            if exact and isinstance(drift, Drift):
+                return with_worst_run(drift, stored, exact, options.depth, meter)
+        except OutOfBudget as reason:
+            notes.append(skipped("The search for a worst run", reason))
+        return drift
+
+    # Claims come before the algebra, whose searches may spend the whole budget, and figures after.
     floating = []
+    needs_run = isinstance(drift, Drift) and (options.depth or 0) > drift.safe_depth
     if options.depth is not None:
-        floating.append(prove_drift(stored, exact, drift, options, meter))
+        part = prover.meter.share(_DRIFT_SHARE)
+        drift = searched(drift, part) if needs_run else drift
+        floating.append(prove_drift(stored, exact, drift, options, part))
     if isinstance(options, FunctionSettings) and options.command_noise is not None:
         images = exact.images if exact else None
         floating.append(prove_robustness(stored, images, options.command_noise, meter))
 
-    gaps = residuals(stored, request.presentation) if action and request.presentation else []
-    found = prove_algebra(action, request, options, prover, gaps)
+    found = prove_algebra(action, request, options, prover)
+    drift = drift if needs_run else searched(drift, prover.meter)
+    if action and request.presentation:
+        try:
+            gaps = residuals(stored, request.presentation, prover.meter)
+            found["claims"][: len(gaps)] = map(_with_residual, found["claims"], gaps)
+        except OutOfBudget as reason:
+            notes.append(skipped("Measuring the relations on the stored matrices", reason))
+    found["notes"] += notes
     found["claims"] = claims + found["claims"] + floating
     found["operators"] = _records(stored, snapping)
-    if drift:
+    if isinstance(drift, Drift):
         found["drift"] = drift
         found["safe_depth"] = drift.safe_depth
-    if not action and (other := _fitting_kind(stored, options)):
+    if snapping.nearest and not action and (other := _fitting_kind(stored, options, meter)):
         found["notes"].append(f"These operators would fit --as {other}.")
     return found
 
 
+def _with_residual(claim: Claim, residual: float | None) -> Claim:
+    return replace(claim, evidence=claim.evidence | {"residual": residual})
+
+
 def _records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
-    rows = snapping.nearest.on_points.tolist()
+    if snapping.nearest is None:
+        return []
+    points = snapping.nearest.on_points
+    numbers = np.arange(points.shape[1]).astype(object)  # each is made once, and the rows share it
+    rows = (numbers[row].tolist() for row in points)
     return [
         OperatorRecord(name=name, images=row, leak=rounded_up(snap.leak), margin=snap.margin)
         for name, row, snap in zip(stored.names, rows, snapping.snaps)
@@ -91,9 +132,9 @@ def _structure(
             )
 
 
-def _fitting_kind(stored: OperatorSet, options: ExactSettings) -> str | None:
+def _fitting_kind(stored: OperatorSet, options: ExactSettings, meter: Meter) -> str | None:
     for kind in ("permutation", "signed", "function"):
-        if kind != options.kind and prove_snap(stored, kind, options.snap_tolerance).exact:
+        if kind != options.kind and prove_snap(stored, kind, options.snap_tolerance, meter).exact:
             return kind
     conserving = options if isinstance(options, Conserving) else Conserving()
     return fitting_kind(stored, conserving.mass_tolerance)

@@ -5,9 +5,12 @@ from functools import partial
 import numpy as np
 
 from symverify.arrays import Floats
+from symverify.budget import skipped
+from symverify.errors import OutOfBudget
 from symverify.floats.drift import MassBound, deepest
 from symverify.kinds.request import Findings, Request
-from symverify.operators.operator_set import OperatorSet, dense
+from symverify.operators.operator_set import OperatorSet
+from symverify.proofs.claim import Claim
 from symverify.proofs.conservation import prove_stored_conservation
 from symverify.proofs.drift import format_of
 from symverify.proofs.smt import Prover
@@ -19,24 +22,39 @@ _WORST_SHOWN = 10
 
 
 def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prover) -> Findings:
-    names = stored.names
+    names, meter = stored.names, prover.meter
     form = format_of(stored, options)
     doubly = options.kind != "stochastic"
-    matrices = dense(stored.values) if stored.matrices is None else stored.matrices
-    conserves = partial(prove_stored_conservation, names, matrices, options.mass_tolerance, prover)
-    claims = [prove_non_negative(names, matrices), conserves()]
+    entries, by_column, by_row = _summands(stored)
+    conserves = partial(
+        prove_stored_conservation, names, tolerance=options.mass_tolerance, prover=prover
+    )
+    claims = [prove_non_negative(names, entries), conserves(by_column)]
     if doubly:
-        claims.append(conserves(rows=True))
-    held = form.rounded(matrices)
-    bound = MassBound.of(held, form)
-    depth = safe_depth = deepest(lambda n: max(bound.lost(n), bound.gained(n)) <= options.tolerance)
-    if options.depth is not None:
-        depth = options.depth
-        claims.append(
-            prove_products(names, held, bound, form, depth, options.tolerance, prover.meter)
-        )
+        claims.append(conserves(by_row, rows=True))
 
-    columns, rows, least = _residuals(matrices)
+    def products(bound: MassBound | str) -> list[Claim]:
+        if options.depth is None:
+            return []
+        depth, tolerance = options.depth, options.tolerance
+        return [prove_products(names, stored.matrices, bound, form, depth, tolerance, meter)]
+
+    try:
+        if stored.matrices is None:
+            bound = MassBound.of_counts(by_column[:, 0].astype(np.intp), form)
+            transposed = MassBound.of_counts(by_row[:, :, 0].astype(np.intp), form)
+        else:
+            bound = MassBound.of(stored.matrices, form, meter)
+            transposed = MassBound.of(stored.matrices.mT, form, meter)
+    except OutOfBudget as reason:
+        return Findings(
+            claims=claims + products(str(reason)), notes=[skipped("The safe depth", reason)]
+        )
+    claims += products(bound)
+    safe_depth = deepest(lambda n: max(bound.lost(n), bound.gained(n)) <= options.tolerance)
+    depth = safe_depth if options.depth is None else options.depth
+
+    columns, rows, least = _residuals(stored)
     badness = np.maximum(np.maximum(columns, -least), rows if doubly else 0)
     worst = [
         Residuals(name=names[i], index=i, columns=columns[i], rows=rows[i], least=least[i])
@@ -49,22 +67,40 @@ def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prove
         depth=depth,
         mass=bound.lost(depth),
         gain=bound.gained(depth),
-        max_norm_gain=MassBound.of(held.mT, form).gained(depth),
+        max_norm_gain=transposed.gained(depth),
         worst=worst,
     )
     return Findings(claims=claims, mixing=mixing, safe_depth=safe_depth)
 
 
-def _residuals(matrices: Floats) -> tuple[Floats, Floats, Floats]:
-    columns, rows = (np.abs(matrices.sum(axis, dtype=float) - 1).max(axis=1) for axis in (1, 2))
-    return columns, rows, matrices.min(axis=(1, 2)).astype(float)
+def _summands(stored: OperatorSet) -> tuple[Floats, Floats, Floats]:
+    """Stacks with the operators' least entries, with their column sums, and with their row sums.
+
+    Matrices are all three. For image lists they have one entry, one row and one column.
+    """
+    if stored.matrices is not None:
+        return stored.matrices, stored.matrices, stored.matrices
+    count, slots = stored.values.shape
+    arrivals = np.zeros((count, slots, 1))
+    np.add.at(arrivals, (np.arange(count)[:, None], stored.values), 1)
+    least = np.full((count, 1, 1), 1.0 if slots == 1 else 0.0)
+    return least, np.ones((count, 1, slots)), arrivals
+
+
+def _residuals(stored: OperatorSet) -> tuple[Floats, Floats, Floats]:
+    entries, by_column, by_row = _summands(stored)
+    columns, rows = (
+        np.abs(stack.sum(axis, dtype=float) - 1).max(axis=1)
+        for stack, axis in ((by_column, 1), (by_row, 2))
+    )
+    return columns, rows, entries.min(axis=(1, 2)).astype(float)
 
 
 def fitting_kind(stored: OperatorSet, tolerance: float) -> str | None:
     """The kind here that `stored` seems to fit, as a hint."""
     if stored.matrices is None:
         return None
-    columns, rows, least = _residuals(stored.matrices)
+    columns, rows, least = _residuals(stored)
     if least.min() < 0 or columns.max() > tolerance:
         return None
     return "stochastic" if rows.max() > tolerance else "doubly-stochastic"

@@ -1,24 +1,28 @@
 """The nearest exact operator to each operator, and how near it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.algebra.assignment import best_assignment, clear_winner, runner_up_margin
 from symverify.algebra.permutations import Images, identity, is_permutation
 from symverify.arrays import Floats
+from symverify.budget import Meter
 from symverify.errors import InputError
-from symverify.operators.operator_set import OperatorSet, dense
+from symverify.operators.operator_set import OperatorSet
 from symverify.operators.sums import Dyadic, exact_sums
 
 _MARGIN_SLOTS = 256
 _EXACT_MARGIN_SLOTS = 64
+_DOING = "snapping the operators"
+_ENTRY_BYTES = 32  # the matrix in float64, and three more while its margin is found
+_UNMETERED_ENTRIES = 4_096
+_ASSIGNMENT_COST = 4  # multiplications for each of the cubically many steps that it may take
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,28 +69,33 @@ class Exact:
             [self.images + slots * (self.signs < 0), self.images + slots * (self.signs > 0)]
         )
 
-    @cached_property
-    def matrices(self) -> NDArray[np.float64]:
-        return dense(self.images).astype(float) * self.signs[:, None]
+    def subtract_from(self, matrix: Floats, command: int) -> Floats:
+        """`matrix` less the command's exact matrix, in place."""
+        matrix[self.images[command], identity(len(matrix))] -= self.signs[command]
+        return matrix
 
 
-def snap_all(operators: OperatorSet, kind: str = "permutation") -> list[Snap]:
+def snap_all(operators: OperatorSet, kind: str, meter: Meter) -> list[Snap]:
     if len(operators.names) > limits.SNAPPED_OPERATORS:
         raise InputError(
             f"{len(operators.names):,} operators is past the limit of {limits.SNAPPED_OPERATORS:,} that can be "
             "snapped. For mixing matrices, use --as stochastic or --as doubly-stochastic."
         )
+    values: Iterable[Any] = operators.values
+    if operators.values.size > _UNMETERED_ENTRIES:
+        values = meter.each(values, _DOING)
     if operators.matrices is None:
         if kind == "function":
-            return [Snap(images, Fraction(0), 1.0, True) for images in operators.values]
-        return list(map(_snap_images, operators.values))
+            return [Snap(images, Fraction(0), 1.0, True) for images in values]
+        return list(map(_snap_images, values))
     snap = {"permutation": _snap_matrix, "signed": _snap_signed, "function": _snap_function}[kind]
-    return [snap(matrix.astype(np.float64)) for matrix in operators.matrices]
+    meter.reserve(_ENTRY_BYTES * operators.slots**2, _DOING)
+    return [snap(matrix, meter) for matrix in values]
 
 
-def _snap_signed(matrix: Floats) -> Snap:
+def _snap_signed(matrix: Floats, meter: Meter) -> Snap:
     """Flipping one sign is also a runner-up."""
-    snap = _snap_matrix(np.abs(matrix))
+    snap = _snap_matrix(np.abs(matrix, dtype=float), meter)
     main = matrix[snap.images, identity(len(matrix))]
     flip = 2 * float(np.abs(main).min())
     margin = flip if snap.margin is None else min(flip, snap.margin)
@@ -95,15 +104,16 @@ def _snap_signed(matrix: Floats) -> Snap:
     )
 
 
-def _snap_function(matrix: Floats) -> Snap:
+def _snap_function(matrix: Floats, meter: Meter) -> Snap:
+    matrix = np.asarray(matrix, float)
     images, ranked = matrix.argmax(axis=0), np.sort(matrix, axis=0)
     margin = float((ranked[-1] - ranked[-2]).min()) if len(matrix) > 1 else None
-    return Snap(images, _leak(matrix, images), margin, margin != 0)
+    return Snap(images, _leak(matrix, images, meter), margin, margin != 0)
 
 
-def _leak(matrix: Floats, images: Images) -> Fraction:
+def _leak(matrix: Floats, images: Images, meter: Meter) -> Fraction:
     return max(
-        sums[sums.argmax()] for sums in (_leak_sums(matrix, images, axis) for axis in (0, 1))
+        sums[sums.argmax()] for sums in (_leak_sums(matrix, images, axis, meter) for axis in (0, 1))
     )
 
 
@@ -118,11 +128,16 @@ def _snap_images(images: Images) -> Snap:
     return Snap(nearest, Fraction(max(2, int(np.bincount(images).max()) - 1)), 0.0, False)
 
 
-def _snap_matrix(matrix: Floats) -> Snap:
+def _snap_matrix(matrix: Floats, meter: Meter) -> Snap:
+    matrix = np.asarray(matrix, float)
     slots, images = len(matrix), clear_winner(matrix)
     unique: bool | None = None if images is None else True
+    if images is None and not meter.affords(_ASSIGNMENT_COST * slots**3):
+        # Any permutation serves to refute: one within a tolerance below 1/2 would be a clear winner.
+        images = _snap_images(matrix.argmax(axis=0)).images
+        return Snap(images, _leak(matrix, images, meter), None, None)
     images = best_assignment(matrix) if images is None else images
-    leak = _leak(matrix, images)
+    leak = _leak(matrix, images, meter)
     margin: Any = None
     if slots > 1 and (slots <= _MARGIN_SLOTS or leak < 0.1):
         margin = runner_up_margin(matrix, images)
@@ -134,11 +149,11 @@ def _snap_matrix(matrix: Floats) -> Snap:
     return Snap(images, leak, None if margin is None else max(0.0, float(margin)), unique)
 
 
-def _leak_sums(matrix: Floats, images: Images, axis: int) -> Dyadic:
+def _leak_sums(matrix: Floats, images: Images, axis: int, meter: Meter) -> Dyadic:
     """The exact sums of `abs(M - P)` along `axis`."""
     columns = identity(len(matrix))
     sign = np.where(matrix[images, columns] < 1, -1, 1)
     terms = np.abs(matrix)
     terms[images, columns] = sign * matrix[images, columns]
     ones = sign if axis == 0 else np.bincount(images, sign, len(matrix))
-    return exact_sums(terms, axis).plus(-ones)
+    return exact_sums(terms, axis, meter).plus(-ones)

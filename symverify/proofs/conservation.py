@@ -4,6 +4,7 @@ from fractions import Fraction
 
 from symverify.algebra.notation import slot_name
 from symverify.arrays import Floats
+from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import as_written, rounded_up
 from symverify.operators.snap import Exact
@@ -34,11 +35,11 @@ def prove_stored_conservation(
         matrices = matrices.mT
     question = Question("conservation", "stored", statement)
     limit = as_written(tolerance)
-    excess = exact_sums(matrices, axis=1).plus(-1)
-    extremes = zip(excess.numerators.min(axis=0), excess.numerators.max(axis=0))
-    columns = [
-        [Fraction(end, excess.denominator) for end in ends] for ends in dict.fromkeys(extremes)
-    ]
+    try:
+        extremes, (index, slot), worst = _excesses(matrices, prover.meter)
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    columns = list(dict.fromkeys(extremes))
     parts = [f"{sign}{j}" for j in range(len(columns)) for sign in "pq"]
     gains = [
         f"(- (* {real(high)} p{j}) (* {real(low)} q{j}))" for j, (low, high) in enumerate(columns)
@@ -48,10 +49,9 @@ def prove_stored_conservation(
         (f"(> {total(gains)} (* {real(limit)} {total(parts)}))",),
         "QF_LRA",
     )
-    index, slot = excess.argmax()
     try:
         if prover.countermodel(obligation) is None:
-            change = rounded_up(abs(excess[index, slot]))
+            change = rounded_up(worst)
             return question.proved(f"The most is {change:.2g}.", change=change)
     except OutOfBudget as reason:
         return question.unknown(reason)
@@ -69,6 +69,25 @@ def prove_stored_conservation(
     )
 
 
+def _excesses(
+    matrices: Floats, meter: Meter
+) -> tuple[list[tuple[Fraction, Fraction]], tuple[int, int], Fraction]:
+    """Each column's least and greatest sum less 1, then where that is largest in size, and the size."""
+    extremes: list[tuple[Fraction, Fraction]] = []
+    place, worst = (0, 0), Fraction(0)
+    for block in meter.blocks(matrices, "adding the columns"):
+        excess = exact_sums(matrices[block], 1, meter).plus(-1)
+        found = [
+            (Fraction(low, excess.denominator), Fraction(high, excess.denominator))
+            for low, high in zip(excess.numerators.min(axis=0), excess.numerators.max(axis=0))
+        ]
+        extremes = [(min(a, c), max(b, d)) for (a, b), (c, d) in zip(extremes or found, found)]
+        index, slot = excess.argmax()
+        if abs(excess[index, slot]) > worst:
+            place, worst = (block.start + index, slot), abs(excess[index, slot])
+    return extremes, place, worst
+
+
 def prove_exact_length(exact: Exact, prover: Prover) -> Claim:
     """Prove `|P @ x|^2 = |x|^2` for every `x`, where each entry of `P @ x` is a signed entry of `x`."""
     question = Question(
@@ -76,7 +95,7 @@ def prove_exact_length(exact: Exact, prover: Prover) -> Claim:
     )
     before = [f"x{slot}" for slot in range(exact.images.shape[1])]
     try:
-        for images, signs in zip(exact.images, exact.signs):
+        for images, signs in prover.meter.each(zip(exact.images, exact.signs), "proving lengths"):
             after = [before[j] if signs[j] > 0 else f"(- {before[j]})" for j in images.argsort()]
             sums = " ".join(total([f"(* {x} {x})" for x in side]) for side in (after, before))
             if prover.countermodel(Obligation(reals(before), (f"(distinct {sums})",), "QF_NRA")):
@@ -90,8 +109,12 @@ def prove_exact_conservation(equations: Equations) -> Claim:
     """Prove `sum(P @ x) = sum(x)` for every `x`, on each set of slots that an operator moves."""
     question = Question("conservation", "exact", "the snapped operators keep sum(x) exactly")
     names = equations.action.names
+    done: set[tuple[int, ...]] = set()
     try:
-        for (table,) in dict.fromkeys(t for name in names for t in equations.orbit_tables([name])):
+        for (table,) in (t for name in names for t in equations.orbit_tables([name])):
+            if table in done:
+                continue
+            done.add(table)
             before = [f"x{slot}" for slot in range(len(table))]
             arriving: list[list[str]] = [[] for _ in table]
             for content, image in zip(before, table):

@@ -1,27 +1,29 @@
 """The `drift` claim and the safe depth: how many commands the floats can be trusted for."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
 
+from symverify import limits
 from symverify.algebra.words import from_path, spell
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.floats import drift
-from symverify.floats.drift import NO_LIMIT, DriftBound
+from symverify.floats.drift import NO_LIMIT, DriftBound, MassBound
 from symverify.floats.formats import FORMATS, Format
 from symverify.floats.worst_run import Run, worst_run
 from symverify.operators.operator_set import OperatorSet, dense
 from symverify.operators.snap import Exact
-from symverify.proofs.claim import NO_SNAP, Claim, Question
+from symverify.proofs.claim import Claim, Question
 from symverify.settings import ExactSettings, Executed
 
 _UNASKED_WORK = 2**26
 _REPLAYED_COMMANDS = 2_000_000
 _SEARCHED_SLOTS = 1_024
+_ENTRIES_A_TICK = 2**22
+_STEP_ENTRIES = 2**12  # that take as long as calling the executor does
 
 
 @dataclass(frozen=True)
@@ -43,46 +45,60 @@ def format_of(stored: OperatorSet, options: Executed) -> Format:
     return FORMATS[options.dtype or ("float32" if stored.dtype == "exact" else stored.dtype)]
 
 
-def measure_drift(stored: OperatorSet, exact: Exact, options: ExactSettings, meter: Meter) -> Drift:
-    """Bound the error of every run, then search for the run that comes closest."""
-    form, tolerance = format_of(stored, options), options.tolerance
-    if stored.matrices is None and exact.invertible:
-        bound, held = drift.exact_bound(form), None
+def bound_drift(stored: OperatorSet, exact: Exact, options: ExactSettings, meter: Meter) -> Drift:
+    """Bound the error of every run. Exact operators need no matrices for that."""
+    form, tolerance, matrices = format_of(stored, options), options.tolerance, stored.matrices
+    if not exact.invertible:
+        bound = drift.function_bound(matrices, exact, form, meter)
+    elif matrices is None:
+        bound = drift.exact_bound(form)
     else:
-        held = form.rounded(dense(exact.images) if stored.matrices is None else stored.matrices)
-        if exact.invertible:
-            bound = drift.permutation_bound(held, exact.images, exact.signs, form)
-        else:
-            bound = drift.function_bound(held, exact.matrices, form)
+        bound = drift.permutation_bound(matrices, exact, form, meter)
     depth = drift.deepest(lambda depth: bound(depth) <= tolerance)
     mass = stored.slots * bound(depth)
-    if held is not None:
-        mass = min(mass, drift.MassBound.of(held, form).lost(depth))
-
-    run = None
-    searchable = depth < NO_LIMIT and stored.slots <= _SEARCHED_SLOTS
-    asked = min(options.depth or 0, _REPLAYED_COMMANDS)
-    most = max(min(8 * depth + 64, _UNASKED_WORK // (stored.slots**2 + 64)), asked)
-    if searchable and most > depth:
-        held = form.rounded(exact.matrices) if held is None else held
-        with suppress(OutOfBudget):
-            if np.abs(held).max() < 1e30:
-                most = min(most, 1_000 * depth + 10_000)
-                run = worst_run(held, exact.matrices, form, tolerance, depth + 1, most, meter)
+    if matrices is not None:
+        mass = min(mass, MassBound.of(matrices, form, meter).lost(depth))
+    elif not exact.invertible:
+        mass = min(mass, MassBound.of_counts(np.ones(stored.slots, np.intp), form).lost(depth))
     keeps_total = bool((exact.signs == 1).all())
-    return Drift(form.name, tolerance, depth, mass if keeps_total else None, bound, run)
+    return Drift(form.name, tolerance, depth, mass if keeps_total else None, bound, None)
+
+
+def with_worst_run(
+    found: Drift, stored: OperatorSet, exact: Exact, asked: int | None, meter: Meter
+) -> Drift:
+    """`found`, with the run that comes closest to its bound, sought at least to the depth `asked`."""
+    form, depth = FORMATS[found.dtype], found.safe_depth
+    unasked = min(8 * depth + 64, _UNASKED_WORK // (stored.slots**2 + 64))
+    most = max(unasked, min(asked or 0, _REPLAYED_COMMANDS))
+    if depth == NO_LIMIT or stored.slots > _SEARCHED_SLOTS or most <= depth:
+        return found
+    held = _held(stored, exact, form, meter)
+    if max(held.max(), -held.min()) >= 1e30:
+        return found
+    most = min(most, 1_000 * depth + 10_000)
+    return replace(found, run=worst_run(held, exact, form, found.tolerance, depth + 1, most, meter))
+
+
+def _held(stored: OperatorSet, exact: Exact, form: Format, meter: Meter) -> Floats:
+    meter.tick("rounding the operators")
+    meter.reserve(12 * exact.images.size * stored.slots, "rounding the operators")
+    if exact.images.size * stored.slots > limits.ENTRIES:
+        raise OutOfBudget(f"the matrices would have over {limits.ENTRIES:,} entries.")
+    return form.rounded(dense(exact.images) if stored.matrices is None else stored.matrices)
 
 
 def prove_drift(
     stored: OperatorSet,
     exact: Exact | None,
-    found: Drift | None,
+    found: Drift | str,
     options: ExactSettings,
     meter: Meter,
 ) -> Claim:
     """Decide whether every word of up to `options.depth` commands stays within the tolerance.
 
-    The bound proves it. A run refutes it once the Torch executor has strayed on it too.
+    The bound proves it. A run refutes it once the Torch executor has strayed on it too. A string
+    in place of `found` says why there is no bound.
     """
     depth, form = options.depth or 0, format_of(stored, options)
     question = Question(
@@ -91,27 +107,29 @@ def prove_drift(
         f"after any {depth:,} commands in {form.name}, every slot is within "
         f"{options.tolerance:g} * max(abs(x)) of the exact result",
     )
-    if found is None or exact is None:
-        return question.unknown(NO_SNAP)
+    if isinstance(found, str) or exact is None:
+        return question.unknown(found)
     if found.bound(depth) <= options.tolerance:
         return question.proved(f"The error is at most {found.bound(depth):.3g}.")
     run = found.run
-    with suppress(OutOfBudget):
-        if run and run.broken_at and run.broken_at <= depth:
-            matrices = exact.matrices if stored.matrices is None else stored.matrices
-            most = min(depth, 2 * run.broken_at + 64)
-            if replayed := _replay(
-                form.rounded(matrices), exact, run, form, options.tolerance, most, meter
-            ):
-                word = spell(from_path(stored.names, run.cycle))
-                return question.refuted(
-                    f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {replayed[0]:,} commands "
-                    f"in the Torch executor. Up to {found.safe_depth:,} is proved.",
-                    commands=replayed[0],
-                    error=min(replayed[1], drift.HUGE),
-                )
+    proved = f"only {found.safe_depth:,} commands are proved"
+    if run and run.broken_at and run.broken_at <= depth:
+        most = min(depth, 2 * run.broken_at + 64)
+        try:
+            held = _held(stored, exact, form, meter)
+            replayed = _replay(held, exact, run, form, options.tolerance, most, meter)
+        except OutOfBudget as reason:
+            return question.unknown(f"{proved}, and {reason}")
+        if replayed:
+            word = spell(from_path(stored.names, run.cycle))
+            return question.refuted(
+                f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {replayed[0]:,} commands "
+                f"in the Torch executor. Up to {found.safe_depth:,} is proved.",
+                commands=replayed[0],
+                error=min(replayed[1], drift.HUGE),
+            )
     return question.unknown(
-        f"only {found.safe_depth:,} commands are proved, and no run within {depth:,} was seen to fail. "
+        f"{proved}, and no run within {depth:,} was seen to fail. "
         "Train to a smaller leak, use a wider --dtype, or deploy the exact operators."
     )
 
@@ -120,16 +138,18 @@ def _replay(
     held: Floats, exact: Exact, run: Run, form: Format, tolerance: float, most: int, meter: Meter
 ) -> tuple[int, float] | None:
     """The first depth at which the Torch executor passes the tolerance on `run`, and its error."""
+    meter.reserve((4 if form.operand_bits else 2) * held.nbytes, "replaying the worst run")
     from symverify.floats.torch_run import TorchRun
 
     executor = TorchRun(held, form)
     state = truth = np.array(run.state)
     size = np.abs(truth).max()
+    between_ticks = 1 + _ENTRIES_A_TICK // (held[0].size + _STEP_ENTRIES)
     for depth, command in enumerate(islice(cycle(run.cycle), most), 1):
-        if depth % 4_096 == 0:
+        if depth % between_ticks == 0:
             meter.tick(f"replaying the worst run ({depth:,} commands)")
         state = executor.step(command, state)
-        truth = exact.matrices[command] @ truth
+        truth = np.bincount(exact.images[command], exact.signs[command] * truth, len(truth))
         if (error := float(np.abs(state - truth).max() / size)) > tolerance:
             return depth, error
     return None

@@ -6,13 +6,16 @@ import numpy as np
 
 from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
-from symverify.algebra.permutations import Images, classes, compose, invert
+from symverify.algebra.permutations import Images, follow, invert, orbit_roots
 from symverify.algebra.words import from_path, spell
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import as_written, rounded_up
 from symverify.proofs.claim import Claim, Question
+
+_DOING = "finding the orbits of the entries"
+_ENTRY_BYTES = 72
 
 
 def prove_equivariant(
@@ -26,22 +29,22 @@ def prove_equivariant(
     """
     statement = f"for every g, each entry of W @ source(g) - target(g) @ W is within {tolerance:g}"
     question = Question("equivariance", "stored", statement)
-    values = weights.astype(float).ravel()
     try:
-        meter.reserve(48 * weights.size * len(source.names), "finding the orbits of the entries")
-        entries = target.images[:, :, None] * source.degree + source.images[:, None]
-        moves = entries.reshape(len(source.names), -1)
-        orbits = classes(weights.size, np.tile(np.arange(weights.size), len(moves)), moves.ravel())
-        ends = [(orbit[values[orbit].argmin()], orbit[values[orbit].argmax()]) for orbit in orbits]
-        spread, low, high = max((Fraction(values[b]) - Fraction(values[a]), a, b) for a, b in ends)
+        meter.reserve(_ENTRY_BYTES * weights.size, _DOING)
+        values = weights.astype(float, copy=False).ravel()
+        moves = (
+            (rows[:, None] * source.degree + columns).ravel()
+            for rows, columns in meter.each(zip(target.images, source.images), _DOING)
+        )
+        low, high = _widest(values, orbit_roots(moves, weights.size))
+        spread = Fraction(values[high]) - Fraction(values[low])
         if spread <= as_written(tolerance):
             return question.proved(f"The largest is {float(spread):.2g}.", error=rounded_up(spread))
-        path = _path(moves, int(low), int(high), meter)
+        path = _path(source, target, low, high, meter)
+        after, before = follow(target.images, path, meter), follow(source.images, path, meter)
     except OutOfBudget as reason:
         return question.unknown(reason)
-    after = compose(target.images[path], target.degree)
-    before = compose(source.images[path], source.degree)
-    row, column = int(high) // source.degree, int(low) % source.degree
+    row, column = high // source.degree, low % source.degree
     left = weights[row, before[column]]
     right = weights[invert(after)[row], column]
     if Fraction(float(left)) - Fraction(float(right)) != spread:
@@ -51,8 +54,29 @@ def prove_equivariant(
     return question.refuted(detail, word=word, row=row, column=column, error=rounded_up(spread))
 
 
-def _path(moves: Images, start: int, end: int, meter: Meter) -> list[int]:
-    ball = Ball(np.array([start]), moves, meter)
-    while (state := int(ball.states.find(np.array([[end]]))[0])) < 0:
-        ball.grow(moves.shape[1])
+def _widest(values: Floats, roots: Images) -> tuple[int, int]:
+    """Where the least and the greatest value are, on an orbit on which they are farthest apart.
+
+    Rounding keeps the order of differences, and those that round alike are told apart by their
+    rounding errors, which are exact (Knuth's two-sum).
+    """
+    least, greatest = values.copy(), values.copy()  # only the entries at roots change
+    np.minimum.at(least, roots, values)
+    np.maximum.at(greatest, roots, values)
+    spreads = greatest - least
+    tied = np.flatnonzero(spreads == spreads.max())
+    first, second = greatest[tied], -least[tied]
+    part = spreads.max() - first
+    errors = (first - (spreads.max() - part)) + (second - part)
+    orbit = np.flatnonzero(roots == roots[tied[errors.argmax()]])
+    return int(orbit[values[orbit].argmin()]), int(orbit[values[orbit].argmax()])
+
+
+def _path(source: Action, target: Action, start: int, end: int, meter: Meter) -> list[int]:
+    """A shortest word from one entry to another, each held as its row and its column."""
+    moves = np.hstack([target.images, source.images + target.degree])
+    pairs = np.column_stack(np.divmod([start, end], source.degree)) + np.array([0, target.degree])
+    ball = Ball(pairs[0], moves, meter)
+    while (state := int(ball.states.find(pairs[1:])[0])) < 0:
+        ball.grow(source.degree * target.degree)
     return ball.path(state)

@@ -8,7 +8,7 @@ from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
 from symverify.algebra.multiplication import group_fault
 from symverify.algebra.notation import slot_name
-from symverify.algebra.permutations import Images, compose, orbits
+from symverify.algebra.permutations import Images, follow, orbits
 from symverify.algebra.words import from_path, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
@@ -55,7 +55,7 @@ def _two_ways(action: Action, meter: Meter) -> list[str]:
     for (state, move), end in np.ndenumerate(ball.ends()):
         meter.tick("comparing intervals")
         paths = [*ball.path(state), move], ball.path(int(end))
-        first, second = (compose(action.images[path], action.degree) for path in paths)
+        first, second = (follow(action.images, path, meter) for path in paths)
         if (first != second).any():
             return [spell(from_path(action.names, path)) for path in paths]
     raise OutOfBudget("no witness was found.")

@@ -8,7 +8,7 @@ from symverify.algebra import monoids
 from symverify.algebra.abelianisation import Abelianisation, Character
 from symverify.algebra.action import Action
 from symverify.algebra.notation import slot_name
-from symverify.algebra.permutations import compose
+from symverify.algebra.permutations import follow
 from symverify.algebra.presentation import Presentation
 from symverify.algebra.quotients import described
 from symverify.algebra.words import Relation, from_path, spell
@@ -39,6 +39,7 @@ def prove_reset(action: Action, meter: Meter) -> Claim:
             if action.invertible and action.degree > 1
             else monoids.reset_word(action.images, meter)
         )
+        replayed = isinstance(found, list) and not np.ptp(follow(action.images, found, meter))
     except OutOfBudget as reason:
         return Question("reset", "exact", "whether some word resets the slots").unknown(reason)
     if isinstance(found, tuple):
@@ -46,7 +47,7 @@ def prove_reset(action: Action, meter: Meter) -> Claim:
         question = Question("reset", "exact", "no word sends every slot to one slot")
         return question.proved(f"Nothing brings {first} and {second} together.", slots=list(found))
     question = Question("reset", "exact", "some word sends every slot to one slot")
-    if np.ptp(compose(action.images[found], action.degree)):
+    if not replayed:
         return question.unknown("the word that was found did not replay.")
     word = spell(from_path(action.names, found))
     return question.proved(f"{word[:200]} does.", word=word)
@@ -67,7 +68,7 @@ def decide_monoid(
             meter.tick("looking for a larger quotient")
             left, right = (from_path(action.names, path) for path in paths)
             equation = Relation(left, right)
-            if (quotient := separating(equation)) and action.satisfies([equation]):
+            if (quotient := separating(equation)) and action.satisfies([equation], meter):
                 return question.refuted(
                     f"{equation} holds for the operators, yet does not follow from the relations. "
                     "They generate a proper quotient.",
@@ -76,16 +77,16 @@ def decide_monoid(
                 )
         return None
 
-    lattice = Abelianisation(presentation)
+    lattice = Abelianisation(presentation, meter)
     if not lattice.trivial and (claim := refutation(lambda r: lattice.separating(r.relator))):
         return claim
-    presented = monoids.presented_monoid(presentation, meter)
+    presented = monoids.presented_monoid(presentation, meter.holding(ball.bytes))
     if presented.degree == len(ball):
         return question.proved(
             f"The relations allow {brief(len(ball))} elements, and the operators reach them."
         )
-    if presented.satisfies(presentation.relations) and (
-        claim := refutation(lambda r: None if presented.satisfies([r]) else presented)
+    if presented.satisfies(presentation.relations, meter) and (
+        claim := refutation(lambda r: None if presented.satisfies([r], meter) else presented)
     ):
         return claim
     raise OutOfBudget("the presented monoid seems larger, but no witness was found.")

@@ -108,7 +108,7 @@ def _prove_like_standard(
         )
     if both > order:
         found = SeparationSearch(action, order, meter).by_action(standard)
-        if found and found.holds(presentation, action):
+        if found and found.holds(presentation, action, meter):
             word = spell(found.word)
             detail = f"{word[:200]} does nothing to the slots, but is not trivial in the group."
             return question.refuted(detail, word=word, **orders)

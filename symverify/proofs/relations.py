@@ -4,38 +4,43 @@ from symverify.algebra.action import Action
 from symverify.algebra.notation import slot_name
 from symverify.algebra.permutations import Images, element_order, invert, is_permutation
 from symverify.algebra.words import IDENTITY, Power, Relation, spell
+from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
-from symverify.proofs.claim import NO_SNAP, Claim, Question
+from symverify.proofs.claim import Claim, Question
 from symverify.proofs.equations import Equations
 
 _SHOWN_SLOTS = 12
 
 
-def prove_relation(
-    equations: Equations | None, relation: Relation, kind: str = "relation"
-) -> Claim:
+def prove_relation(equations: Equations | str, relation: Relation, kind: str = "relation") -> Claim:
     """Decide whether both sides of `relation` move every slot alike.
 
     Z3 looks for a slot on which they differ, and `unsat` shows that there is none. Such a slot is
     replayed on the permutations; it refutes an equality and proves an inequality.
+    A string in place of `equations` says why there are none.
     """
     question = Question(kind, "exact", str(relation))
-    if equations is None:
-        return question.unknown(NO_SNAP)
+    if isinstance(equations, str):
+        return question.unknown(equations)
     try:
         slot = equations.counterexample(relation)
+        if slot is None:
+            return (
+                question.proved()
+                if relation.equal
+                else question.refuted("The two sides are equal.")
+            )
+        difference = _difference(equations.action, relation, slot, equations.prover.meter)
     except OutOfBudget as reason:
         return question.unknown(reason)
-    if slot is None:
-        return question.proved() if relation.equal else question.refuted("The two sides are equal.")
     answer = question.refuted if relation.equal else question.proved
-    return answer(_difference(equations.action, relation, slot), slot=slot)
+    return answer(difference, slot=slot)
 
 
-def _difference(action: Action, relation: Relation, slot: int) -> str:
-    left = action.evaluate(relation.left)
-    right = action.evaluate(relation.right)
+def _difference(action: Action, relation: Relation, slot: int, meter: Meter) -> str:
+    left = action.evaluate(relation.left, meter)
+    right = action.evaluate(relation.right, meter)
     degree, plain = action.degree, relation.right == IDENTITY
     if degree <= _SHOWN_SLOTS and is_permutation(left) and is_permutation(right):
         other = "" if plain else f" on the left and {_arrangement(right)} on the right"
@@ -45,7 +50,7 @@ def _difference(action: Action, relation: Relation, slot: int) -> str:
         text = f"Slot {slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
     word = relation.left
     if plain and relation.equal and isinstance(word, Power) and is_permutation(left):
-        order = brief(element_order(action.evaluate(word.base)))
+        order = brief(element_order(action.evaluate(word.base, meter)))
         text += f" {spell(word.base)} has order {order}, not {abs(word.exponent)}."
     return text
 

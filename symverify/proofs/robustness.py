@@ -11,13 +11,15 @@ from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, listing
 from symverify.exact import as_written
-from symverify.floats.noise import NoiseSearch, margin_layers
+from symverify.floats.noise import NoiseSearch, Reach, margin_layers
 from symverify.floats.relu_bounds import Layer, lower_bounds
 from symverify.operators.operator_set import Network, OperatorSet
 from symverify.proofs.claim import NO_SNAP, Claim, Question
 
 _CLAIM_WORK = 2e11
 _RADII_WORK = 2e10
+_RADII_SHARE = 0.5  # of the time that is left, since no verdict rests on the radii
+_COPIES = 5  # of the layers, while the margins are formed
 
 
 def prove_robustness(
@@ -43,16 +45,20 @@ def prove_robustness(
         return question.unknown("only a softmax along the slots' destinations is supported.")
     if stored.slots == 1:
         return question.proved("There is only one place.")
-    layers = _logit_layers(network, stored.slots)
     commands = dict(zip(stored.names, network.commands))
     searches, unsettled = {}, []
     try:
+        size = 8 * sum(weight.values.size for weight, _ in network.layers)
+        meter.reserve(_COPIES * size, "bounding noisy commands")
+        layers, meter = _logit_layers(network, stored.slots), meter.holding(2 * size)
         for (name, command), row in zip(commands.items(), images):
             margins = margin_layers(layers, row)
-            searches[name] = search = NoiseSearch(margins, command, meter)
-            if search.cover(noise, _CLAIM_WORK):
+            search = NoiseSearch(margins, command, meter)
+            covered = search.cover(noise, _CLAIM_WORK)
+            searches[name] = search.reach
+            if covered:
                 continue
-            failure = _failure(network, margins, command, row, search.witness, noise)
+            failure = _failure(network, margins, command, row, search.reach.witness, noise)
             if failure:
                 vector = listing((f"{x:.4g}" for x in failure["vector"]), 12)
                 return question.refuted(
@@ -89,17 +95,20 @@ def _radii(
     commands: dict[str, int],
     layers: list[Layer],
     images: Images,
-    done: dict[str, NoiseSearch],
+    done: dict[str, Reach],
     meter: Meter,
 ) -> dict[str, dict[str, Any]]:
     """Each command's largest proved radius, and the nearest failure that was seen."""
-    radii = {}
+    radii, meter = {}, meter.share(_RADII_SHARE)
     for (name, command), row in zip(commands.items(), images):
-        search = done.get(name) or NoiseSearch(margin_layers(layers, row), command, meter)
+        reach = done.get(name, Reach())
         with suppress(OutOfBudget):
-            search.widen(_RADII_WORK / len(images))
-        broken = None if search.witness is None else search.broken
-        radii[name] = {"proved": max(search.proved, 0.0), "broken": broken}
+            meter.tick("widening the radii")
+            NoiseSearch(margin_layers(layers, row), command, meter, reach).widen(
+                _RADII_WORK / len(images)
+            )
+        broken = None if reach.witness is None else reach.broken
+        radii[name] = {"proved": max(reach.proved, 0.0), "broken": broken}
     return radii
 
 
@@ -116,7 +125,7 @@ def _failure(
 
     if near is None:
         return None
-    centre = np.eye(len(near))[command]
+    centre = (np.arange(len(near)) == command) * 1.0
     for shrink in (1, 1 - 1e-6, 1 - 1e-3, 1 - 2e-2):
         vector, operator = respond(
             network, centre + (near - centre).clip(-noise * shrink, noise * shrink)

@@ -8,10 +8,15 @@ from typing import Any
 
 import z3
 
-from symverify.budget import Meter
+from symverify.budget import BLOCK_ENTRIES, Meter
 from symverify.errors import OutOfBudget
 
 _RESOURCE_LIMIT = 200_000_000
+_DOING = "proving with Z3"
+_SOLVER_BYTES = 80  # that Z3 takes for each character of its assumptions
+_KEPT_BYTES = 3  # for each character of an obligation, with the tables that it was made from
+_READING_COST = 1_000  # multiplications that take as long as Z3 takes to read a character
+_LEAST_SOLVER_MEGABYTES = 32
 _contexts = threading.local()
 
 
@@ -22,6 +27,10 @@ class Obligation:
     assumptions: str
     counterexamples: tuple[str, ...]
     logic: str
+
+    @property
+    def characters(self) -> int:
+        return len(self.assumptions) + sum(map(len, self.counterexamples))
 
     def script(self) -> str:
         """SMT-LIB to which a solver answers `sat`, then `unsat` for each counterexample."""
@@ -49,8 +58,19 @@ class Prover:
     """Discharges one job's obligations, each once, and keeps them for export."""
 
     def __init__(self, meter: Meter) -> None:
-        self.meter = meter
+        self._meter, self._kept = meter, 0
         self._results: dict[Obligation, Countermodel | None] = {}
+
+    @property
+    def meter(self) -> Meter:
+        """The job's meter, less the memory that the obligations keep."""
+        return self._meter.holding(self._kept) if self._kept > BLOCK_ENTRIES else self._meter
+
+    def make_room(self, characters: int) -> None:
+        """Stop before a query of that many `characters` is written, if it cannot be solved."""
+        self._meter.tick(_DOING)
+        self._meter.reserve(self._kept + _SOLVER_BYTES * characters, _DOING)
+        self._meter.expect(_READING_COST * characters, _DOING)
 
     @property
     def discharged(self) -> list[Obligation]:
@@ -59,7 +79,10 @@ class Prover:
     def countermodel(self, obligation: Obligation) -> Countermodel | None:
         """None is the proof. Raises `OutOfBudget` if Z3 cannot tell."""
         if obligation not in self._results:
+            longest = max(map(len, obligation.counterexamples), default=0)
+            self.make_room(len(obligation.assumptions) + longest)
             self._results[obligation] = self._solve(obligation)
+            self._kept += _KEPT_BYTES * obligation.characters
         return self._results[obligation]
 
     def _solve(self, obligation: Obligation) -> Countermodel | None:
@@ -74,6 +97,9 @@ class Prover:
             solver = z3.SimpleSolver(ctx=_contexts.own)
         solver.set(rlimit=_RESOURCE_LIMIT // (40 if "NRA" in obligation.logic else 1))
         solver.set(ctrl_c=False)  # so that Python sees Ctrl-C, and it is not taken for `unknown`
+        # Z3 compares this with all that it holds, in every context.
+        allowed = max(self.meter.bytes >> 20, _LEAST_SOLVER_MEGABYTES)
+        solver.set(max_memory=min((z3.Z3_get_estimated_alloc_size() >> 20) + allowed, 2**31))
         solver.from_string(obligation.assumptions)
         if not self._satisfiable(solver):
             raise OutOfBudget("the assumptions contradict each other, so they prove nothing.")
@@ -86,11 +112,13 @@ class Prover:
         return None
 
     def _satisfiable(self, solver: Any) -> bool:
-        self.meter.tick("proving with Z3")
-        solver.set(timeout=int(min(1000 * self.meter.seconds_left + 10, 2**31)))
+        self._meter.tick(_DOING)
+        solver.set(timeout=int(min(1000 * self._meter.seconds_left + 10, 2**31)))
         answer = solver.check()
         if answer == z3.unknown:
-            self.meter.tick("proving with Z3")
+            self._meter.tick(_DOING)
+            if "memout" in solver.reason_unknown() or "memory" in solver.reason_unknown():
+                raise self._meter.out_of_memory(_DOING)
             raise OutOfBudget(f"Z3 gave up ({solver.reason_unknown()}).")
         return answer == z3.sat
 

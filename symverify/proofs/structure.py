@@ -8,12 +8,14 @@ from symverify.algebra.action import Action
 from symverify.algebra.permutations import identity
 from symverify.algebra.words import Explicit, Power, Product, Relation, spell
 from symverify.arrays import Floats
+from symverify.budget import BLOCK_ENTRIES, Meter
 from symverify.errors import OutOfBudget, listing
 from symverify.proofs.claim import Claim, Question
 from symverify.proofs.equations import Equations
 
 COMMUTATION_OPERATORS = 128
 _DERIVED_SWAPS = 4
+_MEASURING_SHARE = 0.05
 
 
 def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
@@ -26,11 +28,23 @@ def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
                 return question.refuted(f"{name} is not invertible.", operator=name, slot=slot)
     except OutOfBudget as reason:
         return question.unknown(reason)
-    if matrices is None:
+    if matrices is None or not _measurable(matrices, equations.prover.meter):
         return question.proved()
-    unit = np.eye(matrices.shape[-1])
-    residual = max(np.abs(m @ m.T - unit).max() for m in matrices.astype(float))
+    residual = max(map(_orthogonality_residual, matrices))
     return question.proved(f"The stored matrices miss it by about {residual:.2g}.")
+
+
+def _measurable(matrices: Floats, meter: Meter) -> bool:
+    """Whether the stored matrices' residual, on which nothing rests, is cheap."""
+    work = matrices.size * matrices.shape[-1]
+    return 16 * matrices[0].size <= meter.bytes and meter.share(_MEASURING_SHARE).affords(work)
+
+
+def _orthogonality_residual(matrix: Floats) -> float:
+    matrix = matrix.astype(float)
+    product = matrix @ matrix.T
+    product[np.diag_indices_from(product)] -= 1
+    return float(max(product.max(), -product.min()))
 
 
 def prove_commutation(equations: Equations) -> Claim:
@@ -41,14 +55,18 @@ def prove_commutation(equations: Equations) -> Claim:
     """
     action = equations.action
     moved = (action.images != identity(action.degree)).astype(np.float32)
-    rows, slots_moved = np.nonzero(moved)
-    # A function may move things to a slot that it fixes.
-    moved[rows, action.images[rows, slots_moved]] = 1
+    for row, images in zip(moved, action.images):
+        row[images[row > 0]] = 1  # a function may move things to a slot that it fixes
     overlapping = [
         (action.names[i], action.names[j]) for i, j in np.argwhere(np.triu(moved @ moved.T, 1))
     ]
     swapped = {pair: Relation(Product(pair), Product(pair[::-1])) for pair in overlapping}
-    slots = {pair: action.differs_at(relation) for pair, relation in swapped.items()}
+    # Few slots are compared at once, so that even an unknown claim says which pairs differ.
+    meter = equations.prover.meter if len(swapped) * action.degree > BLOCK_ENTRIES else None
+    try:
+        slots = {pair: action.differs_at(relation, meter) for pair, relation in swapped.items()}
+    except OutOfBudget as reason:
+        return Question("commutation", "exact", "which operators commute").unknown(reason)
     witnesses = [[*pair, slot] for pair, slot in slots.items() if slot is not None]
     pairs = len(action.names) * (len(action.names) - 1) // 2
     apart = listing((f"{spell(str(a))} and {spell(str(b))}" for a, b, _ in witnesses), 4)
@@ -72,8 +90,10 @@ def derived_swaps(action: Action) -> list[tuple[str, Product, Explicit]]:
 
     Conjugating the swap of W and X by that of A and W gives the swap of A and X.
     """
+    if action.degree > len(ascii_uppercase):
+        return []
     moved = [np.flatnonzero(row != identity(action.degree)).tolist() for row in action.images]
-    if action.degree > len(ascii_uppercase) or any(len(slots) != 2 for slots in moved):
+    if any(len(slots) != 2 for slots in moved):
         return []
     known = {slots[1]: name for name, slots in zip(action.names, moved) if slots[0] == 0}
     queue, derived = list(known), []

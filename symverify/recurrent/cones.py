@@ -6,7 +6,8 @@ no functional f with f.D.f < 0 vanishes on it. A command maps D to A D A^T exact
 above two others encloses both. docs/kinds.md gives the argument.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,8 @@ _WORK = 4e9
 _AXIS_WEIGHT = 0.6
 _FLOOR = 2.0
 _FAINTEST = 1e-6
+_DOING = "bounding the hidden states"
+_DECOMPOSITIONS = 20  # multiplications, in cubes of the size, that joining two forms takes
 
 
 def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Meter) -> Iterator[int]:
@@ -32,11 +35,14 @@ def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Mete
     Each reached state has a cone, and a point in it that tells its two halves apart.
     """
     transitions, readout, size = network.transitions, network.readout, len(network.start)
-    scales = np.linalg.norm(np.abs(transitions), 2, axis=(1, 2))
+    deepest = _affordable_depth(network, machine, meter)
+    scales = _in_blocks(
+        lambda part: np.linalg.norm(np.abs(part), 2, axis=(1, 2)), meter, transitions
+    )
     sizes = np.linalg.norm(readout, axis=1)
     errors, readout_errors = (_rounding(part, size, form) for part in (scales, sizes))
     limits = 2.0**form.scale * size**0.5, form.largest / (2 * max(1, scales.max(), sizes.max()))
-    lens = _lens(network)
+    lens = _lens(network, meter)
 
     length = np.linalg.norm(network.start[None], axis=1)
     states, points = np.zeros(1, np.intp), network.start[None] / length
@@ -44,16 +50,16 @@ def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Mete
     magnitudes = Magnitudes.of(forms, points, length, length)
     if not magnitudes.within(*limits):
         return
-    for depth in range(1, _affordable_depth(network, machine, meter) + 1):
-        meter.tick(f"bounding the hidden states ({depth:,} commands)")
+    for depth in range(1, deepest + 1):
+        meter.tick(f"{_DOING} ({depth:,} commands)")
         states = machine.moves[:, states].ravel()
-        moved = _moved(forms, points, transitions, _blur(scales, errors), lens)
+        moved = _moved(forms, points, transitions, _blur(scales, errors), lens, meter)
         if moved is None:
             return
         forms, points = moved
         reached, first, group = np.unique(states, return_index=True, return_inverse=True)
-        forms = _joined(forms, group, lens)
-        gauges = _gauges(forms, points[first], lens)
+        forms = _joined(forms, group, lens, meter)
+        gauges = _in_blocks(partial(_gauges, lens=lens), meter, forms, points[first])
         by_command = group.reshape(len(transitions), -1)
         magnitudes = magnitudes.after(transitions, errors, by_command, forms, gauges)
         outputs = machine.outputs[reached]
@@ -69,9 +75,16 @@ def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Mete
 
 def _affordable_depth(network: Recurrence, machine: Machine, meter: Meter) -> int:
     size, labels = len(network.start), len(network.readout)
-    meter.reserve(64 * machine.moves.size * size * max(size, labels), "bounding the states")
-    cost = machine.moves.size * (20 * size**3 + labels * size**2)
+    meter.reserve(64 * machine.moves.size * size * max(size, labels), _DOING)
+    meter.expect(_DECOMPOSITIONS * size**3, _DOING)
+    cost = machine.moves.size * (_DECOMPOSITIONS * size**3 + labels * size**2)
     return max(2 * machine.radius, min(_LONGEST, int(_WORK / cost)))
+
+
+def _in_blocks(function: Callable[..., Floats], meter: Meter, *stacks: Floats) -> Floats:
+    """`function`, which treats each item of the `stacks` alone, with ticks along the way."""
+    blocks = meter.blocks(stacks[0], _DOING)
+    return np.concatenate([function(*(stack[block] for stack in stacks)) for block in blocks])
 
 
 def _rounding(norms: Floats, size: int, form: Format) -> Floats:
@@ -80,18 +93,19 @@ def _rounding(norms: Floats, size: int, form: Format) -> Floats:
 
 
 def _moved(
-    forms: Floats, points: Floats, transitions: Floats, blur: Floats, lens: Floats
+    forms: Floats, points: Floats, transitions: Floats, blur: Floats, lens: Floats, meter: Meter
 ) -> tuple[Floats, Floats] | None:
     """Each cone and its point after each command, rescaled. None if one is no longer a cone."""
     size = points.shape[1]
     inflation = blur[:, None] * np.linalg.norm(forms, axis=(1, 2))
+    meter.expect(2 * len(transitions) * forms.size * size, _DOING)
     forms = transitions[:, None] @ forms @ transitions.mT[:, None]
     forms = (forms + inflation[..., None, None] * np.eye(size)).reshape(-1, size, size)
     points = (points @ transitions.mT).reshape(-1, size)
     lengths = np.linalg.norm(points, axis=1)
     if not (np.isfinite(forms).all() and lengths.all()):
         return None
-    axes = -np.linalg.eigvalsh(lens @ forms @ lens.T)[:, 0]
+    axes = -_in_blocks(lambda part: np.linalg.eigvalsh(lens @ part @ lens.T)[:, 0], meter, forms)
     return (forms / axes[:, None, None], points / lengths[:, None]) if (axes > 0).all() else None
 
 
@@ -107,11 +121,11 @@ def _blur(size: Floats, error: Floats) -> Floats:
     return (2 * size + error) * error * 1.001
 
 
-def _lens(network: Recurrence) -> Floats:
+def _lens(network: Recurrence, meter: Meter) -> Floats:
     """Coordinates in which a direction's length is its effect on later outputs."""
     centred = network.readout - network.readout.mean(axis=0)
     now = later = centred.T @ centred + 1e-100 * np.eye(len(network.start))
-    for _ in range(32):
+    for _ in meter.each(range(32), _DOING):
         later = (network.transitions.mT @ later @ network.transitions).sum(axis=0)
         later += 1e-4 * now / np.trace(now)
         later /= np.trace(later)
@@ -130,7 +144,7 @@ def _outputs_hold(readout: Floats, errors: Floats, outputs: Images, forms: Float
     return bool((values < 0).all())
 
 
-def _joined(forms: Floats, group: Images, lens: Floats) -> Floats:
+def _joined(forms: Floats, group: Images, lens: Floats, meter: Meter) -> Floats:
     """For each group, a form above all of its members. Neighbours are joined in rounds."""
     order = np.argsort(group, kind="stable")
     forms, group = forms[order], group[order]
@@ -139,7 +153,9 @@ def _joined(forms: Floats, group: Images, lens: Floats) -> Floats:
         seconds = np.flatnonzero(place % 2)
         if not len(seconds):
             return forms
-        forms[seconds - 1] = _above(forms[seconds - 1], forms[seconds], lens)
+        forms[seconds - 1] = _in_blocks(
+            partial(_above, lens=lens), meter, forms[seconds - 1], forms[seconds]
+        )
         forms, group = forms[place % 2 == 0], group[place % 2 == 0]
 
 

@@ -25,8 +25,11 @@ def failing_word(
     )
     hidden, states = network.start[None], np.zeros(1, np.intp)
     history: list[np.ndarray] = []
+    remembered = 0
     for depth in range(longest):
         meter.tick(f"searching for a failing word ({depth:,} commands)")
+        each = 8 * (3 * len(network.start) + labels + 12)
+        meter.reserve(each * len(hidden) * count + remembered, "searching for a failing word")
         hidden = network.successors(hidden)
         states = machine.moves.T[states].ravel()
         margins = _margins(hidden @ network.readout.T, machine.outputs[states])
@@ -41,6 +44,7 @@ def failing_word(
         kept = order[np.arange(len(order)) - np.searchsorted(states[order], states[order]) < width]
         hidden, states = hidden[kept], states[kept]
         history.append(kept.astype(np.int32))
+        remembered += history[-1].nbytes
     return None
 
 

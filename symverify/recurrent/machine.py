@@ -13,6 +13,7 @@ from symverify.errors import OutOfBudget
 MOST_STATES = 5_040
 _MOST_SUFFIXES = 256
 _TEST_WORDS = 4_096
+_DOING = "extracting a machine"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ def extract(network: Recurrence, meter: Meter) -> Machine:
     )
     while len(suffixes) < _MOST_SUFFIXES:
         machine = _hypothesis(network, list(suffixes), meter)
-        word, known = _disagreement(network, machine), len(suffixes)
+        word, known = _disagreement(network, machine, meter), len(suffixes)
         if word is None:
             return machine
         suffixes |= dict.fromkeys(word[cut:] for cut in range(len(word)))
@@ -61,26 +62,30 @@ def extract(network: Recurrence, meter: Meter) -> Machine:
 
 
 def _hypothesis(network: Recurrence, suffixes: list[tuple[int, ...]], meter: Meter) -> Machine:
+    meter.reserve(len(suffixes) * network.readout.nbytes, _DOING)
+    meter = meter.holding(len(suffixes) * network.readout.nbytes)
     views = []
     for suffix in suffixes:
         view = network.readout
-        for command in reversed(suffix):
+        for command in meter.each(reversed(suffix), _DOING):
             view = view @ network.transitions[command]
             view = view / max(np.abs(view).max(), 1e-300)
         views.append(view)
 
     def signatures(states: Floats) -> Images:
-        return np.column_stack([(states @ view.T).argmax(axis=1) for view in views])
+        return np.column_stack(
+            [(states @ view.T).argmax(axis=1) for view in meter.each(views, _DOING)]
+        )
 
     seen = RowSet(len(views), len(network.readout))
     rim = network.start[None]
     targets = []
     while len(rim):
-        meter.tick(f"extracting a machine ({len(seen):,} states)")
-        meter.reserve(
-            8 * len(rim) * len(network.transitions) * sum(network.readout.shape),
-            "extracting a machine",
-        )
+        meter.tick(f"{_DOING} ({len(seen):,} states)")
+        count = len(rim) * len(network.transitions)
+        each = 3 * len(network.start) + len(network.readout) + 3 * len(views) + 8
+        meter.reserve(8 * (count * each + len(seen) * len(network.transitions)), _DOING)
+        meter.expect(count * len(network.start) ** 2, _DOING)
         if len(seen) > MOST_STATES:
             raise OutOfBudget(f"the outputs follow no machine of up to {MOST_STATES:,} states.")
         after, known = network.successors(rim), len(seen)
@@ -101,14 +106,16 @@ def _hypothesis(network: Recurrence, suffixes: list[tuple[int, ...]], meter: Met
     )
 
 
-def _disagreement(network: Recurrence, machine: Machine) -> tuple[int, ...] | None:
+def _disagreement(network: Recurrence, machine: Machine, meter: Meter) -> tuple[int, ...] | None:
     """The shortest of some random words, a little longer than the machine needs, that tells them apart."""
     count, length = len(network.transitions), machine.radius + 8
-    words = np.random.default_rng(0).integers(count, size=(_TEST_WORDS, length))
-    hidden = np.tile(network.start, (_TEST_WORDS, 1))
-    states = np.zeros(_TEST_WORDS, np.intp)
+    each = 8 * (length + 3 * len(network.start) + len(network.readout))
+    tests = max(1, min(_TEST_WORDS, meter.bytes // each))
+    words = np.random.default_rng(0).integers(count, size=(tests, length))
+    hidden = np.tile(network.start, (tests, 1))
+    states = np.zeros(tests, np.intp)
     for step, commands in enumerate(words.T):
-        for command in np.unique(commands):
+        for command in meter.each(np.unique(commands), _DOING):
             hidden[commands == command] = (
                 hidden[commands == command] @ network.transitions[command].T
             )

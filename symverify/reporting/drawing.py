@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from symverify import limits
+from symverify.budget import Meter
 from symverify.errors import printable
 from symverify.reporting.digest import shorten
 from symverify.reporting.layout import positions
@@ -20,6 +21,12 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 _DASHES: list[Any] = ["solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2))]
 _LABELLED_NODES = 48
 _LEGEND_ENTRIES = 12
+_DOING = "drawing the graph"
+# Matplotlib cannot be stopped. An edge and its arrow take about this much, and a command as much
+# as this many edges.
+_EDGE_BYTES = 3_000
+_EDGE_COST = 1_000_000
+_COMMAND_EDGES = 16
 PLAIN_TEXT: Any = {"text.parse_math": False, "text.usetex": False}
 
 
@@ -33,10 +40,14 @@ def image_bytes(figure: Figure, extension: str) -> bytes:
 
 
 @rc_context(PLAIN_TEXT)
-def draw_graph(graph: nx.MultiDiGraph, inches: float = 7) -> Figure:
+def draw_graph(graph: nx.MultiDiGraph, meter: Meter, inches: float = 7) -> Figure:
     """Each command has its own colour and dashes. An edge that goes both ways has no arrow."""
     limits.require(len(graph), limits.DRAWN_NODES, "nodes to draw")
-    points = positions(graph)
+    marks = len(graph.graph["commands"]) * (len(graph) + _COMMAND_EDGES)
+    meter.reserve(_EDGE_BYTES * marks, _DOING)
+    meter.expect(_EDGE_COST * marks, _DOING)
+    points = positions(graph, meter)
+    meter.expect(_EDGE_COST * marks, _DOING)
     nearness = 0.5 + 0.5 * points[:, 2] / (np.abs(points[:, 2]).max() or np.inf)
     opacity = 0.3 + 0.7 * nearness if points[:, 2].any() else np.ones(len(points))
     width = float(np.clip(12 / np.sqrt(len(graph)), 0.4, 2.2))

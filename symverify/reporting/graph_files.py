@@ -1,11 +1,19 @@
 """Writing a graph as GraphML, DOT, SVG or PNG."""
 
+import io
 from collections.abc import Callable, Iterator
 from typing import Any
 from xml.sax.saxutils import escape
 
+from symverify.algebra.graphs import graph_bytes
+from symverify.budget import Meter
 from symverify.errors import printable
 from symverify.files import PathLike, by_extension, write_atomically
+
+Writer = Callable[[Any, Meter], bytes]
+
+_DOING = "writing the graph"
+_BYTES_A_TICK = 2**18
 
 
 def _graphml(graph: Any) -> Iterator[str]:
@@ -44,24 +52,41 @@ def _dot(graph: Any) -> Iterator[str]:
     yield "}\n"
 
 
-def _picture(graph: Any, extension: str) -> bytes:
+def _joined(lines: Iterator[str], meter: Meter) -> bytes:
+    stream, due = io.BytesIO(), 0
+    stream.write(next(lines).encode())
+    for line in lines:
+        stream.write(f"\n{line}".encode())
+        if stream.tell() > due:
+            due += _BYTES_A_TICK
+            meter.tick(_DOING)
+            meter.reserve(due, _DOING)
+    return stream.getvalue()
+
+
+def _picture(graph: Any, extension: str, meter: Meter) -> bytes:
     from symverify.reporting.drawing import draw_graph, image_bytes
 
-    return image_bytes(draw_graph(graph), extension)
+    return image_bytes(draw_graph(graph, meter), extension)
 
 
-GRAPH_FORMATS: dict[str, Callable[[Any], str | bytes]] = {
-    ".graphml": lambda graph: "\n".join(_graphml(graph)),
-    ".dot": lambda graph: "\n".join(_dot(graph)),
-    ".svg": lambda graph: _picture(graph, "svg"),
-    ".png": lambda graph: _picture(graph, "png"),
+GRAPH_FORMATS: dict[str, Writer] = {
+    ".graphml": lambda graph, meter: _joined(_graphml(graph), meter),
+    ".dot": lambda graph, meter: _joined(_dot(graph), meter),
+    ".svg": lambda graph, meter: _picture(graph, "svg", meter),
+    ".png": lambda graph, meter: _picture(graph, "png", meter),
 }
 
 
-def graph_writer(path: PathLike) -> Callable[[Any], str | bytes]:
+def graph_writer(path: PathLike) -> Writer:
     return by_extension(path, GRAPH_FORMATS, "a graph")
 
 
-def save_graph(graph: Any, path: PathLike) -> None:
-    """Write a graph from `cayley` in the format that the extension of `path` names."""
-    write_atomically(path, graph_writer(path)(graph))
+def save_graph(graph: Any, path: PathLike, meter: Meter | None = None) -> None:
+    """Write a graph from `cayley` in the format that the extension of `path` names.
+
+    It has the default budget. `Cayley.save` has what is left of that job's.
+    """
+    slots = len(graph.nodes[0].get("images", ())) if 0 in graph else 0
+    size = graph_bytes(len(graph), len(graph) * len(graph.graph["commands"]), slots)
+    write_atomically(path, graph_writer(path)(graph, meter.holding(size) if meter else Meter()))

@@ -1,7 +1,8 @@
 """Reports as JUnit XML: a refuted claim is a failure, and an unknown one is an error."""
 
-import xml.etree.ElementTree as ET
+from collections import Counter
 from collections.abc import Iterable
+from xml.sax.saxutils import escape
 
 from symverify.errors import printable
 from symverify.reporting.report import Report
@@ -9,19 +10,32 @@ from symverify.reporting.report import Report
 Case = tuple[str, str, str, str]  # group, name, verdict, message
 
 
+def _text(text: str) -> str:
+    return escape(printable(text), {'"': "&quot;"})
+
+
 def suite(title: str, cases: Iterable[Case]) -> str:
-    root = ET.Element("testsuites")
-    tests = ET.SubElement(root, "testsuite", name=printable(title))
+    """Written line by line, since a tree of very many claims is slow and large."""
+    lines = []
+    verdicts: Counter[str] = Counter()
     for group, name, verdict, message in cases:
-        case = ET.SubElement(tests, "testcase", classname=group, name=printable(name))
-        if verdict != "proved":
-            tag = "failure" if verdict == "refuted" else "error"
-            text = printable(message)
-            ET.SubElement(case, tag, type=verdict, message=text).text = text
-    for key, tag in {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}.items():
-        tests.set(key, str(len(tests.findall(tag))))
-    ET.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{ET.tostring(root, encoding="unicode")}\n'
+        verdicts[verdict] += 1
+        start = f'    <testcase classname="{_text(group)}" name="{_text(name)}"'
+        if verdict == "proved":
+            lines.append(f"{start} />\n")
+        else:
+            tag, text = "failure" if verdict == "refuted" else "error", _text(message)
+            lines.append(
+                f'{start}>\n      <{tag} type="{_text(verdict)}" message="{text}">{text}</{tag}>\n'
+                "    </testcase>\n"
+            )
+    errors = len(lines) - verdicts["proved"] - verdicts["refuted"]
+    head = (
+        '<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
+        f'  <testsuite name="{_text(title)}" tests="{len(lines)}" '
+        f'failures="{verdicts["refuted"]}" errors="{errors}">\n'
+    )
+    return "".join([head, *lines, "  </testsuite>\n</testsuites>\n"])
 
 
 def render(report: Report) -> str:

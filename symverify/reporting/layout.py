@@ -4,10 +4,15 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from symverify.budget import Meter
+
+_DOING = "laying out the graph"
 _ITERATIONS = 60
+_PAIR_BYTES = 96  # a dozen matrices of distances, weights and eigenvectors
+_DECOMPOSITION = 3  # multiplications that finding eigenvectors takes, in cubes of the size
 
 
-def positions(graph: nx.MultiDiGraph) -> NDArray[np.float64]:
+def positions(graph: nx.MultiDiGraph, meter: Meter) -> NDArray[np.float64]:
     """Coordinates in [-1, 1] for each node, as (x, y, depth).
 
     Stress majorisation in three dimensions makes a Cayley graph its polytope where it has one. A
@@ -16,7 +21,11 @@ def positions(graph: nx.MultiDiGraph) -> NDArray[np.float64]:
     from scipy.sparse.csgraph import shortest_path
 
     size = len(graph)
-    distance = shortest_path(nx.to_scipy_sparse_array(graph), directed=False, unweighted=True)
+    meter.reserve(_PAIR_BYTES * size**2, _DOING)
+    meter.expect(2 * _DECOMPOSITION * size**3, _DOING)
+    # SciPy 1.14 refuses the 64-bit indices of networkx's sparse arrays.
+    adjacent = nx.to_scipy_sparse_array(graph).toarray() > 0
+    distance = shortest_path(adjacent, method="D", directed=False, unweighted=True)
     distance[np.isinf(distance)] = 2 + distance[np.isfinite(distance)].max()
     centred = distance**2 - (distance**2).mean(axis=0)
     values, vectors = np.linalg.eigh(-0.5 * (centred - centred.mean(axis=1, keepdims=True)))
@@ -29,8 +38,9 @@ def positions(graph: nx.MultiDiGraph) -> NDArray[np.float64]:
     points[:, :2] += np.random.default_rng(0).normal(0, 1e-3, (size, 2))
 
     weight = np.divide(1, distance**2, out=np.zeros_like(distance), where=distance > 0)
+    meter.expect(_DECOMPOSITION * size**3, _DOING)
     solver = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight, hermitian=True)
-    for _ in range(_ITERATIONS if size < 500 else _ITERATIONS // 6):
+    for _ in meter.each(range(_ITERATIONS if size < 500 else _ITERATIONS // 6), _DOING):
         squares = (points**2).sum(axis=1)
         apart = np.sqrt(np.maximum(squares[:, None] + squares - 2 * points @ points.T, 1e-12))
         pull = weight * distance / apart

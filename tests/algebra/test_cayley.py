@@ -77,7 +77,7 @@ def test_files_keep_names_as_text(tmp_path):
 
 @pytest.mark.parametrize(("rows", "flat"), [(S3, True), (S4, False)])
 def test_the_hexagon_and_the_permutohedron_are_round(rows, flat):
-    points = positions(symverify.cayley(rows).graph)
+    points = positions(symverify.cayley(rows).graph, Meter())
     assert np.ptp(np.linalg.norm(points, axis=1)) < 0.02
     assert (np.abs(points[:, 2]).max() < 1e-9) == flat
 

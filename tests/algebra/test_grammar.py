@@ -7,8 +7,9 @@ from symverify.algebra.presentation_parser import parse_presentation
 from symverify.algebra.relators import normalise
 from symverify.algebra.word_parser import WordParser
 from symverify.algebra.words import Commutator, Conjugate, Power, Product, Relation, spell
+from symverify.budget import Meter
 
-A5 = normalise(parse_presentation("<a, b | a^2, b^3, (a*b)^5>")).powers
+A5 = normalise(parse_presentation("<a, b | a^2, b^3, (a*b)^5>"), Meter()).powers
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ A5 = normalise(parse_presentation("<a, b | a^2, b^3, (a*b)^5>")).powers
     ],
 )
 def test_every_style_gives_the_same_relators(text):
-    assert normalise(parse_presentation(text)).powers == A5
+    assert normalise(parse_presentation(text), Meter()).powers == A5
 
 
 @pytest.mark.parametrize(

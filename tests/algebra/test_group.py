@@ -29,7 +29,7 @@ def test_verification_alone_completes_a_chain(entry, monkeypatch):
     found.verify()
     assert found.order == int(entry["order"])
     assert (
-        wreath_bound(np.array(entry["generators"]), found.level_generators(found.base[1]))
+        wreath_bound(np.array(entry["generators"]), found.level_generators(found.base[1]), Meter())
         % found.order
         == 0
     )
@@ -60,7 +60,7 @@ def test_kernels_give_the_same_answers_either_way(steps, monkeypatch):
 def test_jordan_needs_a_long_prime_cycle():
     for entry in FROM_GAP:
         if entry["gap"].startswith(("Mathieu", "PSL", "PGL", "Wreath")):
-            assert jordan_element(np.array(entry["generators"])) is None
+            assert jordan_element(np.array(entry["generators"]), Meter()) is None
 
 
 def test_giants_of_degree_2000():

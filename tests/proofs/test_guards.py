@@ -214,7 +214,7 @@ def test_a_monoid_that_is_enumerated_or_too_large():
 def test_intervals_need_a_snap_a_transitive_group_and_a_witness(monkeypatch):
     assert verdict(verify(matrices(S3, 0.2), interval_system=True), "intervals") == "unknown"
     assert verdict(verify(["(1,2)(3,4)"], interval_system=True), "intervals") == "refuted"
-    monkeypatch.setattr(intervals, "compose", lambda *_: np.zeros(1))
+    monkeypatch.setattr(intervals, "follow", lambda *_: np.zeros(1))
     assert verdict(verify(S3, interval_system=True), "intervals") == "unknown"
 
 

@@ -10,12 +10,13 @@ from support import S3, matrices, verdict
 from sympy.combinatorics import Permutation
 
 from symverify import verify
+from symverify.budget import Meter
 from symverify.operators.sums import exact_sums
 
 
 @given(arrays(float, (3, 5), elements=st.floats(-1e100, 1e100)))
 def test_sums_are_exact(terms):
-    sums = exact_sums(terms, axis=1)
+    sums = exact_sums(terms, 1, Meter())
     assert [sums[row] for row in range(3)] == [sum(map(Fraction, row)) for row in terms.tolist()]
 
 
