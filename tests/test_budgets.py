@@ -170,11 +170,10 @@ def test_work_in_blocks_gives_what_work_at_once_does(monkeypatch):
     )
 
 
-def test_a_snap_that_does_not_fit_is_unknown(clock):
+def test_a_snap_that_does_not_fit_stops_the_job(clock):
     stored = matrices([shift(300)], 1e-4)
-    report = verify(stored, depth=5, max_megabytes=1)
-    assert (verdict(report, "snap"), verdict(report, "drift")) == ("unknown", "unknown")
-    assert "--max-megabytes" in report.claims[0].detail
+    with pytest.raises(OutOfBudget, match="snapping the operators needs more"):
+        verify(stored, max_megabytes=1)
     clock.step = 1
     with pytest.raises(OutOfBudget, match="snapping"):
         symverify.group_order(stored, max_seconds=0.5)
@@ -202,6 +201,18 @@ def test_relators_that_are_too_long_together_are_not_spelt_out():
     report, megabytes = traced(lambda: verify(dihedral(5), text, max_megabytes=8))
     assert (verdict(report, "relation"), verdict(report, "presents")) == ("proved", "unknown")
     assert megabytes < 8
+
+
+def test_more_relations_than_a_report_can_hold_stop_the_job():
+    with pytest.raises(OutOfBudget, match="reporting on 1,225 relations"):
+        verify(symverify.read_presentation("S50").standard.images, "S50", max_megabytes=1)
+
+
+def test_mixers_keep_their_claims_where_their_bound_does_not_fit():
+    report = verify(matrices([shift(300)]), kind="stochastic", depth=4, max_megabytes=1)
+    assert [claim.verdict for claim in report.claims] == ["proved", "proved", "unknown"]
+    assert report.safe_depth is None
+    assert report.notes[0].startswith("The safe depth was skipped")
 
 
 def test_a_query_that_z3_could_not_hold_is_not_written():

@@ -29,7 +29,6 @@ def snap(stored: OperatorSet, settings: Snapping, meter: Meter) -> Snapped:
     """Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
     snapping = prove_snap(stored, settings.kind, settings.snap_tolerance, meter)
     if snapping.action is None:
-        if snapping.claim.verdict == "refuted":
-            raise Refuted(f"{stored.title} does not snap. {snapping.claim.detail}")
-        raise OutOfBudget(f"{stored.title} was not snapped. {snapping.claim.detail}")
+        failure = Refuted if snapping.claim.verdict == "refuted" else OutOfBudget
+        raise failure(f"{stored.title} does not snap. {snapping.claim.detail}")
     return Snapped(stored, snapping.action)

@@ -25,6 +25,10 @@ from symverify.reporting.report import GroupRecord, MonoidRecord
 from symverify.settings import PermutationSettings, Specified
 
 _RESET_SHARE = 0.5  # of the time that is left, so that some remains for the order
+# Every relation gets a claim and a line of the report, even once the time is up.
+_CLAIM_BYTES = 1_200
+_CLAIM_COST = 40_000
+_UNMETERED_CLAIMS = 50_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ def prove_algebra(
     No `action` means no snap. The group's name and the hints come last, as nothing rests on them.
     """
     given = request.presentation
+    asked = len(request.relations) + len(request.claims)
+    prover.meter.reserve(_CLAIM_BYTES * asked, f"reporting on {asked:,} relations")
+    prover.meter.expect(
+        _CLAIM_COST * (asked - _UNMETERED_CLAIMS), f"reporting on {asked:,} relations"
+    )
     as_monoid = _is_about_a_monoid(action, request, options)
     extended: Action | None = None
     equations: Equations | str = NO_SNAP

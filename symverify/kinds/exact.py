@@ -1,6 +1,7 @@
 """Kinds that snap to exact operators: permutations, signed permutations and functions."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -87,7 +88,7 @@ def prove(
     if isinstance(drift, Drift):
         found["drift"] = drift
         found["safe_depth"] = drift.safe_depth
-    if snapping.nearest and not action and (other := _fitting_kind(stored, options, meter)):
+    if not action and (other := _fitting_kind(stored, options, meter)):
         found["notes"].append(f"These operators would fit --as {other}.")
     return found
 
@@ -97,8 +98,6 @@ def _with_residual(claim: Claim, residual: float | None) -> Claim:
 
 
 def _records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
-    if snapping.nearest is None:
-        return []
     points = snapping.nearest.on_points
     numbers = np.arange(points.shape[1]).astype(object)  # each is made once, and the rows share it
     rows = (numbers[row].tolist() for row in points)
@@ -133,8 +132,12 @@ def _structure(
 
 
 def _fitting_kind(stored: OperatorSet, options: ExactSettings, meter: Meter) -> str | None:
-    for kind in ("permutation", "signed", "function"):
-        if kind != options.kind and prove_snap(stored, kind, options.snap_tolerance, meter).exact:
-            return kind
+    with suppress(OutOfBudget):
+        for kind in ("permutation", "signed", "function"):
+            if (
+                kind != options.kind
+                and prove_snap(stored, kind, options.snap_tolerance, meter).exact
+            ):
+                return kind
     conserving = options if isinstance(options, Conserving) else Conserving()
     return fitting_kind(stored, conserving.mass_tolerance)

@@ -22,8 +22,8 @@ from symverify.settings import ExactSettings, Executed
 _UNASKED_WORK = 2**26
 _REPLAYED_COMMANDS = 2_000_000
 _SEARCHED_SLOTS = 1_024
-_ENTRIES_A_TICK = 2**22
-_STEP_ENTRIES = 2**12  # that take as long as calling the executor does
+_ENTRIES_A_TICK = 2**26
+_STEP_ENTRIES = 2**14  # that take as long as calling the executor does
 
 
 @dataclass(frozen=True)

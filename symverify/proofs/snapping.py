@@ -9,7 +9,7 @@ import numpy as np
 from symverify.algebra.action import Action
 from symverify.algebra.notation import slot_name
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget, count, listing
+from symverify.errors import count, listing
 from symverify.exact import as_written, rounded_up
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.snap import Exact, Snap, snap_all
@@ -18,41 +18,34 @@ from symverify.proofs.claim import Claim, Question
 
 @dataclass(frozen=True)
 class Snapping:
-    """The `nearest` exact operators. They are `exact`, and have an `action`, only if `claim` is proved.
-
-    There are none if the budget ran out.
-    """
+    """The `nearest` exact operators. They are `exact`, and have an `action`, only if `claim` is proved."""
 
     claim: Claim
     snaps: Sequence[Snap]
-    nearest: Exact | None
+    nearest: Exact
     exact: Exact | None = None
     action: Action | None = None
 
 
 def prove_snap(operators: OperatorSet, kind: str, tolerance: float, meter: Meter) -> Snapping:
-    noun = kind.replace("signed", "signed permutation")
-    question = Question("snap", "stored", f"each operator is within {tolerance:g} of one {noun}")
-    try:
-        snaps = snap_all(operators, kind, meter)
-    except OutOfBudget as reason:
-        return Snapping(question.unknown(reason), [], None)
-    claim = _decide(question, operators, snaps, kind, tolerance)
+    """Raises `OutOfBudget` if there is no room even for this, on which everything else rests."""
+    snaps = snap_all(operators, kind, meter)
+    claim = _decide(operators, snaps, kind, tolerance)
     nearest = Exact.of(snaps, signed=kind == "signed")
     if claim.verdict != "proved":
         return Snapping(claim, snaps, nearest)
     return Snapping(claim, snaps, nearest, nearest, Action(operators.names, nearest.on_points))
 
 
-def _decide(
-    question: Question, operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance: float
-) -> Claim:
+def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance: float) -> Claim:
     """Decide whether each nearest permutation is unique and has a leak within `tolerance`.
 
     Leaks are exact rationals. Below a tolerance of 1/2, a permutation within it holds each
     column's strict maximum and so is the one that was found: a larger leak rules out all of them.
     """
     limit = as_written(tolerance)
+    noun = kind.replace("signed", "signed permutation")
+    question = Question("snap", "stored", f"each operator is within {tolerance:g} of one {noun}")
     faulty = [
         index
         for index, snap in enumerate(snaps)
