@@ -32,6 +32,10 @@ class Array:
     dtype: str
 
 
+class Unordered(dict[str, Any]):
+    """Tensors from a format that does not keep the order in which they were saved."""
+
+
 def as_array(value: Any) -> Array:
     """A tensor, an array or nested lists of real numbers, with every value unchanged."""
     if isinstance(value, Array):
@@ -118,7 +122,7 @@ def read_safetensors(data: bytes) -> tuple[dict[str, Array], dict[str, str]]:
     with reading("a safetensors file"):
         entries = dict(safetensors.deserialize(data))
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    arrays = {}
+    arrays = Unordered()
     for name in sorted(entries, key=natural_key):
         code, raw, shape = (entries[name][field] for field in ("dtype", "data", "shape"))
         if code == "BF16":

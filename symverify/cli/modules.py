@@ -10,7 +10,7 @@ from typer import Argument, Option
 import symverify
 from symverify import limits
 from symverify.cli.proving import Reports, deliver, report_output
-from symverify.cli.shared import Json, split
+from symverify.cli.shared import Json, spare_model, split
 from symverify.errors import InputError, blaming, reading
 from symverify.settings import Dtype, Settings
 
@@ -33,22 +33,20 @@ def conserve(
     """Prove that a module keeps the total for all weights and inputs."""
     import torch
 
-    from symverify.operators.checkpoints import find_weights
-    from symverify.operators.models import load_class
+    from symverify.operators.inputs import read_input
+    from symverify.operators.models import build_model
     from symverify.operators.networks import commands_for
-    from symverify.operators.read import read_file
 
+    spare_model(model, json, report)
     output = report_output(json, list(filter(None, [checkpoint])), report or [])
     with output.working() as progress:
         state = None
         if checkpoint:
             with blaming(checkpoint):
-                if (state := find_weights(read_file(checkpoint)[0], any_names=True)) is None:
-                    raise InputError("it holds no weights.")
+                state = read_input(checkpoint)[0]
         with blaming("--weights"), reading("a list of numbers"):
             on_slots = list(map(float, split(weights))) if weights else None
-        torch.manual_seed(0)
-        module = load_class(model, state).eval()
+        module = build_model(model, state).module.eval()
         inputs = tuple(torch.ones(_shape(text)) for text in shapes or []) or commands_for(module)
         result = symverify.prove_conservation(
             module,

@@ -14,6 +14,7 @@ from symverify.budget import Progress
 from symverify.cli.streams import emit
 from symverify.errors import InputError, OutOfBudget, Refuted, printable
 from symverify.files import PathLike, require_writable, write_atomically
+from symverify.operators.shards import files_of
 from symverify.reporting.json_text import json_text
 
 STATUS = {"proved": 0, "refuted": 1, "error": 2, "unknown": 3}
@@ -26,7 +27,7 @@ class Output:
         self, json: str | None, inputs: Iterable[PathLike] = (), files: Iterable[PathLike] = ()
     ) -> None:
         self._json = json
-        inputs = tuple(inputs)
+        inputs = tuple(file for source in inputs for file in files_of(Path(source)))
         self.files = [*files, *([] if json is None or json == "-" else [json])]
         seen = set()
         for path in self.files:

@@ -9,11 +9,15 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from symverify.errors import InputError
+from symverify.files import PathLike, require_writable
+from symverify.operators.references import python_file
 from symverify.settings import Constraint, Dtype, Kind, Orientation, PermutationSettings
 
 Operators = Annotated[
     list[Path],
-    Argument(help="Files of operators: .safetensors, .pt, .npy, .npz, .json, .csv, .txt or .gap."),
+    Argument(
+        help="Files of operators: .safetensors, .pt, .npy, .npz, .json, .csv, .txt or .gap; or a checkpoint's folder."
+    ),
 ]
 Json = Annotated[
     str | None, Option("--json", metavar="FILE", help="Write the result as JSON; - for stdout.")
@@ -28,13 +32,18 @@ _READING: dict[str, Any] = {
         Literal["mlp"] | None, Option(help="Read bare weights as a Linear/ReLU stack.")
     ],
     "model": Annotated[
-        str | None, Option(metavar="FILE.py:NAME", help="Load the weights into your own class.")
+        str | None,
+        Option(
+            metavar="FILE.py:NAME", help="Your own class; also package.module:NAME(4, width=8)."
+        ),
     ],
     "constraint": Annotated[
         Constraint | None, Option(help="What follows --controller or --logits.")
     ],
     "logits": Annotated[bool, Option("--logits", help="The file holds logits, not operators.")],
-    "key": Annotated[str | None, Option(help="The item to read from a file that holds several.")],
+    "key": Annotated[
+        str | None, Option(help="The item to read from a file that holds several, or a glob.")
+    ],
     "axis": Annotated[int | None, Option(help="The axis along which operators are stacked.")],
     "names": Annotated[str | None, Option(metavar="A,B", help="Name the operators, in order.")],
     "max_seconds": Annotated[float, Option(help="Time allowed for searches.")],
@@ -69,6 +78,17 @@ _CLAIMS: dict[str, Any] = {
 }
 
 
+_OUTPUTS = ("json", "report", "out")
+
+
+def spare_model(model: str | None, *outputs: PathLike | list[Path] | None) -> None:
+    """Refuse to write any of `outputs` over the Python file of `model`."""
+    if file := model and python_file(model):
+        for given in filter(None, outputs):
+            for path in given if isinstance(given, list | tuple) else [given]:
+                require_writable(path, (file,))
+
+
 def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callable[..., None]:
     """Give `command` the options in `table`. It receives those that were given as `**options`."""
 
@@ -81,6 +101,7 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
         parsers: dict[str, Callable[[Any], Any]] = {"names": _names, "bind": _binding}
         for name in parsers.keys() & arguments.keys():
             arguments[name] = parsers[name](arguments[name])
+        spare_model(arguments.get("model"), *map(arguments.get, _OUTPUTS))
         command(**arguments)
 
     context = inspect.Parameter(

@@ -18,6 +18,7 @@ from symverify.jobs.report_folder import clear, earlier_reports
 from symverify.jobs.specification import read_presentation
 from symverify.jobs.verification import verify
 from symverify.jobs.workers import started
+from symverify.operators.shards import checkpoints_among, files_of
 from symverify.operators.table_files import EXTENSIONS
 from symverify.reporting.changes import changed_figures
 from symverify.reporting.digest import failures
@@ -120,7 +121,9 @@ def _prepare(policy: Policy, reserved: Iterable[PathLike]) -> list[Path]:
     earlier = earlier_reports(policy)
     written = {report.resolve() for report in earlier}
     matched = {
-        pattern: [path for path in policy.matches(pattern) if path.resolve() not in written]
+        pattern: checkpoints_among(
+            path for path in policy.matches(pattern) if path.resolve() not in written
+        )
         for pattern in policy.patterns
     }
     paths = list({path.resolve(): path for found in matched.values() for path in found}.values())
@@ -140,7 +143,7 @@ def _standard(policy: Policy) -> _Standard:
 
 
 def _worth_processes(paths: list[Path]) -> bool:
-    size = sum(path.stat().st_size for path in paths if path.exists())
+    size = sum(file.stat().st_size for path in paths for file in files_of(path) if file.is_file())
     return len(paths) >= _WORTH_WORKERS or (len(paths) > 1 and size >= _WORTH_WORKERS_BYTES)
 
 

@@ -11,6 +11,8 @@ from typing import Any
 from symverify.errors import InputError, blaming, did_you_mean, reading
 from symverify.files import PathLike, as_text, read_bytes
 from symverify.jobs.verification import settings_for
+from symverify.operators.references import python_file, resolve_reference
+from symverify.operators.shards import is_checkpoint
 from symverify.reporting.formats import FORMATS, renderer_for
 from symverify.settings import NAMES, TEXT, TEXTS
 
@@ -38,8 +40,8 @@ class Policy:
     @property
     def own_files(self) -> list[Path]:
         """The files that the audit reads, other than checkpoints."""
-        model = self.options.get("model", "").rpartition(":")[0]
-        named = self.path, self.approved, self.presentation, model and Path(model)
+        model = self.options.get("model")
+        named = self.path, self.approved, self.presentation, model and python_file(model)
         return [path for path in named if isinstance(path, Path)]
 
     def report_path(self, checkpoint: Path, extension: str) -> Path:
@@ -49,11 +51,11 @@ class Policy:
         return self.reports / f"{Path(*parts)}.{extension}"
 
     def matches(self, pattern: str) -> Iterator[Path]:
-        """The files that `pattern` names, other than the policy's own."""
+        """The files and folders that `pattern` names, other than the policy's own."""
         skipped, folder = {file.resolve() for file in self.own_files}, self.path.parent
         for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)):  # noqa: PTH207
             path = folder / name
-            if not (path.is_dir() or path.resolve() in skipped or self._is_report(path)):
+            if not (path.resolve() in skipped or self._is_report(path)):
                 yield path
 
     def _is_report(self, path: Path) -> bool:
@@ -61,7 +63,7 @@ class Policy:
         inside = Path(os.path.relpath(path, self.reports))
         stems = (inside.as_posix().removesuffix(extension) for extension in FORMATS)
         return ".." not in inside.parts and any(
-            stem != inside.as_posix() and (self.path.parent / stem).is_file() for stem in stems
+            stem != inside.as_posix() and is_checkpoint(self.path.parent / stem) for stem in stems
         )
 
 
@@ -74,7 +76,7 @@ def read_policy(path: PathLike) -> Policy:
         options = {key: value for key, value in given.items() if key not in _OWN_KEYS}
         settings_for(options, str)
         if "model" in options:
-            options["model"] = str(folder / options["model"])
+            options["model"] = resolve_reference(options["model"], folder)
         if not given.get("checkpoints"):
             raise InputError(
                 'it names no checkpoints. Add a line such as checkpoints = ["runs/*.pt"].'

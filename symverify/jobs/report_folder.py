@@ -9,6 +9,7 @@ from pathlib import Path
 from symverify.errors import InputError, blaming, reading
 from symverify.files import PathLike, as_text, read_bytes, write_atomically
 from symverify.jobs.policy import Policy
+from symverify.operators.shards import files_of, is_checkpoint
 from symverify.reporting.formats import FORMATS
 
 
@@ -39,7 +40,8 @@ def clear(
     Refuses first if a report, or one of the files `reserved` for the caller, is an input.
     """
     planned = [(policy.report_path(c, name), c) for c in checkpoints for name in policy.formats]
-    inputs = {path.resolve() for path in (*policy.own_files, *checkpoints)}
+    parts = (file for checkpoint in checkpoints for file in files_of(checkpoint))
+    inputs = {path.resolve() for path in (*policy.own_files, *parts)}
     outputs = Counter(Path(path).resolve() for path in (*(p for p, _ in planned), *reserved))
     for path, times in outputs.items():
         if path in inputs:
@@ -52,7 +54,7 @@ def clear(
         report: checkpoint
         for report, checkpoint in earlier.items()
         if report.resolve() in inputs
-        or (checkpoint.exists() and checkpoint.resolve() not in audited)
+        or (is_checkpoint(checkpoint) and checkpoint.resolve() not in audited)
     }
     for report in (earlier.keys() - kept.keys()) | dict(planned).keys():
         try:

@@ -1,53 +1,32 @@
 """Reading operators from files and from Python objects."""
 
-import hashlib
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from symverify.algebra.action import Action
-from symverify.arrays import read_npy, read_npz, read_safetensors
+from symverify.arrays import Unordered
 from symverify.errors import InputError, blaming, listing
-from symverify.files import as_text, read_bytes
-from symverify.operators.checkpoints import (
-    find_weights,
-    read_checkpoint,
-    select,
+from symverify.operators.checkpoints import is_glob, select
+from symverify.operators.contents import (
+    narrowed,
+    require_no_settings,
+    require_only,
+    weight_names,
     without_bookkeeping,
 )
-from symverify.operators.operator_set import OperatorSet, Source, default_names
+from symverify.operators.inputs import read_file as read_file
+from symverify.operators.inputs import read_input
+from symverify.operators.operator_set import OperatorSet, default_names
 from symverify.operators.shapes import interpret, joined, recurrence
-from symverify.operators.text_formats import TEXT_READERS
+from symverify.operators.stacks import stack_in
 from symverify.settings import Reading, flag
 
-
-def _safetensors(data: bytes) -> Any:
-    arrays, metadata = read_safetensors(data)
-    if "symverify" not in metadata:
-        return arrays
-    from symverify.learned.executor_files import executor_from
-    from symverify.learned.model import model_from
-
-    return (executor_from if "images" in arrays else model_from)(arrays, metadata)
-
-
-def _decoded(read: Callable[[str], Any], data: bytes) -> Any:
-    return read(as_text(data))
-
-
-_READERS: dict[str, Callable[[bytes], Any]] = {
-    ".npy": read_npy,
-    ".npz": read_npz,
-    ".safetensors": _safetensors,
-    **dict.fromkeys((".pt", ".pth", ".ckpt", ".bin"), read_checkpoint),
-    **{extension: partial(_decoded, read) for extension, read in TEXT_READERS.items()},
-}
-
-
+_RECURRENT = ("transitions", "start", "readout")
+_NO_WEIGHTS = "--controller and --model are for a network's weights, and it holds none."
 _APPLIES = {
     "orientation": "is for matrices and plain image lists",
     "controller": "is for bare weights",
@@ -102,60 +81,76 @@ def _holds_a_list(given: Any) -> bool:
     return not hasattr(given, "array_form")
 
 
-def read_file(path: Path) -> tuple[Any, Source]:
-    """The content of a file, in the format that its extension names."""
-    data = read_bytes(path)
-    if path.suffix.lower() not in _READERS:
-        known = listing(filter(None, _READERS), len(_READERS))
-        raise InputError(f"cannot tell the format from {path.suffix!r}. Use one of {known}.")
-    source = Source(path.as_posix(), hashlib.sha256(data).hexdigest())
-    return _READERS[path.suffix.lower()](data), source
-
-
 def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
     with blaming(path):
-        content, source = read_file(path)
+        content, sources = read_input(path, with_config=bool(options.model or options.controller))
         operators = _from_value(content, options, path.stem if several else None)
         names = operators.names
         if several and names == default_names(len(names)):
             names = tuple(path.stem + name.replace("op", "_") * (len(names) > 1) for name in names)
-        return replace(operators, names=names, sources=(source,))
+        return replace(operators, names=names, sources=sources)
 
 
 def _from_value(value: Any, options: Reading, lone_name: str | None) -> OperatorSet:
     if isinstance(value, Action):
         return OperatorSet(value.names, images=value.images)
     if options.key:
-        chosen = select(value, options.key)
-        return _from_value(chosen, replace(options, key=None), lone_name).using(key=options.key)
+        chosen = _chosen(value, options.key, options)
+        if is_glob(options.key) and not _is_network(options):
+            found = interpret(chosen, options, lone_name)
+        else:
+            found = _from_value(chosen, replace(options, key=None), lone_name)
+        return found.using(key=options.key)
     if options.kind == "recurrent":
-        return recurrence(value, options)
+        tree = value.state_dict() if hasattr(value, "state_dict") else value
+        found = recurrence(tree, options)
+        require_only(tree, _RECURRENT, "--as recurrent")
+        return found
     if isinstance(value, Mapping):
-        if {"transitions", "start", "readout"} <= value.keys():
-            raise InputError("it holds a recurrent network. Add --as recurrent.")
-        weights = find_weights(value, any_names=bool(options.model))
-        if weights is not None:
-            return _from_weights(weights, options)
-        value = without_bookkeeping(value)
-    if hasattr(value, "named_parameters"):
-        from symverify.operators.networks import from_module
+        return _from_mapping(value, options, lone_name)
+    first = value[0] if isinstance(value, tuple | list) and value else value
+    if hasattr(first, "named_parameters"):
+        from symverify.operators import models, networks
 
-        return from_module(value, None, options)
-    if options.controller or options.model:
-        raise InputError("--controller and --model are for a network's weights, and it holds none.")
+        return networks.from_module(*models.module_and_examples(value, "the input"), options)
+    if _is_network(options):
+        raise InputError(_NO_WEIGHTS)
     return interpret(value, options, lone_name)
 
 
-def _from_weights(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
-    if not (options.controller or options.model):
+def _is_network(options: Reading) -> bool:
+    return bool(options.controller or options.model or options.kind == "recurrent")
+
+
+def _chosen(value: Any, key: str, options: Reading) -> Any:
+    if options.model:
+        return narrowed(value, key)
+    chosen = select(value, key)
+    is_unordered = isinstance(value, Unordered) and isinstance(chosen, Mapping)
+    return Unordered(chosen) if is_unordered else chosen
+
+
+def _from_mapping(tree: Mapping[Any, Any], options: Reading, lone_name: str | None) -> OperatorSet:
+    if options.model:
+        from symverify.operators import models, networks
+
+        built = models.build_model(options.model, tree)
+        return networks.from_module(built.module, built.examples, options).using(**built.used)
+    if set(_RECURRENT) <= tree.keys():
+        raise InputError("it holds a recurrent network. Add --as recurrent.")
+    weights = weight_names(tree)
+    if options.controller:
+        from symverify.operators.networks import from_stack
+
+        if not weights:
+            raise InputError(_NO_WEIGHTS)
+        return from_stack(stack_in(tree), options)
+    if weights:
         raise InputError(
             f"it holds weights ({listing(weights, 2)}), which do not say what the network is.\n"
             "Add --controller mlp for a Linear/ReLU stack with a column softmax, --model "
             "FILE.py:NAME for your own class, or --key to pick a tensor of operators."
         )
-    from symverify.operators import models, networks
-
-    if options.model:
-        module = models.load_class(options.model, weights)
-        return networks.from_module(module, None, options).using(model=options.model)
-    return networks.from_stack(weights, options)
+    if options.logits:
+        require_no_settings(tree, "--logits")
+    return interpret(without_bookkeeping(tree), options, lone_name)
