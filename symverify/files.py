@@ -1,8 +1,10 @@
 """Reading and writing users' files."""
 
 import os
+import re
 import secrets
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +14,40 @@ from symverify.errors import InputError, listing
 
 PathLike = str | os.PathLike[str]
 T = TypeVar("T")
+
+_SNIFFED_BYTES = 4096
+_NEVER_INPUT = {
+    rb"version https://(git-lfs|hawser)\.github\.com/spec/": (
+        "a Git LFS pointer, not the file itself. Fetch the file with `git lfs pull`"
+    ),
+    rb"(/annex/objects/|(\.\./)*\.git/annex/objects/)": (
+        "a git-annex pointer, not the file itself. Fetch the file with `git annex get`"
+    ),
+    rb"(?i)\s*(<!--[^>]*>\s*)?<(!doctype html|(html|head|body)>|html \w+=)": (
+        "an HTML page. If it is a download, fetch the raw file instead of the page about it"
+    ),
+    rb"(?s)PK\x03\x04.*(\[Content_Types\]\.xml|xl/work|docProps/|vnd\.oasis\.opendocument)": (
+        "an Excel workbook or another office document. Save the sheet as CSV"
+    ),
+    rb"\xd0\xcf\x11\xe0\xa1\xb1": "an Excel workbook or another office document. Save it as CSV",
+    rb"\x1f\x8b\x08[\x00-\x1f](?!\x00{4}\{)": "compressed with gzip. Unpack it first",
+    rb"BZh[1-9]1AY": "compressed with bzip2. Unpack it first",
+    rb"\xfd7zXZ\x00": "compressed with xz. Unpack it first",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
+    rb"7z\xbc\xaf\x27\x1c|Rar!\x1a": "a 7z or RAR archive. Unpack it first",
+    rb"%PDF-[0-9]": "a PDF document",
+    rb"\{\\rtf1": "a Rich Text document. Save it as plain text",
+    rb"\x89PNG\r\n|\xff\xd8\xff[\xdb\xe0-\xef]": "an image",
+    rb"\x89HDF\r\n|MATLAB [57]\.[0-9] MAT": "an HDF5 or MATLAB file. Save its arrays as .npz",
+    rb"PAR1\x15": "a Parquet file. Save it as CSV",
+    rb"GGUF[\x01-\x09]\x00": "a GGUF model. Save its tensors as safetensors",
+}
+_NOT_TEXT = {
+    rb"PK\x03\x04": "a zip archive, as .npz and .pt files are. Unpack it, or correct its extension",
+    rb"\x93NUMPY": "a NumPy array. Give it the extension .npy",
+    rb"(?s).{4}\x00{4}\{\"": "a safetensors file. Give it the extension .safetensors",
+    rb"\x80[\x02-\x05]": "a pickle. If Torch saved it, give it the extension .pt",
+}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -25,10 +61,20 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read it: {error.strerror}.") from None
     if not data:
         raise InputError("the file is empty.")
+    _refuse(data, _NEVER_INPUT)
     return data
 
 
+def _refuse(data: bytes, formats: Mapping[bytes, str]) -> None:
+    """Say what the file is, if it starts as one of `formats` does."""
+    start = data[:_SNIFFED_BYTES].removeprefix(BOM_UTF8)
+    for signature, what in formats.items():
+        if re.match(signature, start):
+            raise InputError(f"this is {what}.")
+
+
 def as_text(data: bytes) -> str:
+    _refuse(data, _NOT_TEXT)
     limits.require(len(data), limits.TEXT_BYTES, "bytes of text")
     try:
         return data.decode("utf-8-sig")

@@ -8,9 +8,11 @@ from importlib.resources import files
 from typing import Any
 
 from symverify.algebra.action import Action
+from symverify.algebra.constructors import as_map
 from symverify.algebra.families import FAMILIES
-from symverify.algebra.notation import cycles_to_images, parse_cycles
+from symverify.algebra.permutation_parser import parse_value
 from symverify.algebra.presentation import Presentation
+from symverify.algebra.written import to_images
 from symverify.errors import InputError, did_you_mean
 
 
@@ -58,12 +60,12 @@ def _load(entry: dict[str, Any]) -> Presentation:
     from symverify.algebra.presentation_parser import parse_presentation
 
     written = parse_presentation(entry["presentation"])
-    cycles = [parse_cycles(entry["action"][name]) for name in written.generators]
+    cycles = [as_map(parse_value(entry["action"][name])) for name in written.generators]
     return replace(
         written,
         name=entry["name"],
         description=entry["description"],
-        standard=Action(written.generators, cycles_to_images(cycles)),
+        standard=Action(written.generators, to_images(cycles)),
         order=int(entry["order"]),
         complete=entry.get("complete", True),
     )

@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from symverify import limits
-from symverify.algebra.permutations import Images, cycles, identity, invert, is_permutation
+from symverify.algebra.permutation_parser import parse_operator
+from symverify.algebra.permutations import Images, cycles, invert, is_permutation
+from symverify.algebra.written import (
+    Cycles,
+    Written,
+    from_cycles,
+    from_list,
+    list_origin,
+    to_images,
+)
 from symverify.errors import InputError, blaming, count
-
-Cycles = list[list[int]]
-
-_CYCLE = re.compile(r"\(([^()]*)\)")
-_POINT = re.compile(r"[^\s,;]+")
 
 
 def slot_name(slot: int, degree: int) -> str:
@@ -33,66 +36,45 @@ def format_images(images: Sequence[int]) -> str:
     return format_cycles(images) if is_permutation(np.array(images)) else str(list(images))
 
 
-def parse_cycles(text: str) -> Cycles:
-    """The cycles in `(1,2)(3 4 5)`, with the points as written."""
-    if stray := _CYCLE.sub("", text).replace("*", "").strip():
-        raise InputError(f"expected cycles such as (1,2)(3,4,5), but found {stray[:30]!r}.")
-    return [[_number(token) for token in _POINT.findall(body)] for body in _CYCLE.findall(text)]
-
-
-def _number(token: str) -> int:
-    if not (token.isascii() and token.isdigit() and len(token) < 18):
-        raise InputError(f"{token[:30]!r} is not the number of a slot.")
-    return int(token)
-
-
 def cycles_to_images(written: Sequence[Cycles], degree: int | None = None) -> Images:
     """One row of images for each list of cycles. Points are 1-based unless a 0 appears."""
-    points = [point for permutation in written for cycle in permutation for point in cycle]
-    first = 0 if 0 in points else 1
-    needed = max(points, default=first) + 1 - first
-    limits.require(needed, limits.SLOTS, "slots")
-    if degree is not None and needed > degree:
-        raise InputError(f"there is no slot {max(points)}: the operators have {degree} slots.")
-    limits.require(len(written) * (degree or needed), limits.ENTRIES, "entries")
-    images = np.tile(identity(degree or needed), (len(written), 1))
-    for row, permutation in zip(images, written):
-        seen: set[int] = set()
-        for cycle in permutation:
-            for point, image in zip(cycle, cycle[1:] + cycle[:1]):
-                if point in seen:
-                    raise InputError(f"slot {point} appears twice in one permutation's cycles.")
-                seen.add(point)
-                row[point - first] = image - first
-    return images
+    return to_images([from_cycles(each) for each in written], degree)
 
 
-def checked_images(values: Sequence[int], degree: int) -> Images:
-    """`values` as a permutation of `degree` slots."""
-    if len(values) != degree:
-        raise InputError(
-            f"the list has {count(len(values), 'item')}, not one for each of {degree}."
-        )
-    if sorted(values) != list(range(degree)):
-        raise InputError(f"an image list holds each of 0 to {degree - 1} once; this one does not.")
-    return np.array(values, dtype=np.intp)
+def from_sympy(permutation: Any) -> Written:
+    return from_list([int(image) for image in permutation.array_form], 0)
 
 
 def parse_permutation(text: str, degree: int, *, gather: bool = False) -> Images:
     """Read cycles `(1,4)` or `(A D)`, images `[3,1,2,0]`, or the final arrangement `DBCA`.
 
-    With `gather`, an image list says where each slot's content comes from.
+    Whatever else spells one permutation in a file, such as `PermList([2,1])`, does here too.
+    With `gather`, a plain image list says where each slot's content comes from.
     """
     text = text.strip()
-    lettered = bool(re.search("[A-Za-z]", text))
-    if text.startswith("("):
-        numbered = re.sub("[A-Za-z]", lambda found: f" {_letter(found[0], degree) + 1} ", text)
-        return cycles_to_images([parse_cycles(numbered)], degree)[0]
-    tokens = _POINT.findall(text.removeprefix("[").removesuffix("]"))
-    if not lettered:
-        images = checked_images([_number(token) for token in tokens], degree)
-        return invert(images) if gather else images
-    arrangement = [_letter(letter, degree) for letter in "".join(tokens)]
+    if re.fullmatch(r"[\[A-Za-z][A-Za-z\s,;]*\]?", text) and re.search("[A-Za-z]", text):
+        return _arrangement(re.findall("[A-Za-z]", text), degree)
+    if re.fullmatch(r"\([A-Za-z\s,()*]*", text):
+        text = re.sub("[A-Za-z]", lambda found: f" {_letter(found[0], degree) + 1} ", text)
+        text = text.replace(",", " ")
+    elif re.fullmatch(r"[0-9\s,]*", text):
+        text = f"[{text}]"
+    written = parse_operator(text)
+    if isinstance(written, Written):
+        images = to_images([written], degree)[0]
+        if not is_permutation(images):
+            raise InputError("this merges slots, so it is not a permutation.")
+        return images
+    if len(written) != degree:
+        raise InputError(
+            f"the list has {count(len(written), 'item')}, not one for each of {degree}."
+        )
+    images = to_images([from_list(written, list_origin([np.array(written)]))], degree)[0]
+    return invert(images) if gather else images
+
+
+def _arrangement(letters: list[str], degree: int) -> Images:
+    arrangement = [_letter(letter, degree) for letter in letters]
     if sorted(arrangement) != list(range(degree)):
         raise InputError(
             f"an arrangement names each of the {degree} slots once. For a swap, write (A B)."
@@ -106,7 +88,7 @@ def read_permutation(given: Any, degree: int, *, gather: bool = False) -> Images
         if isinstance(given, str):
             return parse_permutation(given, degree, gather=gather)
         if hasattr(given, "array_form"):
-            return checked_images([*given.array_form, *range(given.size, degree)], degree)
+            return to_images([from_sympy(given)], degree)[0]
         return parse_permutation(str(np.ravel(given).tolist()), degree, gather=gather)
 
 

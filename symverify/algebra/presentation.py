@@ -14,7 +14,7 @@ class Presentation:
 
     A library entry also has a `standard` action and its `order`. Where `complete` is false the
     relations hold without defining the group, and the standard action defines it instead.
-    `is_monoid` marks one that was made from the table of a monoid that is no group.
+    `is_monoid` marks a monoid's: the quotient of a free monoid, or the table of one that is no group.
     """
 
     generators: tuple[str, ...]
@@ -47,8 +47,11 @@ class Presentation:
     def implies_inverses(self) -> bool:
         """Whether every finite monoid that satisfies the relations is seen to be a group.
 
-        There a product is invertible exactly when all of its factors are.
+        There a product is invertible exactly when all of its factors are. A monoid's
+        presentation is never taken for a group's: it may present an infinite monoid all the same.
         """
+        if self.is_monoid:
+            return False
         inverted: set[Atom] = set()
 
         def inverse(factors: set[Atom]) -> set[Atom]:

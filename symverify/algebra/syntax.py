@@ -6,9 +6,13 @@ from importlib.resources import files
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from symverify import limits
+from symverify.budget import Meter
 from symverify.errors import InputError
 
 LOST_SUPERSCRIPT = "If a superscript was lost in copying, write it with ^, as in a^2 or a^-1."
+READING = "reading the presentation"
+STEPS_A_TICK = 1024
+_BYTES_A_TOKEN = 1300  # a token with its share of the parse tree and of the words
 
 
 @cache
@@ -22,14 +26,17 @@ def error_at(place: Token | Tree[Token], message: str) -> InputError:
     return InputError(f"line {position.line}, column {position.column}: {message}")
 
 
-def parse(text: str, start: str) -> Tree[Token]:
+def parse(text: str, start: str, meter: Meter | None = None) -> Tree[Token]:
     """The parse tree of `text` under the grammar's rule `start`."""
     limits.require(len(text), limits.NOTATION_CHARACTERS, "characters")
     parser = _parser().parse_interactive(text, start=start)
     depth = 0
     token = None
     try:
-        for token in parser.iter_parse():
+        for number, token in enumerate(parser.iter_parse()):
+            if meter and not number % STEPS_A_TICK:
+                meter.tick(READING)
+                meter.reserve(number * _BYTES_A_TOKEN, READING)
             depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
             if depth > limits.NESTING:
                 raise error_at(token, f"brackets nest past the limit of {limits.NESTING} deep.")

@@ -3,17 +3,17 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 from lark import Token, Tree
 
 from symverify import limits
 from symverify.algebra.notation import parse_permutation
-from symverify.algebra.syntax import LOST_SUPERSCRIPT, error_at, parse
+from symverify.algebra.syntax import LOST_SUPERSCRIPT, READING, STEPS_A_TICK, error_at, parse
 from symverify.algebra.words import (
     IDENTITY,
     Commutator,
@@ -24,9 +24,11 @@ from symverify.algebra.words import (
     Relation,
     Word,
 )
+from symverify.budget import Meter
 from symverify.errors import did_you_mean, listing
 
 _IDENTITY_NAMES = {"e", "id", "Id", "I", "ε", "epsilon", "varepsilon"}
+_BYTES_A_LETTER = 80  # its entries in the lists that split a run of letters
 
 
 def name_of(token: Token) -> str:
@@ -46,6 +48,12 @@ class WordParser:
     names: Mapping[str, str]
     degree: int | None = None
     gather: bool = False
+    meter: Meter | None = None
+    _steps: Iterator[int] = field(default_factory=count, init=False, compare=False)
+
+    def _step(self) -> None:
+        if self.meter and not next(self._steps) % STEPS_A_TICK:
+            self.meter.tick(READING)
 
     def claim(self, text: str) -> list[Relation]:
         return self.relations(parse(text.strip(), "claim").children[0])
@@ -59,7 +67,13 @@ class WordParser:
             return [Relation(sides[0], sides[1], equal=False)]
         if len(sides) == 1 or IDENTITY in sides:
             return [Relation(side) for side in sides if side != IDENTITY] or [Relation(IDENTITY)]
+        last = tree.children[-1].meta
+        repeated = (len(sides) - 2) * (last.end_pos - last.start_pos)
+        limits.require(repeated, limits.NOTATION_CHARACTERS, "characters in a chain of equations")
         return [Relation(side, sides[-1]) for side in sides[:-1]]
+
+    def equation(self, left: Any, right: Any) -> Relation:
+        return Relation(self._word(left), self._word(right))
 
     def _word(self, tree: Any) -> Word:
         for before, after in pairwise(tree.children):
@@ -82,6 +96,7 @@ class WordParser:
 
     def _factor(self, tree: Any) -> list[Word]:
         """An exponent belongs to the last letter: `ab^2` is `a*b^2`."""
+        self._step()
         letters = self._atom(tree.children[0])
         if len(tree.children) == 1:
             return letters
@@ -118,6 +133,14 @@ class WordParser:
         }
         return {**inverses, **self.names}
 
+    @cached_property
+    def _lengths(self) -> dict[str, set[int]]:
+        """The lengths of the spellings that start with each character."""
+        lengths: dict[str, set[int]] = {}
+        for name in self._spellings:
+            lengths.setdefault(name[:1], set()).add(len(name))
+        return lengths
+
     def _letters(self, token: Token) -> list[Word]:
         name = name_of(token)
         if name in self._spellings:
@@ -131,16 +154,19 @@ class WordParser:
             raise error_at(token, f"{name} splits into generators in several ways. Put * between.")
         generators = list(dict.fromkeys(self.names.values()))
         lost = re.search("[0-9]", name) and self._split(re.sub("[0-9]", "", name))[0]
-        hint = f" {LOST_SUPERSCRIPT}" if lost else did_you_mean(name, generators)
+        hint = f" {LOST_SUPERSCRIPT}" if lost else did_you_mean(name[:80], generators)
         raise error_at(token, f"{name[:40]} is not a generator ({listing(generators)}).{hint}")
 
     def _split(self, text: str) -> tuple[int, list[Word]]:
         """In how many ways (0, 1, or 2 for more) `text` is a run of generators, and one of them."""
-        lengths = {len(name) for name in self._spellings}
+        if self.meter:
+            self.meter.reserve(len(text) * _BYTES_A_LETTER, READING)
         ways, step = [0] * len(text) + [1], [0] * len(text)
         for start in reversed(range(len(text))):
-            for end in (start + length for length in lengths if start + length <= len(text)):
-                if ways[end] and text[start:end] in self._spellings:
+            for length in self._lengths.get(text[start], ()):
+                self._step()
+                end = start + length
+                if end <= len(text) and ways[end] and text[start:end] in self._spellings:
                     ways[start], step[start] = min(2, ways[start] + ways[end]), end
         letters, start = [], 0
         while ways[0] and start < len(text):

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from symverify.arrays import natural_key, read_npz
+from symverify.arrays import read_npz
 from symverify.errors import InputError, blaming, listing
 from symverify.files import PathLike, as_text, read_bytes
+from symverify.labels import slot_order
 from symverify.learned.examples import Examples
 from symverify.tables import Table, is_number, read_table
 
@@ -50,15 +51,20 @@ def _from_table(table: Table) -> Examples:
         raise InputError("cannot tell which column holds the command. Head that column `command`.")
     command = candidates[0]
     columns = [column for column in columns if column not in (command, *worded)]
+    _require_remarks([column for column in worded if column != command], columns, header)
     before, after = _halves(columns, header)
     if len(before) != len(after) or not before:
         raise InputError(
             f"found {len(before)} columns for the state and {len(after)} for the next state. "
             "Use a header such as x1,x2,command,y1,y2."
         )
-    labels = [row[command] for row in table.rows]
-    if "" in labels:
-        raise InputError(f"line {table.lines[labels.index('')]} has no command.")
+    labels = table.labels(command)
+    is_heading = re.fullmatch(_ROLES["command"], labels[0], re.I) and labels.count(labels[0]) == 1
+    if is_heading and not header:
+        raise InputError(
+            f"line {table.lines[0]}: is this a header or an example? "
+            "Use a header such as x1,x2,command,y1,y2."
+        )
     commands = table.numbers([command]) if all(map(is_number, set(labels))) else _respelt(labels)
     return Examples.of(table.numbers(before), commands, table.numbers(after))
 
@@ -73,15 +79,40 @@ def _respelt(labels: list[str]) -> list[str]:
     return [spelling[label] for label in labels]
 
 
+def _require_remarks(worded: list[int], numeric: list[int], header: list[str]) -> None:
+    """A column of words is left out as remarks, unless its heading is that of a slot."""
+    stems = {_stem(header[column]) for column in numeric if header} - {""}
+    for column in worded:
+        if header and re.search("[0-9]", header[column]) and _stem(header[column]) in stems:
+            raise InputError(f"column {column + 1}, {header[column]}, holds no numbers.")
+
+
+def _stem(heading: str) -> str:
+    return re.sub(r"[\W\d_]", "", heading)
+
+
 def _halves(columns: list[int], header: list[str]) -> tuple[list[int], list[int]]:
     """The columns of the state and of the next state, slot by slot."""
-    after = [column for column in columns if header and _NEXT.search(header[column])]
+    middle = len(columns) // 2
+    if not header:
+        return columns[:middle], columns[middle:]
+    after = [column for column in columns if _NEXT.search(header[column])]
     before = [column for column in columns if column not in after]
     if len(before) != len(after):
-        return columns[: len(columns) // 2], columns[len(columns) // 2 :]
-    if all(re.search("[0-9]", header[column]) for column in columns):
-        before.sort(key=lambda column: natural_key(header[column]))
-        after.sort(key=lambda column: natural_key(header[column]))
+        halves = columns[:middle], columns[middle:]
+        first, second = (sorted(_stem(header[column]) for column in half) for half in halves)
+        if after and first != second:  # x,y,z,x2,y2,z2 has its y on both sides
+            return before, after
+        before, after = halves
+    before, after = _by_slot(before, header), _by_slot(after, header)
     stems = {re.sub(r"[\W_]", "", _NEXT.sub("", header[column])): column for column in after}
     twins = [stems.get(re.sub(r"[\W_]", "", header[column]), -1) for column in before]
     return before, twins if sorted(twins) == sorted(after) else after
+
+
+def _by_slot(columns: list[int], header: list[str]) -> list[int]:
+    labels = [header[column] for column in columns]
+    if all(re.fullmatch(r"(.*[\W_])?[w-z]'?", label) for label in labels):  # coordinates
+        return columns
+    order = slot_order(labels) if columns else None
+    return [columns[position] for position in order] if order else columns

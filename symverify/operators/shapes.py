@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from symverify import limits
-from symverify.algebra.notation import cycles_to_images, parse_cycles
+from symverify.algebra.notation import from_sympy
+from symverify.algebra.permutation_parser import parse_operator
 from symverify.algebra.permutations import Images, invert, is_permutation
+from symverify.algebra.written import Written, list_origin, to_images
 from symverify.arrays import Array, as_array, require_in_range
 from symverify.errors import InputError, blaming, listing
 from symverify.operators.checkpoints import select
@@ -18,13 +20,20 @@ from symverify.settings import Reading
 _PRECISION = ["bfloat16", "float16", "float32", "float64"]
 
 
-def interpret(value: Any, options: Reading, lone_name: str | None = None) -> OperatorSet:
-    """The operators in `value`. If it holds just one, without a name, that gets `lone_name`."""
+def interpret(
+    value: Any, options: Reading, lone_name: str | None = None, origin: int | None = None
+) -> OperatorSet:
+    """The operators in `value`. If it holds just one, without a name, that gets `lone_name`.
+
+    Image lists count from `origin`, if the rest of the input has settled that.
+    """
     if isinstance(value, Mapping):
         return _named({str(name): item for name, item in value.items()}, options)
+    if hasattr(type(value), "generators") and hasattr(type(value), "degree"):  # a SymPy group
+        value = list(value.generators)
     if _is_cycles(value):
         return _named({lone_name or "op1": value}, options)
-    if isinstance(value, list | tuple) and any(_is_cycles(v) or hasattr(v, "shape") for v in value):
+    if _holds_operators(value):
         return _named(dict(zip(default_names(len(value)), value)), options)
     array = as_array(value)
     values = array.values
@@ -34,11 +43,7 @@ def interpret(value: Any, options: Reading, lone_name: str | None = None) -> Ope
         if not -values.ndim <= options.axis < values.ndim or values.ndim < 3:
             raise InputError(f"--axis {options.axis} does not fit the shape {values.shape}.")
         values = np.moveaxis(values, options.axis, 0)
-    integral = values.ndim == 1 and np.isin(values, np.arange(len(values) + 1)).all()
-    whole = (values.dtype.kind in "iu" or integral) and not options.logits
-    listed = whole and (
-        values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values, options.kind))
-    )
+    listed = _is_listed(values, options)
     if not listed and (values.ndim < 2 or values.shape[-1] != values.shape[-2]):
         hint = " If the operators are stacked along another axis, give --axis." * (values.ndim > 2)
         raise InputError(f"the shape {values.shape} is not that of square matrices.{hint}")
@@ -46,7 +51,7 @@ def interpret(value: Any, options: Reading, lone_name: str | None = None) -> Ope
     limits.require(len(stack), limits.OPERATORS, "operators")
     names = (lone_name,) if lone_name and len(stack) == 1 else default_names(len(stack))
     found = (
-        _from_images(names, stack, options)
+        _from_images(names, stack, options, origin)
         if listed
         else _from_matrices(names, Array(stack, array.dtype), options)
     ).using(orientation=options.orientation)
@@ -101,52 +106,77 @@ def _common_dtype(dtypes: set[str]) -> str:
 
 
 def _is_cycles(value: Any) -> bool:
-    return isinstance(value, str) or hasattr(type(value), "array_form")
+    return isinstance(value, str | Written) or hasattr(type(value), "array_form")
+
+
+def _is_listed(values: Images, options: Reading) -> bool:
+    """Whether `values` is an image list, or a stack of them."""
+    integral = values.ndim == 1 and np.isin(values, np.arange(len(values) + 1)).all()
+    whole = (values.dtype.kind in "iu" or bool(integral)) and not options.logits
+    return whole and (
+        values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values, options.kind))
+    )
 
 
 def _is_matrix(values: Images, kind: str) -> bool:
     """Whole numbers in a square are a matrix, unless only image lists could hold them."""
-    listed = values.max() > 1 if kind == "function" else len(values) != 2 and is_permutation(values)
+    permutes = len(values) != 2 and is_permutation(values)
+    permutes = permutes or (len(values) > 2 and is_permutation(values - 1))
+    listed = values.max() > 1 if kind == "function" else permutes
     return values.shape[0] == values.shape[1] and not listed
 
 
 def _named(items: dict[str, Any], options: Reading) -> OperatorSet:
     if not items:
         raise InputError("it holds no operators.")
-    parts = _from_cycles({name: item for name, item in items.items() if _is_cycles(item)})
+    items = {name: _parsed(name, item) for name, item in items.items()}
+    written = {name: item for name, item in items.items() if isinstance(item, Written)}
+    arrays = [item.values for item in items.values() if isinstance(item, Array)]
+    lists = [values for values in arrays if values.size and _is_listed(values, options)]
+    origin = list_origin(lists)
+    parts = _from_written(written)
     for name, item in items.items():
         if name not in parts:
             with blaming(name):
-                if isinstance(item, Mapping):
-                    raise InputError("this is a collection, not an operator. Choose with --key.")
-                parts[name] = interpret(item, options, name)
+                parts[name] = interpret(item, options, name, origin)
                 if len(parts[name].names) > 1 and len(items) > 1:
                     raise InputError("this is a stack of operators among other items. Use --key.")
     return joined([parts[name] for name in items])
 
 
-def _from_cycles(items: dict[str, Any]) -> dict[str, OperatorSet]:
+def _parsed(name: str, item: Any) -> Any:
+    """One named item as a written permutation or an array, unless it is a list of such."""
+    with blaming(name):
+        if isinstance(item, Mapping):
+            raise InputError("this is a collection, not an operator. Choose with --key.")
+        item = parse_operator(item) if isinstance(item, str) else item
+        if _is_cycles(item):
+            return item if isinstance(item, Written) else from_sympy(item)
+        return item if _holds_operators(item) else as_array(item)
+
+
+def _holds_operators(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple)
+    return is_list and any(_is_cycles(item) or len(getattr(item, "shape", ())) for item in value)
+
+
+def _from_written(items: dict[str, Written]) -> dict[str, OperatorSet]:
     """Cycles share their numbering and their slots, so they are read together."""
-    written = []
-    for name, item in items.items():
-        with blaming(name):
-            if isinstance(item, str):
-                written.append(parse_cycles(item))
-            else:
-                written.append([list(map(int, cycle)) for cycle in item.full_cyclic_form])
-    images = cycles_to_images(written)
+    images = to_images(list(items.values()))
     return {name: OperatorSet((name,), images=row[None]) for name, row in zip(items, images)}
 
 
-def _from_images(names: tuple[str, ...], stack: Images, options: Reading) -> OperatorSet:
+def _from_images(
+    names: tuple[str, ...], stack: Images, options: Reading, origin: int | None
+) -> OperatorSet:
     slots = stack.shape[1]
-    if (outside := (stack < 0) | (stack >= slots)).any():
-        one_based = is_permutation(stack - 1)
+    origin = list_origin([stack]) if origin is None else origin
+    if (outside := (stack < origin) | (stack >= slots + origin)).any():
         raise InputError(
-            f"an image list of {slots} slots holds {stack[outside][0]}. Slots count from 0"
-            + (", but these seem to count from 1." if one_based else ".")
+            f"an image list of {slots} slots holds {stack[outside][0]}. "
+            f"Slots count from 0 to {slots - 1}, or from 1 to {slots}."
         )
-    images = stack.astype(np.intp)
+    images = stack.astype(np.intp) - origin
     if options.orientation == "column":
         return OperatorSet(names, images=images)
     if is_permutation(images):

@@ -7,12 +7,13 @@ import numpy as np
 
 from symverify import limits
 from symverify.algebra.permutations import Images
-from symverify.errors import InputError
+from symverify.errors import InputError, listing
 from symverify.files import as_text, read_bytes
 from symverify.operators.read import read_file
-from symverify.tables import read_table
+from symverify.tables import is_missing, read_table
 
 EXTENSIONS = (".csv", ".tsv", ".json", ".npy", ".npz")
+_KEYS = {"table", "elements", "name", "title", "description", "order", "size", "n", "identity"}
 
 
 def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
@@ -26,6 +27,8 @@ def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
         )
     labels = None
     if isinstance(given, dict):
+        if "table" in given and (unread := [key for key in given if key not in _KEYS]):
+            raise InputError(f"beside `table` it holds {listing(unread)}, which is not read.")
         labels = given.get("elements")
         given = next(iter(given.values())) if len(given) == 1 else given.get("table")
     cells = np.array(given, object)
@@ -33,6 +36,9 @@ def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
         raise InputError("expected a square table of products, alone or under the key `table`.")
     limits.require(len(cells) - 1, limits.TABLE_ELEMENTS, "elements")
     cells = np.vectorize(lambda cell: str(cell).removesuffix(".0"), [object])(cells)
+    for lost in sorted(filter(is_missing, set(cells.flat))):
+        row, column = np.argwhere(cells == lost)[0]
+        raise InputError(f"the cell at [{row}, {column}], {lost!r}, marks a lost value.")
     if labels is not None:
         return _numbered(cells, [str(label) for label in np.ravel(np.array(labels, object))])
     has_corner = min(cells.shape) > 1 and cells[0, 0] not in (*cells[1:, 1:].flat, "0", "1", "e")
@@ -48,7 +54,14 @@ def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
         )
     numbers = [str(number) for number in range(len(cells) + 1)]
     counting = numbers[:-1] if "0" in cells else numbers[1:]
-    return _numbered(cells, counting if set(cells.flat) <= set(counting) else cells[0].tolist())
+    if set(cells.flat) <= set(counting):
+        return _numbered(cells, counting)
+    if cells[0].tolist() != cells[:, 0].tolist():
+        raise InputError(
+            f"the first row ({listing(cells[0])}) and column ({listing(cells[:, 0])}) do not name "
+            "the same elements. Head the rows and columns alike, or number the elements."
+        )
+    return _numbered(cells, cells[0].tolist())
 
 
 def _numbered(cells: Any, labels: list[str]) -> tuple[Images, list[str]]:

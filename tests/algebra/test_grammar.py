@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +9,8 @@ from symverify.algebra.presentation_parser import parse_presentation
 from symverify.algebra.relators import normalise
 from symverify.algebra.word_parser import WordParser
 from symverify.algebra.words import Commutator, Conjugate, Power, Product, Relation, spell
-from symverify.budget import Meter
+from symverify.budget import Budget, Meter
+from symverify.errors import OutOfBudget
 
 A5 = normalise(parse_presentation("<a, b | a^2, b^3, (a*b)^5>"), Meter()).powers
 
@@ -26,6 +29,14 @@ A5 = normalise(parse_presentation("<a, b | a^2, b^3, (a*b)^5>"), Meter()).powers
         "⟨σ₁, σ₂ ∣ σ₁² = σ₂⁻³ = (σ₁σ₂)⁵ = 1⟩",
         "# from a web page\nPSL(2,5) ≅ <a, b : a a, b'b'b', (a×b)^5>",
         "<a, b | aa, BBB, ababababab>",
+        "F := FreeGroup(2);; g := GeneratorsOfGroup(F);; a := g[1];;\nG := F/[a^2, g[2]^3, (a*g[2])^5];",
+        'gap> F := FreeGroup(2, "t");\n<free group on the generators [ t1, t2 ]>\n'
+        "gap> AssignGeneratorVariables(F);\n#I  Assigned\ngap> G := F / [t1^2,\n> t2^3, (t1*t2)^5];\n"
+        "<fp group on the generators [ t1, t2 ]>\ngap> Size(G);\n60",
+        "sage: F = FreeGroup(2, 't')\nsage: G = F / [t0^2, t1^3,\n....: (F.0*F.1)^5]\nsage: G.order()\n60",
+        '>>> F, a, b = free_group("a, b")\n>>> G = FpGroup(F, [a**2,\n... b**3, (a*b)**5])',
+        "F := FreeGroup(2); a := F.1; b := F.2; r := [a^2, b^3, (a*b)^5]; a := F.2; G := F/r;",
+        'F := FreeGroup("a", "b"); G := F / [[a, a^-1], [b^2, b^-1], [(a*b)^5, One(F)]];',
         "The icosahedral group (order 60):\r\n\r\n< a , b |\r\n a^2 ,\r\n b^3 , # cube\r\n (a b)^5 ,\r\n>",
         "<a, b | a = A, b*b = b^-1, (b @ a)^5, (ab)^1000000000000000>",
     ],
@@ -67,12 +78,39 @@ def test_meanings(text, meaning):
         ("<a | a^" + "9" * 200 + ">", "limit"),
         ("<a | " + "(" * 100_000, "nest"),
         ("<a | a> <b | b>", "one presentation"),
+        ("a², b³\n<a, b | (ab)^5>", "outside the presentation"),
+        ("Also abab\n<a, b | a^2>", "outside the presentation"),
+        ("a^2 = 1, G = <a, b | b^3>", "did not expect"),
+        ("from a^2 = 1\n<a, b | b^3>", "did not expect"),
+        ("<a, b | b^3>\nab(ab)", "not read"),
+        ("<a, b | b^3>\nabab", "outside the presentation"),
+        ("G := <a, b | b^3>; more := [a^2];", "not used"),
+        ('F := FreeGroup("a", "b"); G := F / [a^2, [a, b]];', "Comm"),
+        ('F := FreeMonoid("a"); M := F / [[a^-1, a]];', "monoid lacks"),
+        ("_RWS := rec(isRWS := true);", "_RWS"),
     ],
     ids=lambda value: value[:24],
 )
 def test_errors_name_the_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_presentation(text)
+
+
+def test_a_monoid_is_never_taken_for_a_group():
+    text = 'F := FreeMonoid("p", "q");; M := F / [[p*q, One(F)], [q^2*p, q]];'
+    for written in (text, "Monoid< p, q | p*q, q^2*p = q >", "A monoid\n<p, q | pq, q^2p = q>"):
+        monoid = parse_presentation(written)
+        assert list(map(str, monoid.relations)) == ["p*q = 1", "q^2*p = q"]
+        assert monoid.is_monoid
+        assert not monoid.implies_inverses()
+
+
+@pytest.mark.parametrize("word", ["a*" * 50_000 + "a", "a" * 100_000], ids=["tokens", "letters"])
+def test_reading_keeps_to_the_budget(word):
+    with pytest.raises(OutOfBudget, match="max-megabytes"):
+        parse_presentation(f"<a | {word}>", Meter(Budget(megabytes=1)))
+    with pytest.raises(OutOfBudget, match="max-seconds"):
+        parse_presentation(f"<a | {word}>", Meter(started=-math.inf))
 
 
 NAMES = ["a", "b", "e", "U'", '<x> "y"']

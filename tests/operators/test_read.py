@@ -153,7 +153,7 @@ def npy_header(shape):
         ("a.json", b"[[1.0, 0], [0]]", "differ"),
         ("a.json", b"[[1.5, 0, 0], [0, 1, 0]]", "square"),
         ("a.json", b'{"a": [1, 0], "a": [0, 1]}', "twice"),
-        ("a.json", b"[2, 3, 1]", "from 1"),
+        ("a.json", b"[2, 3, 0]", "both 0 and 3"),
         ("a.json", b'{"a": [1, 0], "b": [0, 1, 2]}', "slots"),
         ("a.json", b"[" * 10**5, "nests"),
         ("a.json", b"{}", "no operators"),

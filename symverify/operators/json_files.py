@@ -1,0 +1,108 @@
+"""Operators in JSON, with the keys beside them that bear on their meaning."""
+
+import json
+import re
+from typing import Any
+
+from symverify.algebra.action import Action
+from symverify.algebra.permutation_parser import parse_operator
+from symverify.algebra.written import Written, to_images
+from symverify.errors import InputError, blaming, count, listing
+from symverify.operators.operator_set import default_names
+
+_NAMES = ("generator_names", "names")
+_DEGREES = ("degree", "slots", "n")
+_REMARKS = re.compile(r"central_state|name|title|description|comments?|notes?|source|version|url")
+_CONVENTIONS = re.compile(
+    r"(is_)?(orientation|convention|transposed?|inverse|inverted|gather|logits|axis|base|offset"
+    r"|origin|(row|column)_major|(one|zero|0|1)_?(based|indexed)|index_(base|origin)|indexing)",
+    re.I,
+)
+
+
+def read_json(text: str) -> Any:
+    document = _parsed(text)
+    if not isinstance(document, dict):
+        return document
+    for key, value in document.items():
+        is_setting = isinstance(value, int) or (isinstance(value, str) and "(" not in value)
+        if is_setting and _CONVENTIONS.fullmatch(key):
+            raise InputError(
+                f"the key {key!r} may change what the numbers mean, and is not read. "
+                "Remove it, and say the same with an option such as --orientation."
+            )
+    degrees = {key: document[key] for key in _DEGREES if isinstance(document.get(key), int)}
+    if _lists_generators(document):
+        operators = _generators(document, degrees)
+    elif degrees and "table" not in document:
+        operators = {key: value for key, value in document.items() if key not in degrees}
+    else:
+        return document
+    if len(set(degrees.values())) > 1:
+        raise InputError(f"the keys {listing(degrees)} state different degrees.")
+    return _of_degree(operators, *degrees.popitem()) if degrees else operators
+
+
+def _parsed(text: str) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(pairs)) < len(pairs):
+            raise InputError(f"a name appears twice among {listing(name for name, _ in pairs)}.")
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except RecursionError:
+        raise InputError("the JSON nests too deeply.") from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"this is cut off or not JSON ({error}).") from None
+
+
+def _lists_generators(document: dict[str, Any]) -> bool:
+    generators = document.get("generators")
+    described = any(key in (*_NAMES, *_DEGREES) or _REMARKS.fullmatch(key) for key in document)
+    return isinstance(generators, dict) or (isinstance(generators, list) and described)
+
+
+def _generators(document: dict[str, Any], degrees: dict[str, int]) -> Any:
+    """The `generators` of a document such as CayleyPy's, under their names."""
+    known = {"generators", *_NAMES, *degrees}
+    if unread := [key for key in document if key not in known and not _REMARKS.fullmatch(key)]:
+        raise InputError(f"beside `generators` it holds {listing(unread)}, which is not read.")
+    generators = document["generators"]
+    for key in _NAMES:
+        if (given := document.get(key)) is None:
+            continue
+        names = list(map(str, given)) if isinstance(given, list) else []
+        fits = len(set(names)) == len(names) == len(generators)
+        if not fits or (isinstance(generators, dict) and set(names) != set(generators)):
+            raise InputError(
+                f"{key} must give each of the {count(len(generators), 'generator')} its own name."
+            )
+        values = map(generators.get, names) if isinstance(generators, dict) else generators
+        generators = dict(zip(names, values))
+    return generators
+
+
+def _of_degree(operators: Any, key: str, degree: int) -> Any:
+    """Cycles take the stated degree, and lists must have it."""
+    is_named = isinstance(operators, dict)
+    items = operators if is_named else dict(zip(default_names(len(operators)), operators))
+    written = {}
+    for name, item in items.items():
+        with blaming(name):
+            value = parse_operator(item) if isinstance(item, str) else item
+        if isinstance(value, Written):
+            written[name] = value
+        elif isinstance(value, list) and value:
+            slots = len(value[0] if isinstance(value[0], list) else value)
+            if slots != degree:
+                raise InputError(f"{key} is {degree}, but {name} has {count(slots, 'slot')}.")
+        elif isinstance(value, dict):
+            raise InputError(f"{key} is stated outside {name}. Call that `generators`.")
+    if not written:
+        return operators
+    if len(written) < len(items):
+        raise InputError(f"with {key} stated, write all the operators as cycles or none.")
+    return Action(tuple(written), to_images(list(written.values()), degree))
