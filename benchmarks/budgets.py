@@ -82,7 +82,7 @@ def _write_inputs(folder: Path) -> None:
     for name, rows in lists.items():
         (folder / f"{name}.json").write_text(json.dumps(rows.tolist()))
     arrays = {
-        "small": _leaky(swaps(5), 1e-3, random),
+        "small": _leaky(swaps(9), 1e-3, random),
         "shift": _leaky(dihedral(1_024)[:1], 2e-4, random),
         "leaky": _leaky(shuffled(40, 256), 1e-3, random),
         "blurred": np.outer(np.arange(2_000), np.arange(2_000)).astype(np.float32)[None] / 4e6,

@@ -18,6 +18,12 @@ BLOCK_ENTRIES = 2**17
 _MULTIPLICATIONS_A_SECOND = 4e9
 
 
+def blocks(array: Any) -> Iterator[slice]:
+    """Slices that cover the first axis of `array`, each with few entries or a single item."""
+    rows = max(1, BLOCK_ENTRIES * len(array) // max(1, array.size))
+    return (slice(start, start + rows) for start in range(0, len(array), rows))
+
+
 @dataclass(frozen=True)
 class Budget:
     """How long a job's searches may run in all, and how much memory each may hold."""
@@ -71,12 +77,11 @@ class Meter:
             yield item
 
     def blocks(self, array: Any, doing: str) -> Iterator[slice]:
-        """Slices that cover the first axis of `array`. Ticks come between them, so one needs none."""
-        rows = max(1, BLOCK_ENTRIES * len(array) // max(1, array.size))
-        for start in range(0, len(array), rows):
-            if start:
+        """The `blocks` of `array`. Ticks come between them, so a single one needs none."""
+        for block in blocks(array):
+            if block.start:
                 self.tick(doing)
-            yield slice(start, start + rows)
+            yield block
 
     def affords(self, multiplications: float) -> bool:
         """Whether a step of that size, which cannot tick, should end in time. Small ones always do."""

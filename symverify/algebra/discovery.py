@@ -1,6 +1,7 @@
 """Finding a presentation of the group that an action generates."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from symverify.algebra.action import Action
 from symverify.algebra.comparison import first_effort
@@ -14,6 +15,7 @@ from symverify.budget import Meter
 
 _SMALL_ORDER = 200_000
 _MOST_RELATORS = 256
+_RELATOR_BYTES = 2_000  # as a word, and again in normal form
 
 
 def find_presentation(action: Action, order: int, meter: Meter) -> Presentation:
@@ -38,7 +40,7 @@ def _suffice(action: Action, relators: list[Word], order: int, meter: Meter, eff
 
 def _from_short_relators(action: Action, order: int, meter: Meter) -> list[Word]:
     """Take ever more of the shortest relators until they suffice, then drop the needless ones."""
-    words = list(short_relators(action, meter, most=4_000))
+    words = list(islice(short_relators(action, meter, most=4_000), meter.bytes // _RELATOR_BYTES))
     normal = normalise(_presentation(action.names, words), meter)
     effort = max(4 * order, 4_096)
     candidates = [normal.power(root) for root in normal.powers][:_MOST_RELATORS]

@@ -13,15 +13,16 @@ from symverify.algebra.chain import Chain
 from symverify.algebra.order_bounds import jordan_element, wreath_bound
 from symverify.algebra.permutations import (
     Images,
+    Links,
+    classes,
     element_order,
     identity,
     is_identity,
     is_odd,
     orbits,
-    orbits_of,
     restrict,
 )
-from symverify.budget import BLOCK_ENTRIES, Meter
+from symverify.budget import BLOCK_ENTRIES, Meter, blocks
 
 _DOING = "finding the order"
 _COPIES = 4  # of the generators, while they are split and renumbered
@@ -89,19 +90,17 @@ def _independent_parts(generators: Images) -> Iterator[tuple[Images, Images, int
     """Split into sets of slots that no generator spans, each listed orbit by orbit."""
     degree = generators.shape[1]
     moved = generators != identity(degree)
-    # A cycle through the slots that a generator moves has them as its orbit.
-    for part in orbits_of(map(_cycle_through, moved), degree):
+
+    def together(part: NDArray[np.bool_]) -> Links:
+        rows, points = np.nonzero(part)
+        return points, part.argmax(axis=1)[rows]
+
+    for part in classes(degree, (together(moved[block]) for block in blocks(moved))):
         if len(part) > 1:
             own = generators[moved[:, part].any(axis=1)]
             own_orbits = orbits(restrict(own, part))
             slots = part[np.concatenate(own_orbits)]
             yield slots, restrict(own, slots), len(own_orbits)
-
-
-def _cycle_through(chosen: NDArray[np.bool_]) -> Images:
-    images, points = identity(len(chosen)), np.flatnonzero(chosen)
-    images[points[:-1]], images[points[-1:]] = points[1:], points[:1]
-    return images
 
 
 def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -> Factor:

@@ -75,7 +75,7 @@ def _blocks(generators: Images, stabiliser: Images, meter: Meter) -> list[Images
     suborbits = sorted(orbits(stabiliser), key=len)
     for partner in [suborbit[-1] for suborbit in suborbits if suborbit[-1] != 0][:8]:
         meter.tick(_DOING)
-        blocks = classes(degree, np.array([0]), np.array([partner]), generators)
+        blocks = classes(degree, [(np.array([0]), np.array([partner]))], generators)
         if len(blocks) > 1:
             return blocks
     return [np.arange(degree)]

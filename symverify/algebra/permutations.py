@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel, subroutine
-from symverify.budget import Meter
+from symverify.budget import Meter, blocks
 
 Images = NDArray[np.intp]
+Links = tuple[Images, Images]  # each point of the first is joined to its partner in the second
 
 
 def identity(degree: int) -> Images:
@@ -80,48 +81,34 @@ def restrict(generators: Images, points: Images) -> Images:
 
 def orbits(generators: Images) -> list[Images]:
     """The orbits, fixed points included, each sorted, in order of their least points."""
-    return orbits_of(generators, generators.shape[1])
+    degree = generators.shape[1]
 
+    def moves(part: Images) -> Links:
+        rows, points = np.nonzero(part != np.arange(degree))
+        return points, part[rows, points]
 
-def orbits_of(generators: Iterable[Images] | Images, degree: int) -> list[Images]:
-    """The same, for generators that need not all be held at once."""
-    return _listed(orbit_roots(generators, degree))
-
-
-def orbit_roots(generators: Iterable[Images] | Images, degree: int) -> Images:
-    """The least point of each point's orbit."""
-    root, absorbed = identity(degree), identity(degree)
-    none = np.empty((0, degree), np.intp)
-    for generator in generators:
-        apart = np.flatnonzero(root[generator] != root)
-        if len(apart):
-            ends = generator[apart].astype(np.intp)
-            _join.sized(4 * len(apart))(root, absorbed, apart, ends, none)
-            _flatten(root)
-    return root
+    return classes(degree, (moves(generators[block]) for block in blocks(generators)))
 
 
 def classes(
-    degree: int, left: Images, right: Images, invariant_under: Images | None = None
+    degree: int, links: Iterable[Links], invariant_under: Images | None = None
 ) -> list[Images]:
-    """The finest partition that joins each `left` to its `right` and that generators preserve."""
-    generators = np.empty((0, degree), np.intp) if invariant_under is None else invariant_under
-    root = identity(degree)
-    arrays = [np.array(array, dtype=np.intp, order="C") for array in (left, right, generators)]
-    _join.sized(4 * (len(left) + generators.size + degree))(root, identity(degree), *arrays)
-    _flatten(root)
-    return _listed(root)
-
-
-def _flatten(root: Images) -> None:
-    """Make each point of a forest lead straight to its root."""
-    while ((above := root[root]) != root).any():
-        root[:] = above
-
-
-def _listed(root: Images) -> list[Images]:
+    """The finest partition that joins the `links` and that generators preserve."""
+    root = class_roots(degree, links, invariant_under)
     by_class = np.argsort(root, kind="stable")
     return np.split(by_class, np.flatnonzero(np.diff(root[by_class])) + 1)
+
+
+def class_roots(
+    degree: int, links: Iterable[Links], invariant_under: Images | None = None
+) -> Images:
+    """The least point of each point's class."""
+    generators = np.empty((0, degree), np.intp) if invariant_under is None else invariant_under
+    root, absorbed = identity(degree), identity(degree)
+    for left, right in links:
+        arrays = [np.require(array, np.intp, ["C", "W"]) for array in (left, right, generators)]
+        _join.sized(4 * (len(left) + generators.size + degree))(root, absorbed, *arrays)
+    return root
 
 
 @subroutine
@@ -154,6 +141,8 @@ def _join(root: Images, absorbed: Images, left: Images, right: Images, generator
         for g in range(len(generators)):
             count = _union(root, absorbed, count, generators[g, point], generators[g, partner])
         done += 1
+    for point in range(len(root)):
+        root[point] = _find(root, point)
 
 
 def random_elements(generators: Images, random: Random) -> Iterator[Images]:

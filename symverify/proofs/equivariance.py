@@ -6,7 +6,7 @@ import numpy as np
 
 from symverify.algebra.action import Action
 from symverify.algebra.ball import Ball
-from symverify.algebra.permutations import Images, follow, invert, orbit_roots
+from symverify.algebra.permutations import Images, class_roots, follow, identity, invert
 from symverify.algebra.words import from_path, spell
 from symverify.arrays import Floats
 from symverify.budget import Meter
@@ -33,10 +33,10 @@ def prove_equivariant(
         meter.reserve(_ENTRY_BYTES * weights.size, _DOING)
         values = weights.astype(float, copy=False).ravel()
         moves = (
-            (rows[:, None] * source.degree + columns).ravel()
+            (identity(weights.size), (rows[:, None] * source.degree + columns).ravel())
             for rows, columns in meter.each(zip(target.images, source.images), _DOING)
         )
-        low, high = _widest(values, orbit_roots(moves, weights.size))
+        low, high = _widest(values, class_roots(weights.size, moves))
         spread = Fraction(values[high]) - Fraction(values[low])
         if spread <= as_written(tolerance):
             return question.proved(f"The largest is {float(spread):.2g}.", error=rounded_up(spread))

@@ -8,7 +8,7 @@ from typing import Any
 
 import z3
 
-from symverify.budget import BLOCK_ENTRIES, Meter
+from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 
 _RESOURCE_LIMIT = 200_000_000
@@ -59,12 +59,8 @@ class Prover:
 
     def __init__(self, meter: Meter) -> None:
         self._meter, self._kept = meter, 0
+        self.meter = meter  # less the memory that the obligations keep
         self._results: dict[Obligation, Countermodel | None] = {}
-
-    @property
-    def meter(self) -> Meter:
-        """The job's meter, less the memory that the obligations keep."""
-        return self._meter.holding(self._kept) if self._kept > BLOCK_ENTRIES else self._meter
 
     def make_room(self, characters: int) -> None:
         """Stop before a query of that many `characters` is written, if it cannot be solved."""
@@ -83,6 +79,7 @@ class Prover:
             self.make_room(len(obligation.assumptions) + longest)
             self._results[obligation] = self._solve(obligation)
             self._kept += _KEPT_BYTES * obligation.characters
+            self.meter = self._meter.holding(self._kept)
         return self._results[obligation]
 
     def _solve(self, obligation: Obligation) -> Countermodel | None:
