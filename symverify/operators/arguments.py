@@ -85,6 +85,12 @@ def arguments_for(target: Any, reference: Reference, checkpoint: Any) -> Argumen
             f"{reference.name} needs {listing(needed)}, which no checkpoint's hyper_parameters "
             f'give. Write them out, as in --model "{reference.place}:{reference.name}({needed[0]}=...)".'
         )
+    for name in left:
+        if isinstance(_items(checkpoint).get(name), int | float):
+            raise InputError(
+                f"its {name} may be a count from training or an argument of {reference.name}. "
+                f"Give {name} in --model."
+            )
     unused = [
         setting
         for setting, is_taken in saved

@@ -32,7 +32,24 @@ def is_group(key: Any, value: Any) -> bool:
     )
 
 
-def settings_in(tree: Any) -> dict[Any, Any]:
+def settings_in(tree: Any, place: Place = ()) -> dict[Any, Any]:
+    """The settings in `tree`, and those in any checkpoint inside it."""
+    found = _own_settings(tree, place)
+    for key, value in tree.items() if isinstance(tree, Mapping) else ():
+        if (
+            key not in found
+            and not is_bookkeeping((*place, key), value)
+            and not is_extra_state((*place, key))
+        ):
+            inner = settings_in(value, (*place, key)) if any(_tensors(value, (*place, key))) else {}
+            if inner.keys() & found.keys():
+                found[key] = inner
+            else:
+                found |= inner
+    return found
+
+
+def _own_settings(tree: Any, place: Place) -> dict[Any, Any]:
     """The groups of settings at the top of `tree`, and the plain values there."""
     if not isinstance(tree, Mapping):
         return {}
@@ -40,10 +57,15 @@ def settings_in(tree: Any) -> dict[Any, Any]:
         key: value
         for key, value in tree.items()
         if key not in _LABELS
-        and not is_extra_state((key,))
-        and not is_bookkeeping((key,), value)
-        and (is_group(key, value) or not any(_tensors(value, (key,))))
+        and not is_extra_state((*place, key))
+        and not is_bookkeeping((*place, key), value)
+        and (is_group(key, value) or _is_plain(value, (*place, key)))
     }
+
+
+def _is_plain(value: Any, place: Place) -> bool:
+    leaves = dict(leaves_in(value, place))
+    return bool(leaves) and not any(is_tensor(leaves[at]) or is_extra_state(at) for at in leaves)
 
 
 def _tensors(tree: Any, start: Place) -> Iterator[tuple[Place, Any]]:
@@ -67,15 +89,16 @@ def weight_names(tree: Any) -> list[str]:
 def narrowed(tree: Any, key: str) -> dict[Any, Any]:
     """The weights that `key` selects, with the settings that say how to build their network."""
     chosen = select(tree, key)
-    labels = {name: tree[name] for name in _LABELS if name in tree}
-    settings = labels | settings_in(tree)
+    weights = chosen if isinstance(chosen, Mapping) else {key: chosen}
+    first = next(iter(tensors_in(weights).values()), None)
+    place = next((place for place, value in tensors_in(tree).items() if value is first), ())
     # The settings nearest to the weights are theirs: one file may hold several checkpoints.
-    for place, value in items_in(tree):
-        if isinstance(value, Mapping) and any(item is chosen for item in value.values()):
-            settings |= settings_in(value)
-        elif value is chosen and not isinstance(value, Mapping):
-            return settings | {place[-1]: chosen}
-    return settings | dict(chosen)
+    settings: dict[Any, Any] = {}
+    for at, holder in [((), tree), *items_in(tree)]:
+        if isinstance(holder, Mapping) and at == place[: len(at)]:
+            labels = {name: holder[name] for name in _LABELS if name in holder}
+            settings |= _own_settings(holder, at) | labels
+    return settings | dict(weights)
 
 
 def unread(names: Iterable[str], reader: str, advice: str) -> InputError:
@@ -106,8 +129,7 @@ def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[A
     kept = {
         key: value
         for key, value in tree.items()
-        if not (isinstance(value, int) or key in _LABELS or is_group(key, value))
-        and _is_content((*place, key), value)
+        if key not in _LABELS and _is_content((*place, key), value)
     }
     if len(kept) == 1:
         ((key, only),) = kept.items()
@@ -126,6 +148,8 @@ def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[A
 def _is_content(place: Place, value: Any) -> bool:
     if isinstance(value, str):  # cycles, whatever they are called
         return True
+    if isinstance(value, int) or is_group(place[-1], value):
+        return any(_tensors(value, place))
     if isinstance(value, list | tuple) and value and not isinstance(value[0], Mapping):
         return not is_bookkeeping(place, value)
     return any(leaves_in(value, place))

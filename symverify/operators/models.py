@@ -39,6 +39,7 @@ def build_model(reference: str, checkpoint: Any | None = None) -> Built:
     with TURN, _seeded(), imported(parsed) as source:
         target = _named(source, parsed)
         arguments = arguments_for(target, parsed, checkpoint)
+        taken = as_json(arguments.taken)  # before the class can change them
         with users_code(f"calling {parsed.name}"):
             made = target
             if not isinstance(target, nn.Module):
@@ -49,7 +50,7 @@ def build_model(reference: str, checkpoint: Any | None = None) -> Built:
                 module = copy.deepcopy(module)  # whoever else imports it keeps their weights
         used = {
             "model": reference,
-            "model_arguments": as_json(arguments.taken),
+            "model_arguments": taken,
             "unused_hyper_parameters": left_out(arguments, target, parsed, module),
         }
         if checkpoint is not None:

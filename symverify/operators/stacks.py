@@ -1,5 +1,6 @@
 """The order of bare weights that are said to be a Linear/ReLU stack."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -65,6 +66,8 @@ def _by_shape(shapes: dict[str, tuple[int, ...]]) -> list[str]:
     surplus = Counter(inputs for _, inputs in shapes.values())
     surplus.subtract(outputs for outputs, _ in shapes.values())
     starts = [width for width, count in surplus.items() for _ in range(count)]
+    if not starts:  # a ring, which can only be cut where the width is that of a square matrix
+        starts = [width for width in surplus if math.isqrt(width) ** 2 == width > 1]
     order, rest = [], dict(shapes)
     if len(shapes) == 1:
         return list(shapes)
@@ -73,7 +76,7 @@ def _by_shape(shapes: dict[str, tuple[int, ...]]) -> list[str]:
         choices = [name for name in rest if rest[name][1] == width and _reaches_all(rest, name)]
         if len(choices) != 1:
             raise InputError(
-                f"safetensors keeps no order, and neither numbers nor shapes settle that of "
+                f"its format keeps no order, and neither numbers nor shapes settle that of "
                 f"{listing(shapes)}. Give the class with --model."
             )
         order.append(choices[0])
