@@ -1,5 +1,6 @@
 """Permutations as an executor that gathers by index, and so never rounds."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,9 +32,13 @@ class ExactExecutor(nn.Module):
         self.names = tuple(names)
         self.register_buffer("sources", torch.tensor(np.argsort(images, axis=1)))
 
-    def forward(self, state: Tensor, command: Tensor) -> Tensor:
-        """Apply command numbers `(...)` to states `(..., slots)`."""
-        return self._gather(state, nn.functional.embedding(command, self.sources))
+    def forward(self, state: Tensor, command: Tensor, axis: int | None = None) -> Tensor:
+        """Apply command numbers `(...)` to states `(..., slots)` or `(batch, slots, ...)`.
+
+        `axis` says where the slots are. A shape that fits both forms needs it: it is read as the
+        first, with a warning.
+        """
+        return self._gather(state, nn.functional.embedding(command, self.sources), axis)
 
     def fold(self, word: Sequence[str] | Tensor) -> Tensor:
         """One gather `(..., slots)` that does a word of names, or of numbers `(..., length)`."""
@@ -47,15 +52,41 @@ class ExactExecutor(nn.Module):
                 folded = torch.cat([pairs, folded[..., size - size % 2 :, :]], dim=-2)
         return folded[..., 0, :]
 
-    def run(self, word: Sequence[str] | Tensor, state: Tensor) -> Tensor:
-        """The state after `word`."""
-        return self._gather(state, self.fold(word))
+    def run(self, word: Sequence[str] | Tensor, state: Tensor, axis: int | None = None) -> Tensor:
+        """The state after `word`. The state and `axis` are as for `forward`."""
+        return self._gather(state, self.fold(word), axis)
 
-    def _gather(self, state: Tensor, sources: Tensor) -> Tensor:
-        if state.shape[-1] != sources.shape[-1]:
-            raise InputError(f"the state has {state.shape[-1]} slots, not {sources.shape[-1]}.")
+    def _gather(self, state: Tensor, sources: Tensor, axis: int | None) -> Tensor:
+        axis = _slot_axis(state, sources) if axis is None else axis
+        if not -state.ndim <= axis < state.ndim:
+            raise InputError(f"a state of shape {tuple(state.shape)} has no axis {axis}.")
+        if state.shape[axis] != sources.shape[-1]:
+            raise InputError(f"the state has {state.shape[axis]} slots, not {sources.shape[-1]}.")
+        from_end = axis - state.ndim if axis >= 0 else axis
+        for _ in range(-from_end - 1):
+            sources = sources.unsqueeze(-1)
         state, sources = torch.broadcast_tensors(state, sources)
         if state.dtype in _UNGATHERED:
             bits = getattr(torch, f"int{8 * state.element_size()}")
-            return state.view(bits).gather(-1, sources).view(state.dtype)
-        return state.gather(-1, sources)
+            return state.view(bits).gather(from_end, sources).view(state.dtype)
+        return state.gather(from_end, sources)
+
+
+def _slot_axis(state: Tensor, sources: Tensor) -> int:
+    """The last axis, unless only `(batch, slots, ...)` fits the state and its commands."""
+    if state.ndim < 3 or sources.ndim > 2 or not _fits(state.shape[:2], sources.shape):
+        return -1
+    if not _fits(state.shape, sources.shape):
+        return 1
+    warnings.warn(
+        f"a state of shape {tuple(state.shape)} fits both (..., slots) and (batch, slots, ...), "
+        "and is read as the first. Pass axis=-1 or axis=1.",
+        stacklevel=3,
+    )
+    return -1
+
+
+def _fits(state: Sequence[int], sources: Sequence[int]) -> bool:
+    """Whether both end in the slots, and what comes before broadcasts."""
+    pairs = zip(reversed(state), reversed(sources))
+    return state[-1] == sources[-1] and all(a == b or 1 in (a, b) for a, b in pairs)

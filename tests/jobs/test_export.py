@@ -1,12 +1,15 @@
+import io
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
 from support import DATA, S4, follow, matrices
 
 import symverify
+from symverify.learned.executor_files import writer_for
 
 M11 = symverify.read_presentation("M11").standard
 DENSE = torch.tensor(matrices(M11.images))
@@ -70,3 +73,34 @@ def test_the_articles_s3_is_exact_after_a_million_commands():
         10,
         20,
     ]
+
+
+@pytest.mark.parametrize("features", [(3,), (1,), (11,), (2, 4)])
+@pytest.mark.filterwarnings("error:a state of shape")
+def test_states_may_have_features_after_the_slots(features):
+    executor = symverify.export(M11)
+    state = torch.randn(5, 11, *features, generator=torch.Generator().manual_seed(0))
+    expected = torch.einsum("bij,bj...->bi...", DENSE[COMMAND].float(), state)
+    assert torch.equal(executor(state, COMMAND), expected)
+    assert torch.equal(executor.run(COMMAND[:, None], state), expected)
+    assert torch.equal(executor(state[0], COMMAND[0], axis=0), expected[0])
+
+    program = writer_for("x.pt2")(executor, "float32", len(features))
+    assert torch.equal(torch.export.load(io.BytesIO(program)).module()(state, COMMAND), expected)
+    graph = writer_for("x.onnx")(executor, "float32", len(features))
+    onnx.checker.check_model(graph, full_check=True)
+    inputs = {"state": state.numpy(), "command": COMMAND.numpy()}
+    assert np.array_equal(onnxruntime.InferenceSession(graph).run(None, inputs)[0], expected)
+
+
+def test_a_shape_with_two_readings_ends_in_the_slots_unless_the_axis_is_given():
+    executor, command = symverify.export(M11), torch.arange(11) % 2
+    state = torch.randn(11, 11, 11, generator=torch.Generator().manual_seed(0))
+    with pytest.warns(UserWarning, match="axis=1"):
+        last = executor(state, command)
+    assert torch.equal(last, symverify.Executor()(DENSE[command].float(), state))
+    assert torch.equal(executor(state, command, axis=-1), last)
+    assert torch.equal(executor(state, command, axis=1), DENSE[command].float() @ state)
+    for axis, cause in ((3, "no axis 3"), (0, "5 slots")):
+        with pytest.raises(symverify.InputError, match=cause):
+            executor(STATE, COMMAND, axis=axis)
