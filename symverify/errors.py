@@ -17,6 +17,14 @@ class OutOfBudget(Exception):
     """Nothing was settled, mostly for lack of time or memory. The message says what to try."""
 
 
+class Unsupported(OutOfBudget):
+    """A module does something that no proof here covers. More time or memory would not help."""
+
+
+class Unsteady(Unsupported):
+    """A module's calls are not all alike: it draws random numbers, or counts its calls."""
+
+
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
     """Put the name of `source` in front of any `InputError` raised inside."""

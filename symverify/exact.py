@@ -3,16 +3,23 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4)
+def _decimal(number: int) -> Decimal:
+    """A report writes one order several times, and converting a huge one takes a second."""
+    return Decimal(number)
 
 
 def digits(number: int) -> str:
     """Every digit of `number`, however many; `str` refuses more than 4,300."""
-    return f"{Decimal(number):f}"
+    return f"{_decimal(number):f}"
 
 
 def brief(number: int) -> str:
     """`number` in full if it is short, else in scientific notation."""
-    return f"{number:,}" if number < 10**24 else f"about {Decimal(number):.3e}"
+    return f"{number:,}" if number < 10**24 else f"about {_decimal(number):.3e}"
 
 
 def as_written(value: float) -> Fraction:

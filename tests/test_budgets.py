@@ -18,7 +18,7 @@ from symverify.algebra.words import Power, Product
 from symverify.budget import Allowance, Budget, Meter
 from symverify.errors import OutOfBudget
 from symverify.floats import worst_run
-from symverify.floats.formats import FORMATS
+from symverify.numerics.formats import FORMATS
 from symverify.operators.sums import exact_sums
 from symverify.proofs.equations import Equations
 from symverify.proofs.smt import Prover
@@ -160,7 +160,7 @@ def test_work_in_blocks_gives_what_work_at_once_does(monkeypatch):
         return [(r.claims, r.drift, r.mixing, r.operators) for r in reports]
 
     whole = findings()
-    for module in ("budget", "operators.sums", "floats.formats"):
+    for module in ("budget", "operators.sums", "numerics.formats"):
         monkeypatch.setattr(f"symverify.{module}.BLOCK_ENTRIES", 3)
     assert findings() == whole
     sums = exact_sums(stored, 1, Meter())

@@ -24,6 +24,7 @@ RECURRENT = DATA / "released" / "recurrent.npz"
         (TRAINED, {"model": "nosuch.py:Nope", "logits": True, "axis": 7}, "--axis, --logits, --mo"),
         (TRAINED, {"controller": "mlp"}, "--controller"),
         (TRAINED, {"constraint": "column"}, "--constraint"),
+        (TRAINED, {"orientation": "row"}, "--orientation"),
         (EXPORTED, {"orientation": "row"}, "--orientation"),
         (CYCLES, {"constraint": "sinkhorn"}, "--constraint"),
         (CYCLES, {"logits": True}, "--logits"),

@@ -23,13 +23,16 @@ _UNREAD = {
 }
 _SAGE = re.compile(r"^[ \t]*sage:|\w\.<|(?<!:)=[ \t]*Free(Group|Monoid)", re.M)
 _NAMING_CALLS = ("AssignGeneratorVariables", "inject_variables")
+_ALWAYS_READ = 20_000
 
 
 def parse_presentation(text: str, meter: Meter | None = None) -> Presentation:
     """Read `<a, b | a^2, b^3, (a*b)^5>`, or the same in GAP, Magma, SymPy, Sage or LaTeX.
 
-    With a `meter`, this raises `OutOfBudget` rather than outrun it.
+    With a `meter`, this raises `OutOfBudget` rather than outrun it. A short text is always read,
+    so that the job can still say which claims it did not settle.
     """
+    meter = meter if len(text) > _ALWAYS_READ else None
     limits.require(len(text), limits.NOTATION_CHARACTERS, "characters")
     code, captions = without_captions(text)
     for pattern, cause in _UNREAD.items():

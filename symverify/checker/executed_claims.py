@@ -19,6 +19,14 @@ def check_products(subject: Subject, ledger: Ledger) -> None:
     """The mass that products of stochastic matrices lose, and their gain."""
     tolerance, depth = subject.settings["tolerance"], subject.settings["depth"]
     mixing, safe = subject.report["mixing"], subject.report["safe_depth"]
+    text = (
+        f"after any {depth or 0:,} commands in {subject.dtype}, sum(x) has changed and "
+        f"sum(abs(x)) has grown by at most {tolerance:g} * sum(abs(x))"
+    )
+    if mixing is None and safe is None:  # no depth was bounded
+        if depth is not None:
+            ledger.settle("drift", "executed", text, lambda _: None)
+        return
     form, held = FORMATS[subject.dtype], _held(subject)
     lost, gained = mass_bounds(held, form)
     _check_deepest(safe, lambda length: max(lost(length), gained(length)), tolerance)
@@ -44,10 +52,6 @@ def check_products(subject: Subject, ledger: Ledger) -> None:
         return False
 
     if depth is not None:
-        text = (
-            f"after any {depth:,} commands in {subject.dtype}, sum(x) has changed and "
-            f"sum(abs(x)) has grown by at most {tolerance:g} * sum(abs(x))"
-        )
         ledger.settle("drift", "executed", text, decide)
 
 

@@ -16,6 +16,7 @@ _INERT = {
     *"claims[].detail inputs[].name operators[].margin drift.run.curve".split(),
     *_below("mixing", "columns rows worst"),
     *_below("settings", "max_seconds max_megabytes matmul_precision"),
+    *_below("settings", "model_arguments unused_hyper_parameters weights"),
 }
 # Tables whose keys are names that the user chose. Their rules account for every entry.
 _BY_NAME = {

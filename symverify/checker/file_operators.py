@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from .emitted import Emitted, Logits, network_logits
@@ -176,6 +177,8 @@ def _of_network(weights: dict[str, Tensor]) -> tuple[Iterable[Logits], str]:
         layers.append((weight, list(bias.values()) if bias else [0.0] * height))
     if rest or math.isqrt(len(layers[-1][1])) ** 2 != len(layers[-1][1]):
         raise Skipped("these are not the weights of a Linear/ReLU stack that emits operators")
+    if any(len(after[0][0]) != len(before[1]) for before, after in pairwise(layers)):
+        raise Skipped("its layers do not fit each other in the order of their names")
     return network_logits(layers, dtype), dtype
 
 

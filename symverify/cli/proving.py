@@ -41,6 +41,7 @@ def export(
     operators: Operators,
     out: Annotated[Path, Option("--output", "-o", help="A .safetensors, .pt2 or .onnx file.")],
     presentation: Presented = None,
+    feature_axes: Annotated[int, Option(help="Axes after the slots, in a .pt2 or .onnx.")] = 0,
     json: Json = None,
     **options: Any,
 ) -> None:
@@ -52,7 +53,7 @@ def export(
     with output.working() as progress:
         writer_for(out)
         report = symverify.verify(operators, presentation, progress=progress, **options)
-        executor = symverify.export(report, out)
+        executor = symverify.export(report, out, feature_axes=feature_axes)
     covered = conditions(report)  # the export is exact, so the floats' depth does not limit it
     output.say("proved", "; ".join([f"and exported {listing(executor.names)} to {out}", *covered]))
     result = {"verdict": "proved", "scope": covered, "file": str(out), "names": executor.names}

@@ -14,7 +14,7 @@ from symverify.algebra.permutations import Images, identity
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.cycle_means import heaviest_cycle, mean_bound
-from symverify.floats.formats import OUTWARD, Format
+from symverify.numerics.formats import OUTWARD, Format
 from symverify.operators.snap import Exact
 from symverify.operators.sums import exact_sums
 

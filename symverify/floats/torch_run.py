@@ -3,8 +3,8 @@
 import torch
 
 from symverify.arrays import Floats
-from symverify.floats.formats import Format
 from symverify.learned.executor import Executor
+from symverify.numerics.formats import Format
 
 
 class TorchRun:

@@ -12,8 +12,8 @@ from symverify.algebra.words import Power, Product
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.cycle_means import heaviest_cycle
-from symverify.floats.formats import Format
 from symverify.floats.products import matrix_products
+from symverify.numerics.formats import Format
 from symverify.operators.snap import Exact
 
 _DOING = "searching for the worst run"

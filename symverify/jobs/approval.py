@@ -38,7 +38,8 @@ def held_to(approved: Approved, report: Report) -> Report:
 
 
 def _identity(report: Report, digest: str) -> Identity | None:
-    if not (report.stored and report.slots and (report.mixing or report.is_exact)):
+    mixes = report.settings.get("kind", "").endswith("stochastic")
+    if not (report.stored and report.slots and (mixes or report.is_exact)):
         return None
     return Identity(
         digest,
@@ -47,5 +48,5 @@ def _identity(report: Report, digest: str) -> Identity | None:
         [operator.name for operator in report.operators],
         [operator.images for operator in report.operators],
         report.tracking.outputs if report.tracking else None,
-        report.stored.sha256 if report.mixing else None,
+        report.stored.sha256 if mixes else None,
     )

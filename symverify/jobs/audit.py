@@ -11,19 +11,20 @@ from symverify.algebra.presentation import Presentation
 from symverify.budget import Progress
 from symverify.errors import InputError, OutOfBudget, blaming
 from symverify.files import PathLike, write_atomically
-from symverify.floats.precision import allow_products, float32_products
 from symverify.jobs.approval import Approved, held_to, read_approved
 from symverify.jobs.policy import Policy, read_policy
 from symverify.jobs.report_folder import clear, earlier_reports
 from symverify.jobs.specification import read_presentation
 from symverify.jobs.verification import verify
 from symverify.jobs.workers import started
+from symverify.numerics.precision import allow_products, float32_products
 from symverify.operators.shards import checkpoints_among, files_of
 from symverify.operators.table_files import EXTENSIONS
 from symverify.reporting.changes import changed_figures
 from symverify.reporting.digest import failures
 from symverify.reporting.formats import renderer_for
 from symverify.reporting.scope import conditions, depth_limit
+from symverify.settings import ConserveSettings
 
 Outcome = Literal["refuted", "error", "unknown", "proved"]
 
@@ -164,7 +165,12 @@ def _examine(standard: _Standard, paths: list[Path]) -> list[tuple[Finding, dict
 
 def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]]:
     policy, approved = standard.policy, standard.approved
-    report = verify(path, standard.presentation, **policy.options)
+    if policy.job == "conserve":
+        from symverify.jobs.construction import conserve
+
+        report = conserve(path, ConserveSettings.of(policy.options, "conserve"))
+    else:
+        report = verify(path, standard.presentation, **policy.options)
     report = held_to(approved, report) if approved else report
     finding = Finding(
         path.as_posix(),

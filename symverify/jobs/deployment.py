@@ -7,9 +7,12 @@ from symverify.files import PathLike, write_atomically
 from symverify.jobs.verification import verify
 from symverify.reporting.digest import failures
 from symverify.reporting.report import Report
+from symverify.settings import number
 
 if TYPE_CHECKING:
     from symverify.learned.exact_executor import ExactExecutor
+
+_FEATURE_AXES = number("a whole number from 0 to 6", 0, 6, whole=True)
 
 
 def _report(operators: Any, presentation: Any, options: dict[str, Any]) -> Report:
@@ -21,16 +24,24 @@ def _report(operators: Any, presentation: Any, options: dict[str, Any]) -> Repor
 
 
 def export(
-    operators: Any, path: PathLike | None = None, presentation: Any = None, **options: Any
+    operators: Any,
+    path: PathLike | None = None,
+    presentation: Any = None,
+    *,
+    feature_axes: int = 0,
+    **options: Any,
 ) -> "ExactExecutor":
     """Verify `operators`, or take their report, and return their exact executor.
 
     It is written to `path` if that is given. Raises `Refuted` or `OutOfBudget`, and writes nothing,
-    unless every claim is proved.
+    unless every claim is proved. A .pt2 or .onnx file takes states with `feature_axes` after the slots.
     """
     from symverify.learned.exact_executor import ExactExecutor
     from symverify.learned.executor_files import writer_for
 
+    feature_axes = _FEATURE_AXES.checked("--feature-axes", feature_axes)
+    if feature_axes and not path:
+        raise InputError("feature_axes is for a file. The executor itself takes any.")
     write = writer_for(path) if path else None
     report = _report(operators, presentation, options)
     if not report:
@@ -44,7 +55,7 @@ def export(
     if path and write:
         only_products = "matmul_precision" in report.settings
         dtype = report.drift.dtype if report.drift and not only_products else "float32"
-        write_atomically(path, write(executor, dtype.replace("tf32", "float32")))
+        write_atomically(path, write(executor, dtype.replace("tf32", "float32"), feature_axes))
     return executor
 
 

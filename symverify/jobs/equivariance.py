@@ -13,8 +13,9 @@ from symverify.errors import InputError, blaming
 from symverify.jobs.reports import build_report, recorded
 from symverify.jobs.snapped import snap
 from symverify.operators.checkpoints import select
+from symverify.operators.inputs import read_input
 from symverify.operators.operator_set import Source
-from symverify.operators.read import paths_in, read_file, read_operators, require_used
+from symverify.operators.read import paths_in, read_operators, require_used
 from symverify.proofs.equivariance import prove_equivariant
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
@@ -41,7 +42,8 @@ def prove_equivariance(
     """
     started, settings = time.perf_counter(), MapSettings.of(options, "equivariance")
     prover = Prover(settings.meter(progress))
-    matrix, inputs = _read_map(weights, None if key is None else TEXT.checked("--key", key))
+    key = None if key is None else TEXT.checked("--key", key)
+    matrix, inputs = _read_map(weights, key, settings)
     matrix = matrix.T if settings.orientation == "row" else matrix
     given = [source] if target is None else [source, target]
     actions = [read_operators(operators, settings) for operators in given]
@@ -68,21 +70,25 @@ def prove_equivariance(
         title=inputs[0].name if inputs else "the map",
         subject="map",
         inputs=list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources])),
-        settings=recorded(settings, actions) | {"binding": binding},
+        settings=recorded(settings, actions) | {"binding": binding} | ({"key": key} if key else {}),
     )
 
 
-def _read_map(given: Any, key: str | None) -> tuple[Floats, list[Source]]:
+def _read_map(given: Any, key: str | None, settings: MapSettings) -> tuple[Floats, list[Source]]:
     paths, sources = paths_in(given), []
     with blaming(paths[0] if paths else "the map"):
         if paths:
-            given, source = read_file(paths[0])
-            sources.append(source)
-        if getattr(given, "bias", None) is not None:
-            raise InputError(
-                "a layer with a bias is not linear. Pass its weight to prove that part."
-            )
-        given = select(given, key) if key else getattr(given, "weight", given)
+            given, read = read_input(paths[0], with_config=False)
+            sources = list(read)
+        if len(paths) > 1:
+            raise InputError("a map is one matrix, in one file.")
+        if hasattr(given, "named_parameters"):
+            from symverify.operators.linear_layers import matrix_of
+
+            if key or settings.orientation == "row":
+                raise InputError("--key and --orientation would have no effect on a layer.")
+            given = matrix_of(given, settings.meter())
+        given = select(given, key) if key else given
         if isinstance(given, dict):
             if len(given) != 1:
                 raise InputError("it holds several items. Choose the matrix with --key.")

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from symverify.errors import InputError, blaming, did_you_mean, reading
 from symverify.files import PathLike, as_text, read_bytes
@@ -14,7 +14,9 @@ from symverify.jobs.verification import settings_for
 from symverify.operators.references import python_file, resolve_reference
 from symverify.operators.shards import is_checkpoint
 from symverify.reporting.formats import FORMATS, renderer_for
-from symverify.settings import NAMES, TEXT, TEXTS
+from symverify.settings import NAMES, TEXT, TEXTS, ConserveSettings, one_of
+
+Job = Literal["verify", "conserve"]
 
 _OWN_KEYS = {
     "checkpoints": TEXTS,
@@ -22,6 +24,7 @@ _OWN_KEYS = {
     "approved": TEXT,
     "reports": TEXT,
     "formats": TEXTS,
+    "job": one_of(Job),
 }
 
 
@@ -30,6 +33,7 @@ class Policy:
     """Which files to audit, what to prove about each, and where the reports go."""
 
     path: Path
+    job: Job
     patterns: tuple[str, ...]
     presentation: str | Path | None
     options: dict[str, Any]
@@ -74,7 +78,13 @@ def read_policy(path: PathLike) -> Policy:
         with reading("valid TOML"):
             given = _checked(tomllib.loads(as_text(read_bytes(Path(path)))))
         options = {key: value for key, value in given.items() if key not in _OWN_KEYS}
-        settings_for(options, str)
+        job = given.get("job", "conserve" if "balance" in given else "verify")
+        if job == "verify":
+            settings_for(options, str)
+        elif unused := given.keys() & {"presentation", "approved"}:
+            raise InputError(f"{min(unused)} would have no effect on conserve. Leave it out.")
+        elif ConserveSettings.of(options, "conserve", str).model is None:
+            raise InputError('conserve needs the model, as in model = "net.py:Cell".')
         if "model" in options:
             options["model"] = resolve_reference(options["model"], folder)
         if not given.get("checkpoints"):
@@ -88,6 +98,7 @@ def read_policy(path: PathLike) -> Policy:
     is_file = os.path.isfile(folder / text)  # noqa: PTH113
     return Policy(
         Path(path),
+        job,
         given["checkpoints"],
         folder / text if is_file else text or None,
         options,

@@ -11,6 +11,7 @@ from symverify.algebra.multiplication import table_presentation
 from symverify.algebra.notation import read_permutation
 from symverify.algebra.presentation import Presentation, bind
 from symverify.algebra.words import Explicit, Relation
+from symverify.budget import Meter
 from symverify.errors import InputError, blaming, did_you_mean, listing
 from symverify.files import as_text, read_bytes
 from symverify.kinds.request import Request
@@ -19,7 +20,9 @@ from symverify.operators.table_files import EXTENSIONS, read_multiplication_tabl
 from symverify.settings import Reading, Specified
 
 
-def read_presentation(given: Any, operators: Sequence[str] = ()) -> Presentation:
+def read_presentation(
+    given: Any, operators: Sequence[str] = (), meter: Meter | None = None
+) -> Presentation:
     """A presentation from a library name, a file, its own text, or a multiplication table.
 
     A table is presented on those of its elements that `operators` are named after, if they are.
@@ -45,7 +48,7 @@ def read_presentation(given: Any, operators: Sequence[str] = ()) -> Presentation
 
     if is_file or not isinstance(given, str):
         with blaming(text):
-            return parse_presentation(as_text(read_bytes(Path(text))))
+            return parse_presentation(as_text(read_bytes(Path(text))), meter)
     if not re.search(r"[<⟨〈〈|∣=^]|\\langle", text):
         hint = did_you_mean(text, [entry.title for entry in library.named_presentations()])
         raise InputError(
@@ -53,10 +56,10 @@ def read_presentation(given: Any, operators: Sequence[str] = ()) -> Presentation
             "`symverify list` shows the library."
         )
     with blaming("the presentation"):
-        return parse_presentation(text)
+        return parse_presentation(text, meter)
 
 
-def read_request(operators: OperatorSet, given: Any, options: Reading) -> Request:
+def read_request(operators: OperatorSet, given: Any, options: Reading, meter: Meter) -> Request:
     if not isinstance(options, Specified):
         if given is not None:
             raise InputError(
@@ -67,10 +70,10 @@ def read_request(operators: OperatorSet, given: Any, options: Reading) -> Reques
         if options.bind or options.relations_only:
             raise InputError("--bind and --relations-only need a presentation. Add -p.")
         return _with_claims(Request(), operators, options)
-    written = read_presentation(given, operators.names)
+    written = read_presentation(given, operators.names, meter)
     if written.is_monoid and options.kind in ("permutation", "signed"):
         raise InputError(
-            "some elements of the table have no inverse, so permutations cannot generate it. "
+            "this is a monoid, whose elements need not have inverses, and not a group. "
             "Add --as function."
         )
     binding = bind(written, operators.names, options.bind, operators.title)

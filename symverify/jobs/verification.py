@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from symverify.budget import Progress
-from symverify.floats.precision import float32_products
 from symverify.jobs.reports import build_report, recorded
 from symverify.jobs.specification import read_request
 from symverify.kinds import exact, recurrent, stochastic
 from symverify.kinds.request import Findings
+from symverify.numerics.precision import float32_products
 from symverify.operators.read import read_operators, require_used
 from symverify.proofs.smt import Prover
 from symverify.reporting.report import Report
@@ -61,7 +61,8 @@ def verify(
 
     `operators` is a path or a list of paths, a Torch module, a tensor or array, or a mapping from
     names to matrices, image lists or cycles. `presentation` is a library name, a file, text or a
-    multiplication table. `options` are those of the command line; one that would have no effect is an error.
+    multiplication table. `options` are those of the command line; one that would have no effect
+    is an error.
 
     >>> verify({"AB": "(1,2)", "BC": "(2,3)"}, "S3").verdict
     'proved'
@@ -69,15 +70,8 @@ def verify(
     started, settings = time.perf_counter(), settings_for(options)
     meter = settings.meter(progress)
     stored = read_operators(operators, settings)
-    request = read_request(stored, presentation, settings)
+    request = read_request(stored, presentation, settings, meter)
     require_used(settings, [stored], _written_out(settings))
-    noisy = isinstance(settings, FunctionSettings) and settings.command_noise is not None
-    if noisy and stored.module is not None:
-        from symverify.tracing.plain_stack import plain_stack
-
-        commands = tuple(range(len(stored.names)))
-        transposed = settings.orientation == "row"
-        stored = replace(stored, network=plain_stack(stored.module, commands, transposed))
     bound = set(request.binding.values() or stored.names)
     left_out = [name for name in stored.names if name not in bound]
     stored = stored.only(list(bound))

@@ -18,7 +18,13 @@ from symverify.operators.operator_set import OperatorSet
 from symverify.operators.snap import Exact
 from symverify.proofs import conservation, structure
 from symverify.proofs.claim import NO_SNAP, Claim
-from symverify.proofs.drift import Drift, bound_drift, prove_drift, with_worst_run
+from symverify.proofs.drift import (
+    Drift,
+    bound_drift,
+    prove_drift,
+    require_one_product,
+    with_worst_run,
+)
 from symverify.proofs.equations import Equations
 from symverify.proofs.relations import prove_relation
 from symverify.proofs.robustness import prove_robustness
@@ -48,6 +54,7 @@ def prove(
     drift: Drift | str = NO_SNAP
     if exact:
         try:
+            require_one_product(stored)
             drift = bound_drift(stored, exact, options, meter.share(_BOUND_SHARE))
         except OutOfBudget as reason:
             drift = str(reason)

@@ -12,7 +12,7 @@ from symverify.kinds.request import Findings, Request
 from symverify.operators.operator_set import OperatorSet
 from symverify.proofs.claim import Claim
 from symverify.proofs.conservation import prove_stored_conservation
-from symverify.proofs.drift import format_of
+from symverify.proofs.drift import format_of, require_one_product
 from symverify.proofs.smt import Prover
 from symverify.proofs.stochastic import prove_non_negative, prove_products
 from symverify.reporting.report import Mixing, Residuals
@@ -40,6 +40,7 @@ def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prove
         return [prove_products(names, stored.matrices, bound, form, depth, tolerance, meter)]
 
     try:
+        require_one_product(stored)
         if stored.matrices is None:
             bound = MassBound.of_counts(by_column[:, 0].astype(np.intp), form)
             transposed = MassBound.of_counts(by_row[:, :, 0].astype(np.intp), form)

@@ -1,37 +1,50 @@
 """Operators that a network emits: a user's module, bare weights, or a trained model."""
 
-import inspect
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from symverify.algebra.permutations import is_permutation
 from symverify.arrays import Array, as_array
-from symverify.errors import InputError, listing
-from symverify.learned.constraints import CONSTRAINTS, constraint_named
+from symverify.budget import Meter
+from symverify.errors import InputError, Unsteady, Unsupported, listing
+from symverify.graph.capture.calls import call, capture
+from symverify.graph.lowering import lower
+from symverify.graph.nodes import Graph
+from symverify.graph.primitives import Places, Value, origin
+from symverify.graph.products import as_products
+from symverify.graph.run import run
+from symverify.graph.stacks import Stack, stack_of
+from symverify.learned.constraints import constraint_named
 from symverify.learned.controller import Controller
 from symverify.learned.exact_executor import ExactExecutor
 from symverify.learned.model import OperatorModel, as_tensor
-from symverify.operators.operator_set import Network, OperatorSet, default_names
+from symverify.operators.calling import Calling, calling_of
+from symverify.operators.next_states import operators_in
+from symverify.operators.operator_set import Network, OperatorSet
 from symverify.operators.shapes import interpret
 from symverify.settings import Reading
-from symverify.users_code import users_code
+from symverify.users_code import TURN, users_code
 
 
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
     """Put `module` in evaluation mode for a while, and each part back as it was."""
-    modes = [(part, part.training) for part in module.modules()]
-    module.eval()
-    try:
-        yield
-    finally:
-        for part, mode in modes:
-            part.training = mode
+    with TURN:
+        modes = [(part, part.training) for part in module.modules()]
+        module.eval()
+        try:
+            yield
+        finally:
+            for part, mode in modes:
+                part.training = mode
 
 
 def constrained(logits: Array, constraint: str, orientation: str) -> Array:
@@ -40,61 +53,247 @@ def constrained(logits: Array, constraint: str, orientation: str) -> Array:
     return as_array(constraint_named(constraint, orientation)(as_tensor(logits)))
 
 
-def from_trained(model: OperatorModel) -> OperatorSet:
-    with evaluating(model), torch.no_grad(), users_code("running the controller"):
-        matrices = as_array(model.operators())
-    linears = [layer for layer in model.controller.layers if isinstance(layer, nn.Linear)]
-    layers = tuple((as_array(layer.weight), as_array(layer.bias)) for layer in linears)
-    network = Network(layers, model.constraint_name, tuple(range(len(model.names))))
-    parts = [model, model.constraint, model.controller, *model.controller.layers]
-    stack = [nn.Linear, nn.ReLU] * len(linears)
-    expected = [OperatorModel, CONSTRAINTS[model.constraint_name], Controller, *stack[:-1]]
-    plain = list(map(type, parts)) == expected and not any(map(_is_altered, parts))
-    found = OperatorSet(tuple(map(str, model.names)), matrices.values, dtype=matrices.dtype)
-    return replace(found, network=network if plain else None)
+def from_stack(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
+    """Take `weights`, in their order, as a Linear/ReLU stack followed by the constraint."""
+    constraint = options.constraint or "column"
+    module = nn.Sequential(_controller(weights), constraint_named(constraint, options.orientation))
+    found = _from_own(module, options)
+    return found.using(controller=options.controller, constraint=constraint)
 
 
-def _is_altered(part: nn.Module) -> bool:
-    """Whether a hook, or a method set on the instance, may change what its class computes."""
-    shared = nn.modules.module
-    hooks = part._forward_hooks, part._forward_pre_hooks
-    shared_hooks = shared._global_forward_hooks, shared._global_forward_pre_hooks
-    return any((*hooks, *shared_hooks)) or bool(vars(part).keys() & {"forward", "operators"})
+def from_saved(saved: OperatorModel | ExactExecutor, options: Reading) -> OperatorSet:
+    """What was just built from a file of `train`'s or `export`'s, so that nothing has altered it.
 
-
-def as_emitter(module: nn.Module, constraint: str, orientation: str) -> nn.Module:
-    """`module`, said to be a Linear/ReLU stack, with whatever it still needs to emit operators.
-
-    Its weights only show whether it ends in logits or operators. Claims are about the module itself.
+    It runs its own operators, so no setting says how they are read.
     """
-    model = _stack(module.state_dict(), constraint)
-    model.constraint = constraint_named(constraint, orientation)
-    (commands,) = commands_for(model)
-    with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
-        device = next(module.parameters()).device
-        output = module(commands.to(device)).cpu().flatten()
-        logits = model.controller(commands)
-    slack = 64 * torch.finfo(commands.dtype).eps
-    for values, ending in ((model.constraint(logits), []), (logits, [model.constraint])):
-        if output.numel() == values.numel() and (
-            (output - values.flatten()).abs().max() <= slack * values.abs().max()
-        ):
-            return nn.Sequential(module, nn.Flatten(), nn.Unflatten(1, logits.shape[1:]), *ending)
-    raise InputError(
-        "the module does not compute a Linear/ReLU stack of its weights. Leave out `controller`."
+    names = tuple(map(str, saved.names))
+    if isinstance(saved, ExactExecutor):
+        return OperatorSet(names, images=saved.sources.argsort(dim=1).numpy())
+    found = _from_own(nn.Sequential(saved.controller, saved.constraint), Reading(kind=options.kind))
+    return replace(found, names=names, used={})
+
+
+def from_module(
+    module: nn.Module, examples: tuple[Any, ...] | None, options: Reading
+) -> OperatorSet:
+    """The operators of `module`, in evaluation mode. `examples` are inputs that it takes."""
+    with evaluating(module):
+        if isinstance(module, ExactExecutor):
+            return _from_executor(module, options)
+        calling = _calling(module, examples)
+        if (options.controller and not calling.state) or type(module) is Controller:
+            found = _from_said_stack(module, calling, options)
+        else:
+            found = _from_any(module, calling, options)
+    if isinstance(module, OperatorModel):
+        return replace(found, names=tuple(map(str, module.names)))
+    return found
+
+
+def _from_executor(executor: ExactExecutor, options: Reading) -> OperatorSet:
+    """Its graph is one gather, unless a hook or a subclass has altered it."""
+    count, slots = executor.sources.shape
+    like = torch.zeros((), device=executor.sources.device)
+    calling = Calling(torch.arange(count, device=like.device), (slots,), like=like)
+    graphs = _steady_graphs(executor, calling, options.meter())
+    lowered = lower(graphs[0], exact=False)
+    (state, _), (output, *more) = lowered.of(graphs[0].inputs), lowered.of(graphs[0].outputs)
+    read, places = origin(output)
+    if not (graphs[1:] or more) and read is state and output.shape == state.shape:
+        sources = places - slots * np.arange(count)[:, None]
+        if is_permutation(sources):
+            return OperatorSet(executor.names, images=sources.argsort(axis=1))
+    return replace(_from_next_states(executor, calling, graphs, options), names=executor.names)
+
+
+def _calling(module: nn.Module, examples: tuple[Any, ...] | None) -> Calling:
+    if examples is None and isinstance(module, OperatorModel):
+        weight = next(module.parameters()).detach()
+        return Calling(
+            torch.eye(len(module.names)).to(weight), (module.controller.slots,), like=weight
+        )
+    return calling_of(module, examples)
+
+
+def _from_own(module: nn.Sequential, options: Reading) -> OperatorSet:
+    """No code of the user's runs here, so there is nothing to guard against."""
+    weight = next(module.parameters())
+    calling = Calling(torch.eye(weight.shape[1], dtype=weight.dtype))
+    with torch.no_grad(), users_code("running the controller"):
+        matrices = module.eval()(*calling.inputs())
+    return _with_network(matrices, module, calling, options)
+
+
+def _from_any(module: nn.Module, calling: Calling, options: Reading) -> OperatorSet:
+    graphs, inputs = _steady_graphs(module, calling, options.meter()), calling.inputs()
+    if calling.state is not None:
+        return _from_next_states(module, calling, graphs, options)
+    if len(graphs) > 1:
+        _require_alike([[run(graph, {})[node] for node in graph.outputs] for graph in graphs])
+    matrices = call(module, inputs)
+    if not isinstance(matrices, Tensor):
+        raise InputError(
+            f"the module returns a {type(matrices).__name__}, not a tensor of operators."
+        )
+    if inputs and matrices.ndim != 3:
+        raise InputError(
+            f"for {len(inputs[0])} commands the module returns shape {tuple(matrices.shape)}, "
+            "not (commands, slots, slots)."
+        )
+    if options.logits or options.axis is not None:
+        return interpret(as_array(matrices), options)
+    return _with_network(matrices, module, calling, options)
+
+
+def _steady_graphs(module: nn.Module, calling: Calling, meter: Meter) -> list[Graph]:
+    """What `module` computes on its commands, with the weights that it has."""
+    fixed, inputs = [calling.command_position], calling.inputs()
+    try:
+        graphs = capture(module, inputs, meter, fixed=fixed, weights_vary=False, gradients=False)
+        for graph in graphs:
+            _require_steady(graph)
+    except Unsteady as reason:
+        raise InputError(f"the module has no fixed operators: {reason}.") from None
+    except Unsupported as reason:
+        raise Unsupported(f"cannot tell what the module computes: {reason}.") from None
+    return graphs
+
+
+def _require_steady(graph: Graph) -> None:
+    for node in (graph.nodes[index] for index in graph.beneath(graph.outputs)):
+        if node.random:
+            raise Unsteady(
+                f"at {node.line} it is random even in evaluation mode. Turn its noise off"
+            )
+        if node.op == "state":
+            raise Unsteady(f"they depend on {node.name or 'a tensor'}, which each call may change")
+
+
+def _require_alike(results: list[list[Tensor]]) -> None:
+    for other in results[1:]:
+        if len(other) != len(results[0]) or not all(map(torch.equal, other, results[0])):
+            raise InputError(
+                "the module has no fixed operators: its first call differs from later ones."
+            )
+
+
+def _from_next_states(
+    module: nn.Module, calling: Calling, graphs: list[Graph], options: Reading
+) -> OperatorSet:
+    """Its forward applies the operators itself, so no setting says how they are read."""
+    position, meter = 1 - calling.command_position, options.meter()
+    shape = calling.inputs()[position].shape
+    if any([g.nodes[node].shape for node in g.outputs] != [shape] for g in graphs):
+        raise InputError(
+            "the forward takes a state, and must return just the next one, of its shape."
+        )
+    found = [operators_in(graph, graph.inputs[position], meter) for graph in graphs]
+    _require_alike([[matrices] for matrices, _ in found])
+    operators = _with_network(found[0][0], module, calling, replace(options, orientation="column"))
+    applied = next((line for _, line in found if line), None)
+    return replace(operators, applied_at=applied, used={})
+
+
+def _from_said_stack(module: nn.Module, calling: Calling, options: Reading) -> OperatorSet:
+    """Its graph shows whether the constraint is still to come, or is already part of it."""
+    constraint, plain = options.constraint or "column", replace(options, logits=False, axis=None)
+    try:
+        stack = _stack(module, calling, options.meter())
+    except Unsupported as reason:
+        if options.controller:
+            raise InputError(
+                f"the module does not compute a Linear/ReLU stack: {reason}. Leave out `controller`."
+            ) from None
+        stack = Stack([], None, False)  # an altered `Controller` still gives logits
+    if stack.axis is None:
+        outputs = call(module, calling.inputs())[0].numel()
+        square = nn.Unflatten(1, (_slots(outputs),) * 2)
+        ending = constraint_named(constraint, options.orientation)
+        module = nn.Sequential(module, nn.Flatten(), square, ending)
+    elif constraint != ("hard" if stack.hard else stack.axis):
+        raise InputError(
+            f"the module does not compute a stack with the constraint {constraint!r}. Leave out `controller`."
+        )
+    found = _from_any(module, calling, plain).using(constraint=constraint)
+    return found.using(controller=options.controller) if options.controller else found
+
+
+def _with_network(
+    matrices: Tensor, module: nn.Module, calling: Calling, options: Reading
+) -> OperatorSet:
+    """`matrices`, and a way to the network behind them, for claims about noisy commands."""
+    found = interpret(
+        as_array(matrices), Reading(kind=options.kind, orientation=options.orientation)
     )
+    network = partial(_network, module, calling, options.orientation == "row")
+    return replace(found, network=network, commands=tuple(range(len(found.names))))
 
 
-def from_controller(controller: Controller, constraint: str, orientation: str) -> OperatorSet:
-    with torch.device("meta"):
-        model = OperatorModel(default_names(controller.commands), controller.slots, (), constraint)
-    model.controller, model.constraint = controller, constraint_named(constraint, orientation)
-    return from_trained(model)
+def _network(module: nn.Module, calling: Calling, transposed: bool, meter: Meter) -> Network:
+    with evaluating(module):
+        stack = _stack(module, calling, meter)
+    if stack.axis != ("row" if transposed else "column"):
+        raise Unsupported(
+            "it does not end in a softmax or a hard maximum over where each slot goes"
+        )
+    layers, slots = list(stack.layers), math.isqrt(len(stack.layers[-1][1]))
+    if transposed:
+        order = np.arange(slots * slots).reshape(slots, slots).T.ravel()
+        layers[-1] = layers[-1][0][order], layers[-1][1][order]
+
+    def respond(vector: Any) -> tuple[Any, Any]:
+        command = torch.tensor(vector).to(calling.commands)
+        inputs = list(calling.inputs(command.expand(slots if calling.state else 1, -1)))
+        if calling.state:
+            state = inputs[1 - calling.command_position]
+            state.copy_(torch.eye(slots).view(slots, slots, *[1] * (state.ndim - 2)))
+        with evaluating(module):
+            result = call(module, tuple(inputs))
+        operator = result.reshape(slots, slots, -1)[..., 0] if calling.state else result[0]
+        operator = operator.T if transposed or calling.state else operator
+        return command.double().cpu().numpy(), operator.double().cpu().numpy()
+
+    return Network(layers, respond)
 
 
-def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:
+def _stack(module: nn.Module, calling: Calling, meter: Meter) -> Stack:
+    """The one way in which a network is taken for a stack: its graph, on any commands, is one."""
+    if calling.commands is None or not calling.commands.is_floating_point():
+        raise Unsupported("it does not take its commands as vectors")
+    graph, *others = capture(module, calling.inputs(), meter, weights_vary=False, gradients=False)
+    if others or len(graph.outputs) != 1:
+        raise Unsupported("its calls do not all return one tensor in the same way")
+    lowered = lower(graph, exact=True)
+    inputs, (output,) = lowered.of(graph.inputs), lowered.of(graph.outputs)
+    result, places = output, np.arange(output.size).reshape(output.shape)
+    if calling.state is not None:
+        result, places = _matrices(output, inputs[1 - calling.command_position])
+    return stack_of(lowered, result, places, inputs[calling.command_position])
+
+
+def _matrices(output: Value, state: Value) -> tuple[Value, Places]:
+    """The value that multiplies the state, and the place in it of each entry of each operator."""
+    found = as_products(output, state) if len(state.shape) == 2 else None
+    own = np.arange(state.size).reshape(state.shape[0], 1, -1)
+    if (
+        found is None
+        or found.state_places.shape[2:] != own.shape[2:]
+        or (found.state_places != own).any()
+    ):
+        raise Unsupported(f"at {output.line} it does not multiply the state by one matrix")
+    return found.weights, found.weight_places
+
+
+def _slots(outputs: int) -> int:
+    slots = math.isqrt(outputs)
+    if slots * slots != outputs or slots < 2:
+        raise InputError(f"the last layer has {outputs} outputs, which is no N×N operator.")
+    return slots
+
+
+def _controller(weights: Mapping[str, Any]) -> Controller:
     arrays = {name: as_tensor(as_array(value)) for name, value in weights.items()}
-    layers: list[torch.Tensor] = []
+    layers: list[Tensor] = []
     for name in [name for name in arrays if name.endswith("weight") and arrays[name].ndim == 2]:
         weight = arrays.pop(name)
         bias = arrays.pop(name.removesuffix("weight") + "bias", weight.new_zeros(len(weight)))
@@ -103,100 +302,14 @@ def _stack(weights: Mapping[str, Any], constraint: str) -> OperatorModel:
                 f"{name} does not fit the layer before it. Give the class with --model."
             )
         layers += [weight, bias]
-    if arrays or not layers:
+    if arrays or not layers or not all(map(torch.numel, layers)):
         raise InputError(
             f"these are not the weights of a Linear/ReLU stack ({listing(arrays)}). "
             "Give the class with --model."
         )
-    slots = math.isqrt(len(layers[-1]))
-    if slots * slots != len(layers[-1]) or slots < 2 or not all(map(torch.numel, layers)):
-        raise InputError(f"the last layer has {len(layers[-1])} outputs, which is no N×N operator.")
-    names = default_names(layers[0].shape[1])
     hidden = [len(bias) for bias in layers[1:-1:2]]
     with torch.device("meta"):
-        model = OperatorModel(names, slots, hidden, constraint)
+        controller = Controller(layers[0].shape[1], _slots(len(layers[-1])), hidden)
     with users_code("loading the weights"):
-        model.load_state_dict(dict(zip(model.state_dict(), layers)), assign=True)
-    return model
-
-
-def emitted(module: nn.Module) -> Array:
-    """What `module` returns, in evaluation mode, for a batch of every command."""
-    inputs = commands_for(module)
-    with evaluating(module), torch.no_grad(), users_code(f"calling {type(module).__name__}"):
-        first, second = module(*inputs), module(*inputs)
-    if not isinstance(first, torch.Tensor):
-        raise InputError(f"the module returns a {type(first).__name__}, not a tensor of operators.")
-    if not torch.equal(first.nan_to_num(), second.nan_to_num()):
-        raise InputError(
-            "the module's output is random even in evaluation mode. Turn its noise off."
-        )
-    if inputs and first.ndim != 3:
-        raise InputError(
-            f"for {len(inputs[0])} commands the module returns shape {tuple(first.shape)}, "
-            "not (commands, slots, slots)."
-        )
-    return as_array(first)
-
-
-def commands_for(module: nn.Module) -> tuple[torch.Tensor, ...]:
-    """One-hot rows if the first layer is linear, else command numbers."""
-    parameters = inspect.signature(getattr(module, "_orig_mod", module).forward).parameters
-    if not parameters:
-        return ()
-    for layer in module.modules():
-        if isinstance(layer, nn.Linear):
-            return (torch.eye(layer.in_features).to(layer.weight),)
-        if isinstance(layer, nn.Embedding):
-            return (torch.arange(layer.num_embeddings, device=layer.weight.device),)
-    raise InputError(
-        "cannot tell what commands the module takes: it has no Linear or Embedding layer. "
-        "Pass the matrices that it emits instead."
-    )
-
-
-def respond(network: Network, vector: Any) -> tuple[Any, Any]:
-    """`vector` in the network's own format, and the operator that Torch makes of it."""
-    layers = [tuple(map(as_tensor, layer)) for layer in network.layers]
-    values = given = torch.tensor(vector).to(layers[0][0].dtype)
-    for index, (weight, bias) in enumerate(layers):
-        values = nn.functional.linear(values.relu() if index else values, weight, bias)
-    operator = constraint_named(network.constraint)(values.view(math.isqrt(len(values)), -1))
-    return given.double().numpy(), (operator.T if network.transposed else operator).double().numpy()
-
-
-def from_stack(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
-    """Take `weights`, in their order, as a Linear/ReLU stack followed by the constraint."""
-    constraint = options.constraint or "column"
-    controller = _stack(weights, constraint).controller
-    found = _oriented(from_controller(controller, constraint, options.orientation), options)
-    return found.using(controller=options.controller, constraint=constraint)
-
-
-def from_module(
-    module: nn.Module, examples: tuple[Any, ...] | None, options: Reading
-) -> OperatorSet:
-    """The operators of `module`. `examples` are inputs that it takes, if the user gave any."""
-    if isinstance(module, ExactExecutor):
-        return OperatorSet(module.names, images=module.sources.argsort(dim=1).cpu().numpy())
-    if isinstance(module, OperatorModel):
-        return _oriented(from_trained(module), options)
-    constraint = options.constraint or "column"
-    if isinstance(module, Controller):
-        found = from_controller(module, constraint, options.orientation)
-        return _oriented(found, options).using(constraint=constraint)
-    if options.controller:
-        module = as_emitter(module, constraint, options.orientation)
-        found = from_module(
-            module, examples, Reading(kind=options.kind, orientation=options.orientation)
-        )
-        return found.using(controller=options.controller, constraint=constraint)
-    as_emitted = not options.logits and options.axis is None
-    return replace(interpret(emitted(module), options), module=module if as_emitted else None)
-
-
-def _oriented(operators: OperatorSet, options: Reading) -> OperatorSet:
-    oriented = interpret(operators.values, Reading(orientation=options.orientation))
-    network = operators.network
-    network = network and replace(network, transposed=options.orientation == "row")
-    return replace(operators, matrices=oriented.matrices, network=network, used=oriented.used)
+        controller.load_state_dict(dict(zip(controller.state_dict(), layers)), assign=True)
+    return controller

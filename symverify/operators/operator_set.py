@@ -1,7 +1,7 @@
 """Operators as they were read: floating-point matrices, or exact image lists."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.algebra.permutations import Images
-from symverify.arrays import Array, Floats, require_in_range
+from symverify.arrays import Floats, require_in_range
+from symverify.budget import Meter
 from symverify.errors import InputError, listing
 
 
@@ -22,12 +23,14 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A Linear/ReLU stack. Input number `commands[i]` emits operator `i`."""
+    """A Linear/ReLU stack whose outputs are an operator's logits, row by row.
 
-    layers: tuple[tuple[Array, Array], ...]
-    constraint: str
-    commands: tuple[int, ...]
-    transposed: bool = False
+    Each column of the operator keeps the order of its logits. `respond` gives a command vector in
+    the network's own format, and the operator that the real module makes of it.
+    """
+
+    layers: list[tuple[Floats, Floats]]
+    respond: Callable[[Floats], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +42,10 @@ class OperatorSet:
     images: Images | None = None
     dtype: str = "exact"
     sources: tuple[Source, ...] = ()
-    network: Network | None = None
+    network: Callable[[Meter], Network] | None = None  # finds it, or raises `Unsupported`
+    commands: tuple[int, ...] = ()  # the network's input for each operator
+    applied_at: str | None = None  # where a forward applies them, if not as one matrix product
     ends: dict[str, Floats] = field(default_factory=dict)  # a recurrence's start and readout
-    module: Any = None  # the user's own module, if one emitted the matrices
     used: dict[str, Any] = field(default_factory=dict)  # the settings that reading them took
 
     def __post_init__(self) -> None:
@@ -82,13 +86,12 @@ class OperatorSet:
         kept = [index for index, name in enumerate(self.names) if name in wanted]
         if len(kept) == len(self.names):
             return self
-        network = self.network
         return replace(
             self,
             names=tuple(self.names[index] for index in kept),
             matrices=None if self.matrices is None else self.matrices[kept],
             images=None if self.images is None else self.images[kept],
-            network=network and replace(network, commands=tuple(network.commands[i] for i in kept)),
+            commands=self.commands and tuple(self.commands[index] for index in kept),
         )
 
 

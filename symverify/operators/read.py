@@ -77,14 +77,20 @@ def require_used(settings: Reading, read: Sequence[OperatorSet], others: Sequenc
 
 def _holds_a_list(given: Any) -> bool:
     if isinstance(given, str):
-        return bool(re.search(r"\[\s*[0-9]|^[\s0-9,;]+$", given))
+        plain = not re.match(r"\s*[A-Za-z]\w*\(\s*\[", given)  # as `PermList([...])` is not
+        return plain and bool(re.search(r"\[\s*[0-9]|^[\s0-9,;]+$", given))
     return not hasattr(given, "array_form")
 
 
 def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
     with blaming(path):
         content, sources = read_input(path, with_config=bool(options.model or options.controller))
-        operators = _from_value(content, options, path.stem if several else None)
+        if hasattr(content, "named_parameters") and options.kind != "recurrent":
+            from symverify.operators.networks import from_saved
+
+            operators = from_saved(content, options)
+        else:
+            operators = _from_value(content, options, path.stem if several else None)
         names = operators.names
         if several and names == default_names(len(names)):
             names = tuple(path.stem + name.replace("op", "_") * (len(names) > 1) for name in names)

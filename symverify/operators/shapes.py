@@ -88,6 +88,10 @@ def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
     if len({part.slots for part in parts}) > 1:
         sizes = {part.slots: f"{part.names[0]} has {part.slots}" for part in parts}
         raise InputError(f"the operators differ in their slots: {listing(sizes.values())}.")
+    if applied := next((part.applied_at for part in parts if part.applied_at), None):
+        raise InputError(
+            f"the forward at {applied} runs its own operators. Verify each file alone."
+        )
     names = tuple(name for part in parts for name in part.names)
     sources = tuple(source for part in parts for source in part.sources)
     used = {name: value for part in parts for name, value in part.used.items()}

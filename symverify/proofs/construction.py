@@ -1,179 +1,260 @@
-"""Claims that hold by construction: for all weights and inputs of a traced module."""
+"""Claims that hold by construction: for all weights and inputs of a captured module."""
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from symverify.errors import OutOfBudget, listing
-from symverify.floats.formats import Format
-from symverify.proofs.claim import Claim, Question
-from symverify.proofs.smt import Obligation, Prover, real
-from symverify.tracing.balance import Replay
-from symverify.tracing.rounding import rounding_error
-from symverify.tracing.terms import INFINITY, NON_NEGATIVE, Terms
-from symverify.tracing.trace import INPUT, WEIGHT, Trace
+import numpy as np
 
-_OPAQUE = ("max", "reciprocal")
-_SMALL_QUERY = 200
+from symverify.errors import OutOfBudget, Unsupported, listing
+from symverify.graph.lowering import Lowered, lower
+from symverify.graph.nodes import Graph, Line
+from symverify.graph.primitives import Value, beneath
+from symverify.graph.ranges import Ranges
+from symverify.graph.reduction import reduce
+from symverify.graph.rounding import rounding_error
+from symverify.graph.terms import Polynomial, Terms, scaled, total
+from symverify.graph.witnesses import Runs, Witness, first_trials, more_trials
+from symverify.numerics.formats import Format
+from symverify.proofs.claim import Claim, Question
+from symverify.proofs.smt import Prover
+from symverify.proofs.term_queries import identity, nearby
+
+_MOST_MONOMIALS = 400_000
+_MONOMIALS_TO_BLAME = 30_000
+_LEVELS = (1, 3, 6, 12)
+_PROOF_SHARE = 0.75  # of the time; the rest is for a witness, should the proof fail
+_SHOWN_CHARACTERS = 100
 _NOT_REPLAYED = "No run of the real module showed a failure."
 
 
-def prove_balance(
-    statement: str, traced: Trace | str, runs: Sequence[Replay], prover: Prover
-) -> Claim:
+@dataclass(frozen=True)
+class Subject:
+    """A module's `graphs`, or else the `obstacle` to capturing it, and real runs of it."""
+
+    graphs: Sequence[Graph]
+    obstacle: OutOfBudget | None
+    runs: Runs
+    names: Sequence[str]
+
+
+class _Lost(Unsupported):
+    """The proof does not go through. `suspects` are the values that it cannot get past."""
+
+    def __init__(self, reason: str, suspects: Sequence[Value]) -> None:
+        super().__init__(reason)
+        self.suspects = suspects
+
+
+def prove_balance(statement: str, subject: Subject, prover: Prover) -> Claim:
     """Decide whether the two sides of the balance are the same real function.
 
-    Every value that the module can compute is a value of its terms, so it is enough that Z3 finds
-    none on which the sides differ. Terms may take values that the module never does, so only a
-    run of the real module refutes.
+    Each entry of their difference is a polynomial in the graph's entries. Z3 proves each stretch
+    of its simplification, and that what remains is zero. Ranges show that nothing on the way is
+    NaN. The graph's entries may take values that the module's never do, so only a real run refutes.
     """
     question = Question("conservation", "exact", statement)
-    failed = next((run for run in runs if run.imbalance), None)
-    if failed:
-        detail = f"{_weights(failed)}, a total of {failed.before:.6g} becomes {failed.after:.6g}."
-        return question.refuted(detail, inputs=failed.inputs, weights_seed=failed.weights_seed)
-    if isinstance(traced, str):
-        return question.unknown(f"{traced} {_NOT_REPLAYED}")
-    terms, opaque = traced.terms, True
-    for sides in dict.fromkeys(zip(*(side.ravel().tolist() for side in traced.outputs[:2]))):
-        goal = "(distinct {} {})"
-        outer = list(terms.beneath(sides, _OPAQUE))
-        finite = all(terms.terms[number].origin != INFINITY for number in outer)
-        if finite and _holds(terms, outer, sides, goal, prover, opaque=True):
-            continue
-        whole, opaque = list(terms.beneath(sides)), False
-        if not (finite and len(whole) < _SMALL_QUERY and _holds(terms, whole, sides, goal, prover)):
-            return question.unknown(f"{_lost(terms, outer, prover)} {_NOT_REPLAYED}")
-    detail = "Z3 proved it over the reals, on the traced forward."
-    return question.proved(detail, for_any_gate_values=opaque)
+    witness, reason = _search(subject.runs, first_trials()), subject.obstacle
+    try:
+        most = _MONOMIALS_TO_BLAME if witness else _MOST_MONOMIALS
+        for graph in subject.graphs:
+            _balance(lower(graph, exact=True), prover, most)
+    except OutOfBudget as failure:
+        reason = failure
+    if reason is None and witness is None:
+        return question.proved("Z3 proved it over the reals, on the captured forward.")
+    if witness := witness or _search(subject.runs, more_trials()):
+        line = _culprit(witness, reason.suspects if isinstance(reason, _Lost) else [])
+        detail = f"a total of {witness.before:.9g} becomes {witness.after:.9g}."
+        if f"{witness.before:.9g}" == f"{witness.after:.9g}":
+            detail = (
+                f"a total of {witness.before:.9g} changes by {witness.after - witness.before:.3g}."
+            )
+        return _refuted(question, subject, witness, detail, line)
+    return question.unknown(f"{_sentence(reason)} {_NOT_REPLAYED}")
 
 
-def prove_non_negative(traced: Trace | str, runs: Sequence[Replay], prover: Prover) -> Claim:
-    """Decide whether non-negative inputs give non-negative outputs.
+def _balance(lowered: Lowered, prover: Prover, most: int) -> None:
+    sides = lowered.of(lowered.graph.answers)
+    ranges = Ranges(sides, [], prover.meter)
+    for side in sides:
+        _require_defined(ranges, side)
+    _require_equal(Terms(sides, ranges), sides, prover, most)
 
-    Ranges pass up through the terms. Where one is too coarse, Z3 looks a few levels down and takes
-    the terms below as arbitrary within their ranges.
+
+def _require_defined(ranges: Ranges, value: Value) -> None:
+    if doubtful := ranges.first_undefined(value):
+        if doubtful.kind == "unknown" and "empty" not in doubtful.detail:
+            raise _Lost(f"there is no rule for {doubtful.name}, at {doubtful.line}", [doubtful])
+        where = "" if doubtful.kind == "constant" else f" at {doubtful.line}"
+        raise _Lost(f"{doubtful.name}{where} may give NaN or infinity", [doubtful])
+
+
+def _require_equal(terms: Terms, sides: list[Value], prover: Prover, most: int) -> None:
+    """Raises `OutOfBudget` unless the sides are equal, entry by entry."""
+    meter = prover.meter.share(_PROOF_SHARE)
+    for before, after in dict.fromkeys(
+        zip(*(terms.numbers(side).ravel().tolist() for side in sides))
+    ):
+        try:
+            difference = total([terms.form(after), scaled(terms.form(before), -1)])
+            found = reduce(terms, difference, meter, most)
+        except RecursionError:
+            raise Unsupported("it scales a value too many times in a row") from None
+        suspects = found.suspects
+        if found.rest is None or not _always(terms, found.rest, "(distinct {} 0.0)", prover):
+            at = dict.fromkeys(f"{value.name} at {value.line}" for value in suspects)
+            reason = (
+                f"the proof cannot get past {listing(at, 3)}" if at else "the sides differ as sums"
+            )
+            raise _Lost(f"{reason}, with constants taken exactly", suspects)
+        for stretch in found.stretches:
+            if prover.countermodel(identity(stretch)) is not None:
+                raise OutOfBudget("Z3 did not confirm a step of the simplification.")
+
+
+def _always(terms: Terms, polynomial: Polynomial, counterexample: str, prover: Prover) -> bool:
+    """Whether Z3 rules `counterexample` out, looking ever deeper into the terms."""
+    if not polynomial:
+        return True
+    for levels in _LEVELS if terms.ranges else ():
+        prover.meter.tick("proving with Z3")
+        if (obligation := nearby(terms, polynomial, counterexample, levels)) is None:
+            break
+        with suppress(OutOfBudget):
+            if prover.countermodel(obligation) is None:
+                return True
+    return False
+
+
+def prove_non_negative(subject: Subject, prover: Prover) -> Claim:
+    """Decide whether the inputs that `subject.runs` keeps non-negative give non-negative outputs.
+
+    Ranges pass up through the graph. Where one is too coarse, as for `x - gate * x`, Z3 looks a
+    few levels down and takes the entries below as arbitrary within their ranges.
     """
     question = Question("non-negativity", "exact", "for all weights, no output is negative")
-    if failed := next((run for run in runs if run.least < 0), None):
-        detail = f"{_weights(failed)}, an output is {failed.least:.6g}."
-        return question.refuted(detail, inputs=failed.inputs, weights_seed=failed.weights_seed)
-    if isinstance(traced, str):
-        return question.unknown(f"{traced} {_NOT_REPLAYED}")
-    terms = traced.terms
-    outputs = list(dict.fromkeys(n for part in traced.outputs[2:] for n in part.ravel().tolist()))
-
-    def shown(number: int, levels: Iterable[int]) -> bool:
-        cuts = (_near(terms, number, level) for level in levels)
-        return any(_holds(terms, cut, [number], "(< {} 0.0)", prover) for cut in cuts if cut)
-
-    for number in terms.beneath(outputs):
-        term, known = terms.terms[number], terms.ranges[number]
-        if known.low < 0 and term.kind in ("sum", "product"):
-            plain = all(terms.ranges[part].low >= 0 for part in term.parts)
-            if plain or (len(term.parts) <= 4 and shown(number, (3, 6))):
-                terms.ranges[number] = replace(NON_NEGATIVE, high=known.high)
-    for number in outputs:
-        if not shown(number, (1, 0, 4, 8)):
-            return question.unknown(
-                f"{_lost(terms, terms.beneath([number]), prover)} {_NOT_REPLAYED}"
-            )
-    return question.proved()
+    witness, reason = _search(subject.runs, first_trials(), one_sided=True), subject.obstacle
+    try:
+        for graph in () if witness else subject.graphs:
+            _non_negative(lower(graph, exact=True), subject.runs.non_negative, prover)
+    except OutOfBudget as failure:
+        reason = failure
+    if reason is None and witness is None:
+        return question.proved()
+    if witness := witness or _search(subject.runs, more_trials(), one_sided=True):
+        return _refuted(question, subject, witness, f"an output is {witness.after:.6g}.", None)
+    return question.unknown(f"{_sentence(reason)} {_NOT_REPLAYED}")
 
 
-def prove_rounding(traced: Trace | str, balance: Claim, form: Format) -> Claim:
-    """Bound how far rounding moves the total, given that the balance holds for any gate values."""
+def _non_negative(lowered: Lowered, positions: Iterable[int], prover: Prover) -> None:
+    graph, named = lowered.graph, set(map(str, positions))
+    given = [lowered.values[node] for node in graph.inputs if graph.nodes[node].name in named]
+    outputs = lowered.of(graph.outputs)
+    terms = Terms(outputs, None)
+
+    def holds(value: Value, ranges: Ranges) -> bool:
+        doubtful = np.broadcast_to(ranges[value].low < 0, value.shape)
+        entries = dict.fromkeys(terms.numbers(value)[doubtful].tolist())
+        return all(_always(terms, terms.form(term), "(< {} 0.0)", prover) for term in entries)
+
+    def sharpen(ranges: Ranges, value: Value) -> None:
+        terms.ranges = ranges
+        if value.kind != "add" or ranges[value].state.any() or (ranges[value].low >= 0).all():
+            return
+        parts = [ranges[operand] for operand in value.operands]
+        takes_away = any(
+            (a.low >= 0).all() and (b.high <= 0).all() for a, b in (parts, parts[::-1])
+        )
+        if takes_away and holds(value, ranges):
+            ranges.known[value] = replace(ranges[value], low=np.array(0.0))
+
+    ranges = Ranges(outputs, given, prover.meter, sharpen)
+    for output in outputs:
+        _require_defined(ranges, output)
+        if not holds(output, ranges):
+            negative = beneath([output], lambda value: bool((ranges[value].low < 0).any()))
+            last = [v for v in negative if v.kind != "move" and (ranges[v].low < 0).any()][-1]
+            raise Unsupported(f"{last.name} at {last.line} may be negative")
+
+
+def prove_rounding(
+    subject: Subject, balance: Claim, form: Format, measure: str, prover: Prover
+) -> Claim:
+    """Bound how far rounding moves the balance, as a multiple of `measure`.
+
+    The sides must be equal whatever each gate computes, so a gate that is computed twice counts
+    as two. What is left is the rounding of the sums and products between the gates.
+    """
     question = Question(
         "rounding", "executed", f"rounding in {form.name} keeps the total in bounds"
     )
-    if isinstance(traced, str) or not balance.evidence.get("for_any_gate_values"):
+    if balance.verdict != "proved":
+        return question.unknown("this rests on the exact balance, which is not proved.")
+    try:
+        error = max(_rounding(lower(graph, exact=False), form, prover) for graph in subject.graphs)
+    except _Lost as reason:
+        return question.unknown(f"the balance must hold whatever each gate computes, but {reason}.")
+    except OutOfBudget as reason:
+        return question.unknown(_sentence(reason))
+    if error >= 1:
         return question.unknown(
-            "this rests on the exact balance holding for any values of the gates."
-        )
-    if len(traced.dtypes) > 1 or form.operand_bits:
-        return question.unknown("the forward mixes floating-point formats.")
-    state, result = (
-        part.reshape(-1, part.shape[-1]) for part in (traced.inputs[0], traced.outputs[2])
-    )
-    error = max(
-        rounding_error(traced.terms, after, set(before.tolist()), form)
-        for before, after in zip(state, result)
-    )
-    if math.isinf(error):
-        return question.unknown(
-            "the outputs are not the state times constants, sigmoids and clamps that are computed once."
+            f"the best bound, {error:.2g} * {measure}, says nothing. Ask about one step."
         )
     shown = float(f"{error * 1.01:.2e}")
-    statement = f"in {form.name}, the total changes by at most {shown:g} * max(abs(x))"
-    return replace(question, statement=statement).proved(bound=shown)
+    statement = f"in {form.name}, the total changes by at most {shown:g} * {measure}"
+    detail = "Assuming that nothing overflows, and that no divisor underflows to zero."
+    return replace(question, statement=statement).proved(detail, bound=shown)
 
 
-def _weights(run: Replay) -> str:
-    own = run.weights_seed is None
-    return f"With {'its own' if own else 'random'} weights and input {str(run.inputs[0])[:120]}"
+def _rounding(lowered: Lowered, form: Format, prover: Prover) -> float:
+    sides = lowered.of(lowered.graph.answers)
+    error = rounding_error(sides, form, prover.meter)
+    _require_equal(Terms(sides, None), sides, prover, _MOST_MONOMIALS)
+    return error
 
 
-def _near(terms: Terms, root: int, levels: int) -> list[int]:
-    """The terms within `levels` of `root`, or none if there are too many to ask about."""
-    found = {root}
-    for _ in range(levels):
-        found |= {part for number in found for part in terms.terms[number].parts}
-    return sorted(found) if len(found) < _SMALL_QUERY else []
+def _search(runs: Runs, trials: list[Any], *, one_sided: bool = False) -> Witness | None:
+    with suppress(OutOfBudget):
+        return runs.find(trials, one_sided=one_sided)
+    return None
 
 
-def _lost(terms: Terms, numbers: Iterable[int], prover: Prover) -> str:
-    if prover.meter.seconds_left < 0:
-        return "the time allowed ran out. Raise --max-seconds."
-    found = [terms.terms[number] for number in numbers]
-    origins = dict.fromkeys(str(t.origin) for t in reversed(found) if t.kind == "variable")
-    blind = [name for name in origins if name not in (INPUT, WEIGHT, "softmax", "sigmoid")]
-    if blind:
-        return f"the proof loses track of the values at {listing(blind, 4)}."
-    return f"it does not follow for arbitrary values of {listing(origins)}, with constants taken exactly."
+def _sentence(reason: object) -> str:
+    return f"{str(reason).rstrip('.')}."
 
 
-_SPELLINGS = {
-    "sum": "(+ {all})",
-    "product": "(* {all})",
-    "max": "(ite (> {all}) {all})",
-    "rest": "(- 1.0 0.0 {all})",
-    "reciprocal": "(/ 1.0 {all})",
-}
+def _culprit(witness: Witness, suspects: Sequence[Value]) -> Line | None:
+    """A division that was seen to lose mass, if the proof stopped there too. Else where it stopped."""
+    lines = [value.line for value in suspects if value.line != Line()]
+    leaking = [line for line in witness.leaking if line in lines]
+    others = [value.line for value in suspects if value.kind != "reciprocal"]
+    return next(iter([*leaking, *(line for line in others if line in lines), *lines]), None)
 
 
-def _holds(
-    terms: Terms,
-    numbers: list[int],
-    roots: Sequence[int],
-    goal: str,
-    prover: Prover,
-    opaque: bool = False,
-) -> bool:
-    """Whether Z3 rules out `goal` on `roots`. Terms whose parts are not in `numbers` are arbitrary.
+def _refuted(
+    question: Question, subject: Subject, witness: Witness, outcome: str, line: Line | None
+) -> Claim:
+    trial = witness.trial
+    shown = (f"{name} = {_brief(value)}" for name, value in zip(subject.names, witness.inputs))
+    detail = f"With {witness.weights_in_words} and {', '.join(shown)}, {outcome}"
+    evidence: dict[str, Any] = {
+        "inputs": witness.inputs,
+        "weights_seed": trial.seed if trial.weights else None,
+        "weights": witness.weights,
+    }
+    if line:
+        detail += f" It is lost at {line}."
+        evidence["culprit"] = {"file": line.file, "line": line.number, "module": line.module}
+    return question.refuted(detail, **evidence)
 
-    With `opaque`, so are maxima and reciprocals, and no ranges are assumed: a polynomial identity.
-    """
-    names: dict[int, Any] = {}
-    lines = []
-    for number in numbers:
-        term, known = terms.terms[number], terms.ranges[number]
-        names[number] = name = real(term.origin) if term.kind == "constant" else f"t{len(names)}"
-        inside = all(part in names for part in term.parts) and not (opaque and term.kind in _OPAQUE)
-        if term.kind in _SPELLINGS and inside:
-            spelt = _SPELLINGS[term.kind].format(all=" ".join(names[part] for part in term.parts))
-            lines.append(f"(define-fun {name} () Real {spelt})")
-            if term.kind != "rest":
-                continue
-        elif term.kind != "constant":
-            lines.append(f"(declare-const {name} Real)")
-        if not opaque and term.kind != "constant":
-            ends = [(">=", known.low), ("<=", known.high), (">", 0 if known.positive else math.inf)]
-            lines += [
-                f"(assert ({op} {name} {real(end)}))" for op, end in ends if abs(end) < math.inf
-            ]
-    obligation = Obligation("\n".join(lines), (goal.format(*map(names.get, roots)),), "QF_NRA")
-    try:
-        return prover.countermodel(obligation) is None
-    except OutOfBudget:
-        return False
+
+def _brief(value: Any) -> str:
+    def spelt(item: Any) -> str:
+        if isinstance(item, list):
+            return f"[{', '.join(map(spelt, item[:_SHOWN_CHARACTERS]))}]"
+        return f"{item:.4g}" if isinstance(item, float) else str(item)
+
+    text = spelt(value)
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."

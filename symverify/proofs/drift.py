@@ -9,11 +9,11 @@ from symverify import limits
 from symverify.algebra.words import from_path, spell
 from symverify.arrays import Floats
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import OutOfBudget, Unsupported
 from symverify.floats import drift
 from symverify.floats.drift import NO_LIMIT, DriftBound, MassBound
-from symverify.floats.formats import FORMATS, Format
 from symverify.floats.worst_run import Run, worst_run
+from symverify.numerics.formats import FORMATS, Format
 from symverify.operators.operator_set import OperatorSet, dense
 from symverify.operators.snap import Exact
 from symverify.proofs.claim import Claim, Question
@@ -43,6 +43,15 @@ class Drift:
 
 def format_of(stored: OperatorSet, options: Executed) -> Format:
     return FORMATS[options.dtype or ("float32" if stored.dtype == "exact" else stored.dtype)]
+
+
+def require_one_product(stored: OperatorSet) -> None:
+    """The bounds are for an executor that takes one dot product for each slot."""
+    if stored.applied_at:
+        raise Unsupported(
+            f"at {stored.applied_at} the forward does not apply an operator as one matrix product, "
+            "so it rounds in a way that is not covered. Verify the matrices to bound their product."
+        )
 
 
 def bound_drift(stored: OperatorSet, exact: Exact, options: ExactSettings, meter: Meter) -> Drift:

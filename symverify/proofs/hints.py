@@ -1,6 +1,6 @@
 """Likely explanations for relations that fail. A hint changes no verdict."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -15,6 +15,7 @@ from symverify.budget import Meter
 from symverify.errors import OutOfBudget, listing
 
 _MOST_STEPS = 2_000
+_DOING = "looking for an explanation"
 
 
 def relation_hints(
@@ -29,7 +30,7 @@ def relation_hints(
     transposed = Action(presentation.generators, np.array([invert(row) for row in action.images]))
     hints = []
     with suppress(OutOfBudget):
-        if transposed.satisfies(_metered(presentation.relations, meter)):
+        if transposed.satisfies(presentation.relations, meter):
             hints.append(
                 "Every relation holds for the transposed operators, which undo what these do. "
                 f"Use --orientation {other} only if your executor computes {product}."
@@ -54,27 +55,21 @@ def _rebinding(generators: Sequence[str], action: Action, order: list[int]) -> s
     )
 
 
-def _metered(relations: Iterable[Relation], meter: Meter) -> Iterator[Relation]:
-    for relation in relations:
-        meter.tick("looking for an explanation")
-        yield relation
-
-
 def _bindings(presentation: Presentation, action: Action, meter: Meter) -> Iterator[list[int]]:
     """Backtrack, testing each relation as soon as its last generator is bound."""
     generators = presentation.generators
     place = {name: index for index, name in enumerate(generators)}
     due: list[list[Relation]] = [[] for _ in generators]
-    for relation in _metered(presentation.relations, meter):
+    for relation in meter.each(presentation.relations, _DOING):
         mentioned = atoms(relation.left, relation.right)
         due[max((place[str(atom)] for atom in mentioned), default=0)].append(relation)
     stack: list[list[int]] = [[]]
     steps = count()
     while stack and next(steps) < _MOST_STEPS:
-        meter.tick("looking for an explanation")
+        meter.tick(_DOING)
         order = stack.pop()
         partial = Action(generators[: len(order)], action.images[order])
-        if order and not partial.satisfies(_metered(reversed(due[len(order) - 1]), meter)):
+        if order and not partial.satisfies(reversed(due[len(order) - 1]), meter):
             continue
         if len(order) == len(generators):
             yield order

@@ -7,11 +7,13 @@ import numpy as np
 
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, count
-from symverify.floats.formats import Format
+from symverify.numerics.formats import Format
 from symverify.proofs.claim import Claim, Question
 from symverify.recurrent.cones import safe_depths
 from symverify.recurrent.failure import failing_word, first_failure
 from symverify.recurrent.machine import Machine, Recurrence, extract
+
+_SHARE = 0.7  # of the time that is left, so that some remains for what follows
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,10 @@ def prove_machine(
         return question.unknown(reason), None, None
     depth, word = 0, None
     with suppress(OutOfBudget, np.linalg.LinAlgError), np.errstate(all="ignore"):
-        for proved in safe_depths(network, machine, form, meter):
+        for proved in safe_depths(network, machine, form, meter.share(_SHARE)):
             depth = proved
     with suppress(OutOfBudget), np.errstate(all="ignore"):
-        word = failing_word(network, machine, form, 16 * depth + 256, meter)
+        word = failing_word(network, machine, form, 16 * depth + 256, meter.share(_SHARE))
     word = word and word[: first_failure(network, machine, form, word)]
     if word and len(word) <= depth:
         return question.unknown("the bound and the search for a failure disagree."), None, None

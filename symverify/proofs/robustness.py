@@ -9,7 +9,7 @@ import numpy as np
 from symverify.algebra.permutations import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget, listing
+from symverify.errors import OutOfBudget, Unsupported, listing
 from symverify.exact import as_written
 from symverify.floats.noise import NoiseSearch, Reach, margin_layers
 from symverify.floats.relu_bounds import Layer, lower_bounds
@@ -19,6 +19,7 @@ from symverify.proofs.claim import NO_SNAP, Claim, Question
 _CLAIM_WORK = 2e11
 _RADII_WORK = 2e10
 _RADII_SHARE = 0.5  # of the time that is left, since no verdict rests on the radii
+_NEEDS = "this needs a Linear/ReLU controller followed by a softmax"
 _COPIES = 5  # of the layers, while the margins are formed
 
 
@@ -33,24 +34,20 @@ def prove_robustness(
     """
     statement = f"a command off by up to {noise:g} leaves each column's largest entry in place"
     question = Question("robustness", "stored", statement)
-    network = stored.network
     if images is None:
         return question.unknown(NO_SNAP)
-    if network is None:
-        return question.unknown(
-            "this needs a Linear/ReLU controller followed by a softmax, and none was found. "
-            "Pass its weights with --controller mlp."
-        )
-    if network.constraint not in (("row",) if network.transposed else ("column", "hard")):
-        return question.unknown("only a softmax along the slots' destinations is supported.")
+    if stored.network is None:
+        return question.unknown(f"{_NEEDS}. Pass the module, or its weights with --controller mlp.")
     if stored.slots == 1:
         return question.proved("There is only one place.")
-    commands = dict(zip(stored.names, network.commands))
+    commands = dict(zip(stored.names, stored.commands))
     searches, unsettled = {}, []
     try:
-        size = 8 * sum(weight.values.size for weight, _ in network.layers)
+        network = stored.network(meter)
+        layers = network.layers
+        size = 8 * sum(weight.size for weight, _ in layers)
         meter.reserve(_COPIES * size, "bounding noisy commands")
-        layers, meter = _logit_layers(network, stored.slots), meter.holding(2 * size)
+        meter = meter.holding(2 * size)
         for (name, command), row in zip(commands.items(), images):
             margins = margin_layers(layers, row)
             search = NoiseSearch(margins, command, meter)
@@ -69,6 +66,8 @@ def prove_robustness(
                     **failure,
                 )
             unsettled.append(name)
+    except Unsupported as reason:
+        return question.unknown(f"{_NEEDS}, but {reason}.")
     except OutOfBudget as reason:
         return question.unknown(reason)
     radii = _radii(commands, layers, images, searches, meter)
@@ -81,14 +80,6 @@ def prove_robustness(
             f"branching did not settle {listing(unsettled)}. {detail}", radii=radii
         )
     return question.proved(detail, radii=radii)
-
-
-def _logit_layers(network: Network, slots: int) -> list[Layer]:
-    layers = [(w.values.astype(float), b.values.astype(float)) for w, b in network.layers]
-    if network.transposed:
-        order = np.arange(slots * slots).reshape(slots, slots).T.ravel()
-        layers[-1] = layers[-1][0][order], layers[-1][1][order]
-    return layers
 
 
 def _radii(
@@ -121,14 +112,12 @@ def _failure(
     noise: float,
 ) -> dict[str, Any] | None:
     """`near`, as a vector of the network's own format within the noise, if it truly fails."""
-    from symverify.operators.networks import respond
-
     if near is None:
         return None
     centre = (np.arange(len(near)) == command) * 1.0
     for shrink in (1, 1 - 1e-6, 1 - 1e-3, 1 - 2e-2):
-        vector, operator = respond(
-            network, centre + (near - centre).clip(-noise * shrink, noise * shrink)
+        vector, operator = network.respond(
+            centre + (near - centre).clip(-noise * shrink, noise * shrink)
         )
         distance = max(abs(Fraction(x) - int(c)) for x, c in zip(vector.tolist(), centre))
         negated = [*margins[:-1], (-margins[-1][0], -margins[-1][1])]

@@ -8,7 +8,7 @@ from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.floats.drift import HUGE, MassBound, held_blocks
-from symverify.floats.formats import Format
+from symverify.numerics.formats import Format
 from symverify.proofs.claim import Claim, Question
 
 _REPLAYED_COMMANDS = 200_000

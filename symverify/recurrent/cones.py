@@ -15,7 +15,7 @@ from symverify.algebra.permutations import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.drift import general_rounding
-from symverify.floats.formats import Format
+from symverify.numerics.formats import Format
 from symverify.recurrent.machine import Machine, Recurrence
 from symverify.recurrent.magnitudes import Magnitudes
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from symverify.arrays import Floats
 from symverify.budget import Meter
-from symverify.floats.formats import Format
+from symverify.numerics.formats import Format
 from symverify.recurrent.machine import Machine, Recurrence
 
 _BEAM_ENTRIES = 2**18

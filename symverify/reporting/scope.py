@@ -30,7 +30,9 @@ def depth_limit(safe_depth: int | None) -> list[str]:
 
 def conditions(report: Report) -> list[str]:
     """What the operators were held to, how they were read, and what was left out."""
-    phrases = [*_specification(report), *_assumptions(report), *_left_out(report)]
+    unbounded = report and report.subject == "operators" and report.safe_depth is None
+    phrases = ["no depth was proved"] if unbounded else []
+    phrases += [*_specification(report), *_assumptions(report), *_left_out(report)]
     return [text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..." for text in phrases]
 
 
@@ -38,13 +40,13 @@ def _specification(report: Report) -> Iterator[str]:
     asked, settings = report.specification, report.settings
     if report.subject == "module":
         shapes = listing(map(str, settings["shapes"]), _NAMES_SHOWN)
-        yield f"for inputs of shape {shapes}, in {settings['mode']} mode"
+        yield f"over the reals, for inputs of shape {shapes}, in {settings['mode']} mode"
     if report.subject == "map":
         yield f"for the matrix alone, within {settings['tolerance']:g}"
     if report.subject != "operators":
         return
     name = asked.name or "the given presentation"
-    if report.mixing:
+    if settings["kind"].endswith("stochastic"):
         yield f"for the given matrices only, as {settings['kind']}"
     elif asked.generators and settings["relations_only"]:
         yield f"against only the relations of {name}, which a smaller group may also satisfy"
@@ -72,11 +74,15 @@ def _assumptions(report: Report) -> Iterator[str]:
         yield f"assuming {ending} of the logits"
     if settings.get("orientation") == "row":
         yield "assuming y = x @ M"
+    if unused := settings.get("unused_hyper_parameters"):
+        yield f"assuming that {listing(unused, _NAMES_SHOWN)} of the checkpoint do not affect the model"
     if precision := settings.get("matmul_precision"):
         yield f"in {settings['dtype']}, with Torch's float32 products set to {precision}"
 
 
 def _left_out(report: Report) -> Iterator[str]:
+    if not (prefix := report.settings.get("weights", "state_dict")).endswith("state_dict"):
+        yield f"only the network under {prefix} was built"
     if key := report.settings.get("key"):
         yield f"only {key} was read"
     if names := report.specification.left_out:

@@ -12,6 +12,7 @@ from symverify.reporting.lines import STYLES, line
 from symverify.reporting.report import Report
 
 _SHOWN_OPERATORS = 8
+_LONGEST_LINE = 2_000
 
 
 def claim_lines(claims: Sequence[Claim]) -> Text:
@@ -19,7 +20,9 @@ def claim_lines(claims: Sequence[Claim]) -> Text:
     for claim in condensed(claims):
         text += line(claim.verdict, shorten(claim.statement, 400))
         if claim.detail:
-            text += line("", claim.detail, "dim" if claim.verdict == "proved" else "")
+            text += line(
+                "", shorten(claim.detail, _LONGEST_LINE), "dim" if claim.verdict == "proved" else ""
+            )
     return text
 
 
@@ -33,7 +36,7 @@ def summary(report: Report) -> Text:
         text.append(_operator_table(report))
     text += Text("\n") + claim_lines(report.claims) + Text("\n")
     for label, body in [*facts(report), *(("note", note) for note in report.notes)]:
-        text += line(label, body)
+        text += line(label, shorten(body, _LONGEST_LINE))
     text.append(f"{report.verdict.upper()}: {printable(tally(report))}.", STYLES[report.verdict])
     return text
 

@@ -104,3 +104,11 @@ def test_a_shape_with_two_readings_ends_in_the_slots_unless_the_axis_is_given():
     for axis, cause in ((3, "no axis 3"), (0, "5 slots")):
         with pytest.raises(symverify.InputError, match=cause):
             executor(STATE, COMMAND, axis=axis)
+
+
+def test_feature_axes_on_the_command_line(cli):
+    np.save("m11.npy", matrices(M11.images))
+    assert cli("export", "m11.npy", "--feature-axes", 1, "-o", "x.pt2").status == 0
+    result = torch.export.load("x.pt2").module()(STATE[..., None].repeat(1, 1, 3), COMMAND)
+    assert torch.equal(result[..., 2], EXPECTED)
+    assert cli("export", "m11.npy", "--feature-axes", 1, "-o", "x.safetensors").status == 2

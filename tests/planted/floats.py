@@ -30,7 +30,9 @@ def borderline(random):
     )
     excess = abs(exactly(stored.astype(float)).sum(axis=1) - 1).max()
     mass = float(f"{float(excess):.15g}")
-    report = symverify.verify(stored, kind=str(kind), mass_tolerance=mass)
+    report = symverify.verify(
+        stored, kind=str(kind), mass_tolerance=None if kind == "signed" else mass
+    )
     error = abs(exactly(stored.astype(float)) - exactly(exact))
     fits = kind == "function" or all(len(set(row)) == slots for row in rows)
     truth = {"snap": fits and max(error.sum(axis).max() for axis in (1, 2)) <= Fraction(1, 100)}

@@ -6,7 +6,7 @@ import torch
 from support import DATA, verdict
 
 from symverify import Flow, InputError, OperatorModel, prove_conservation, train_flow
-from symverify.jobs import construction
+from symverify.graph.witnesses import Runs
 from symverify.learned.flow import flow_examples, transfer
 
 X = torch.tensor([[1.0, 2.0, 3.0]])
@@ -79,7 +79,7 @@ def test_true_balances_are_proved(function):
 
 @pytest.mark.parametrize("function", FALSE)
 def test_false_balances_are_not_proved_even_without_replays(function, monkeypatch):
-    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
     assert prove_conservation(models.Formula(function), X).verdict == "unknown"
 
 
@@ -142,7 +142,7 @@ def test_other_balances():
     ("function", "holds"), [(in_place, True), (TRUE[2], False), (along_edges, False)]
 )
 def test_non_negativity_without_replays(function, holds, monkeypatch):
-    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
     report = prove_conservation(models.Formula(function), X, non_negative=True)
     assert verdict(report, "non-negativity") == ("proved" if holds else "unknown")
 
@@ -163,10 +163,14 @@ def test_the_flow_model_at_every_scale():
             )
 
 
-def test_rounding_is_not_bounded_through_a_softmax_or_a_cast():
-    for function in (TRUE[0], lambda x, z: x.half().float()):
+def test_rounding_is_not_bounded_through_a_cast_or_in_another_format():
+    for function in (lambda x, z: x.half().float(), normalised, lambda x, z: x + z[:, 0] - z[:, 0]):
         report = prove_conservation(models.Formula(function), X, rounding="float32")
-        assert verdict(report, "rounding") != "proved"
+        assert [claim.verdict for claim in report.claims] == ["proved", "unknown"]
+    assert (
+        verdict(prove_conservation(Flow(), FLOW_INPUTS, rounding="float64"), "rounding")
+        == "unknown"
+    )
     assert (
         verdict(prove_conservation(Flow(), FLOW_INPUTS, rounding="tf32"), "rounding") == "unknown"
     )

@@ -15,7 +15,8 @@ from symverify.algebra.action import Action
 from symverify.budget import Meter
 from symverify.embeddings.geometry import MAGNITUDE
 from symverify.floats.worst_run import Run
-from symverify.jobs import construction
+from symverify.graph.witnesses import Runs
+from symverify.operators.operator_set import Network
 from symverify.proofs import drift, intervals, laws, recurrence, robustness, smt
 
 X = torch.tensor([[1.0, 2.0, 3.0]])
@@ -116,17 +117,17 @@ def test_noise_in_the_row_orientation():
     for name in ("controller.layers.4.weight", "controller.layers.4.bias"):
         weights[name] = weights[name][torch.arange(9).view(3, 3).T.flatten()]
     turned.load_state_dict(weights)
-    assert verify(turned, orientation="row", command_noise=0.01)
+    assert verify(turned.controller, orientation="row", constraint="row", command_noise=0.01)
+    assert verify(turned.controller, orientation="row", constraint="hard", command_noise=0.01)
+    assert verdict(verify(turned, command_noise=0.01), "robustness") == "unknown"
     assert verify(symverify.OperatorModel("a", 1), command_noise=9)
 
 
 @pytest.mark.parametrize(("vector", "expected"), [([0.4, 0.0], False), ([0.5, 0.5], True)])
-def test_a_failing_command_must_be_within_the_noise(vector, expected, monkeypatch):
+def test_a_failing_command_must_be_within_the_noise(vector, expected):
     always = [(np.zeros((1, 2)), -np.ones(1))]
-    monkeypatch.setattr(
-        "symverify.operators.networks.respond", lambda *_: (np.array(vector), np.eye(2))
-    )
-    failure = robustness._failure(None, always, 0, np.array([1, 0]), np.array(vector), 0.5)
+    network = Network(always, lambda _: (np.array(vector), np.eye(2)))
+    failure = robustness._failure(network, always, 0, np.array([1, 0]), np.array(vector), 0.5)
     assert bool(failure) == expected
 
 
@@ -201,8 +202,8 @@ def test_a_derived_swap_needs_a_letter_and_a_free_name():
     ],
 )
 def test_whether_a_balance_holds_for_any_gates(function, any_gates):
-    (claim,) = prove_conservation(models.Formula(function), X).claims
-    assert claim.evidence == {"for_any_gate_values": any_gates}
+    balance, rounding = prove_conservation(models.Formula(function), X, rounding="float32").claims
+    assert (balance.verdict, rounding.verdict) == ("proved", "proved" if any_gates else "unknown")
 
 
 def test_rounding_is_bounded_for_the_worst_row():
@@ -221,7 +222,7 @@ def test_non_negativity_through_a_long_chain_of_transfers(monkeypatch):
             x = (x - moved) + moved.roll(1, -1)
         return (z.softmax(1) @ x[..., None])[..., 0]
 
-    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
     assert prove_conservation(models.Formula(chain), X, non_negative=True)
 
 

@@ -1,7 +1,6 @@
 """When a budget runs out, or a search or the solver goes wrong, nothing false is concluded."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import count
 
 import models
@@ -17,7 +16,7 @@ from symverify.algebra import monoids
 from symverify.algebra.action import Action
 from symverify.algebra.induction import Descent
 from symverify.budget import Meter
-from symverify.jobs import construction
+from symverify.graph.witnesses import Runs
 from symverify.proofs import drift, equivariance, intervals, presents, recurrence, robustness, smt
 from symverify.proofs.equations import Equations
 from symverify.proofs.structure import prove_orthogonality
@@ -168,18 +167,9 @@ def test_a_snap_that_cannot_be_settled():
     assert verdict(report, "snap") == "unknown"
 
 
-def test_construction_without_a_trace_or_with_gates_that_matter(monkeypatch):
-    inputs = (torch.ones(1, 2), torch.ones(1, 1))
-    prove = construction.construction.prove_balance
-    monkeypatch.setattr(
-        construction.construction, "prove_balance", lambda *a: replace(prove(*a), evidence={})
-    )
-    assert (
-        verdict(prove_conservation(models.Hydraulic(), inputs, rounding="float32"), "rounding")
-        == "unknown"
-    )
-    monkeypatch.setattr(construction, "_observe", lambda *_: ("no trace", []))
-    report = prove_conservation(models.Hydraulic(), inputs, non_negative=True, rounding="float32")
+def test_nothing_is_proved_without_a_graph():
+    branching = models.Formula(lambda x, z: x if z.sum() > 0 else x.flip(-1))
+    report = prove_conservation(branching, torch.ones(1, 3), non_negative=True, rounding="float32")
     assert [claim.verdict for claim in report.claims] == ["unknown"] * 3
 
 
@@ -244,7 +234,7 @@ def test_infinity_does_not_cancel_and_a_cast_is_not_exact(monkeypatch):
         verdict(prove_conservation(cast, torch.ones(1, 3), rounding="float32"), "rounding")
         == "unknown"
     )
-    monkeypatch.setattr(construction, "replays", lambda *_: [])
+    monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
     assert prove_conservation(models.Formula(cancelling), torch.ones(1, 3)).verdict == "unknown"
 
 
@@ -287,10 +277,10 @@ def test_a_group_is_not_enumerated_as_a_monoid():
 
 
 def test_a_noisy_command_must_fail_in_torch_too(monkeypatch):
-    def unmoved(_, vector):
-        return vector, matrices(S3)[vector.argmax()]
+    def unmoved(_, inputs):
+        return torch.tensor(matrices(S3))[inputs[0].argmax(-1)]
 
-    monkeypatch.setattr("symverify.operators.networks.respond", unmoved)
+    monkeypatch.setattr("symverify.operators.networks.call", unmoved)
     assert verdict(verify(**MLP, command_noise=0.49), "robustness") != "refuted"
 
 
@@ -346,4 +336,5 @@ def test_a_module_that_is_said_to_be_a_plain_stack_is_still_the_one_proved(emits
     module = whole if emits == "operators" else whole.controller
     assert verify(module, controller="mlp", command_noise=0.1)
     module.register_forward_pre_hook(lambda _, x: (x[0] + 1e4 * (x[0] - x[0].round()),))
-    assert verdict(verify(module, controller="mlp", command_noise=0.1), "robustness") == "unknown"
+    with pytest.raises(symverify.InputError, match="no part of a Linear/ReLU stack"):
+        verify(module, controller="mlp", command_noise=0.1)

@@ -203,7 +203,7 @@ def test_functions_that_move_different_slots_need_not_commute():
 
 def test_a_presented_monoid_is_not_taken_for_its_largest_group():
     unmoved = {"a": [0, 1], "b": [0, 1]}
-    with pytest.raises(InputError, match="no inverse"):
+    with pytest.raises(InputError, match="this is a monoid"):
         verify(unmoved, np.array([[0, 1], [1, 1]]))
     assert verify(unmoved, np.array([[0, 1], [1, 1]]), kind="function").verdict == "refuted"
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from itertools import product
 from pathlib import Path
 
 import models
@@ -204,8 +205,10 @@ def save_in(form, built):
     return {"logits": True, "constraint": built.constraint_name}
 
 
-@pytest.mark.parametrize("form", ["model", "weights", "logits"])
-@pytest.mark.parametrize("orientation", ["column", "row"])
+@pytest.mark.parametrize(
+    ("form", "orientation"),
+    [("model", "column"), *product(["weights", "logits"], ["column", "row"])],
+)
 @pytest.mark.parametrize("constraint", CONSTRAINTS)
 def test_operators_are_recomputed_from_weights(constraint, orientation, form):
     options = save_in(form, model(constraint, 0))

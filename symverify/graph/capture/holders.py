@@ -1,0 +1,215 @@
+"""Python objects that a call could change: how to read each kind, and how to put it back."""
+
+import gc
+import io
+import pickle
+import types
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from symverify.errors import Unsupported
+from symverify.graph.capture.origins import is_library
+
+ABSENT = object()
+_PLAIN = (
+    type(None), bool, int, float, complex, str, bytes, range, slice, types.EllipsisType,
+    torch.dtype, torch.device, torch.layout, torch.memory_format, torch.Size, np.dtype,
+)  # fmt: skip
+# Machinery that holds nothing of the user's, or whose changes no result depends on.
+_INERT_PACKAGES = ("logging", "typing", "torch._ops", "torch._dynamo", "_frozen_importlib", "_abc")
+_INERT = (types.CodeType, types.FrameType, types.TracebackType, io.IOBase)
+
+
+@dataclass(frozen=True)
+class Holder:
+    """`read` gives the slots as they are now, and `write` sets them all."""
+
+    read: Callable[[], dict[Any, Any]]
+    write: Callable[[dict[Any, Any]], None]
+    random: bool = False
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `value` can never change, and holds nothing that can."""
+    return type(value) in _PLAIN or isinstance(value, np.number | np.bool_ | np.dtype)
+
+
+def is_inert(value: Any) -> bool:
+    if isinstance(value, type):
+        return is_library(value.__module__)
+    if isinstance(value, torch.nn.Module):
+        return False
+    return isinstance(value, _INERT) or str(type(value).__module__).startswith(_INERT_PACKAGES)
+
+
+def named_slots(namespace: dict[str, Any], names: list[str]) -> Holder:
+    """Some of a Python module's globals."""
+
+    def write(saved: dict[Any, Any]) -> None:
+        for name in names:
+            namespace.pop(name, None)
+        namespace.update(saved)
+
+    return Holder(lambda: {name: namespace[name] for name in names if name in namespace}, write)
+
+
+def holders_of(value: Any) -> Iterator[Holder]:
+    """Everything about `value` itself that can change."""
+    if isinstance(value, type):
+        yield _attributes(value, lambda: list(vars(value)), lambda name: vars(value)[name])
+        return
+    if isinstance(value, torch._C.ScriptModule | torch._C.ScriptFunction):
+        raise Unsupported("part of it is TorchScript, which hides what it does")
+    if isinstance(attributes := _instance_dictionary(value), dict):
+        yield _mapping(attributes)
+    if members := _slot_names(type(value)):
+        yield _attributes(value, lambda: members, lambda name: getattr(value, name, ABSENT))
+    if holder := _contents(value):
+        yield holder
+
+
+def parts_of(value: Any) -> list[Any]:
+    """What `value` refers to, other than through its holders."""
+    if isinstance(value, type):
+        return list(value.__bases__)
+    if isinstance(value, types.FunctionType):
+        return [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__]
+    if isinstance(value, weakref.ref):
+        return [value()]
+    if isinstance(value, types.BuiltinFunctionType):
+        return [] if isinstance(value.__self__, types.ModuleType) else [value.__self__]
+    if isinstance(value, dict):
+        return [type(value), *dict.keys(value)]
+    if isinstance(value, list | deque | torch.nn.Module | torch.Tensor):
+        return [type(value)]
+    return [type(value), *gc.get_referents(value)]
+
+
+def _instance_dictionary(value: Any) -> Any:
+    """Without running a `__getattr__` of the user's."""
+    with suppress(AttributeError, TypeError):
+        kind: Any = type(value)
+        return kind.__getattribute__(value, "__dict__")
+    return None
+
+
+def _slot_names(kind: type) -> list[str]:
+    return [
+        name
+        for base in kind.__mro__
+        if "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if isinstance(member, types.MemberDescriptorType)
+    ]
+
+
+def _contents(value: Any) -> Holder | None:
+    match value:
+        case dict():
+            return _mapping(value)
+        case list() | deque():
+            return Holder(lambda: dict(enumerate(value)), _refill(value, value.extend))
+        case set():
+            return Holder(lambda: {id(item): item for item in value}, _refill(value, value.update))
+        case types.CellType():
+            return _attributes(value, lambda: ["cell_contents"], lambda _: _in_cell(value))
+        case np.ndarray():
+            return _array(value)
+        case np.random.RandomState():
+            return _generator(lambda: value.get_state(legacy=False), value.set_state)
+        case np.random.BitGenerator():
+            return _generator(lambda: value.state, lambda state: setattr(value, "state", state))
+        case torch.Generator():
+            return _generator(
+                lambda: value.get_state().numpy(), lambda s: value.set_state(torch.from_numpy(s))
+            )
+        case Iterator() if not isinstance(type(value).__next__, types.FunctionType):
+            return _iterator(value)
+    with suppress(TypeError, ValueError):
+        memoryview(value).release()
+        return Holder(lambda: {"": bytes(value)}, lambda _: None)
+    return None
+
+
+def _mapping(mapping: dict[Any, Any]) -> Holder:
+    def write(saved: dict[Any, Any]) -> None:
+        for key in list(mapping):
+            del mapping[key]
+        for key, item in saved.items():
+            mapping[key] = item
+
+    ordered = hasattr(mapping, "move_to_end")
+    return Holder(lambda: dict(mapping.items() if ordered else dict.items(mapping)), write)
+
+
+def _refill(container: Any, add: Callable[[Any], None]) -> Callable[[dict[Any, Any]], None]:
+    def write(saved: dict[Any, Any]) -> None:
+        container.clear()
+        add(saved.values())
+
+    return write
+
+
+def _attributes(owner: Any, names: Callable[[], list[str]], get: Callable[[str], Any]) -> Holder:
+    def read() -> dict[Any, Any]:
+        return {name: item for name in names() if (item := get(name)) is not ABSENT}
+
+    def write(saved: dict[Any, Any]) -> None:
+        now = read()
+        for name in now.keys() - saved.keys():
+            delattr(owner, name)
+        for name, item in saved.items():
+            if now.get(name, ABSENT) is not item:
+                setter = setattr if isinstance(owner, type) else object.__setattr__
+                setter(owner, name, item)
+
+    return Holder(read, write)
+
+
+def _in_cell(cell: types.CellType) -> Any:
+    with suppress(ValueError):
+        return cell.cell_contents
+    return ABSENT
+
+
+def _array(array: Any) -> Holder:
+    owner = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, torch.Tensor) and owner.is_floating_point():
+        raise Unsupported("it keeps a NumPy view of a tensor, through which a weight may be read")
+    before = array.copy()
+    if array.dtype.hasobject:
+        return Holder(lambda: dict(enumerate(array.flat)), lambda _: np.copyto(array, before))
+    return Holder(lambda: {"": array.tobytes()}, lambda _: np.copyto(array, before))
+
+
+def _generator(get: Callable[[], Any], put: Callable[[Any], Any]) -> Holder:
+    before = get()
+    return Holder(lambda: {"": repr(_listed(get()))}, lambda _: put(before), random=True)
+
+
+def _listed(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _listed(item) for key, item in state.items()}
+    return state.tobytes() if isinstance(state, np.ndarray) else state
+
+
+def _iterator(iterator: Any) -> Holder:
+    """Pickling is the one way to see an iterator's place. Nothing is ever unpickled."""
+
+    def read() -> dict[Any, Any]:
+        try:
+            return {"": pickle.dumps(iterator)}
+        except Exception:
+            kind = type(iterator).__name__
+            raise Unsupported(f"it keeps a {kind}, whose place cannot be seen") from None
+
+    return Holder(read, lambda _: None)

@@ -1,0 +1,250 @@
+"""Everything that a call could change, as it was before the call."""
+
+import sys
+import types
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
+
+from symverify.errors import Unsupported
+from symverify.graph.capture import holders
+from symverify.graph.capture.holders import ABSENT, Holder
+from symverify.graph.capture.origins import is_installed, is_library
+from symverify.graph.nodes import raw_bytes
+
+_MOST_OBJECTS = 2_000_000
+_DEEPEST_COMPARISON = 8
+_UNNAMED = ("_modules", "_parameters", "_buffers", "cell_contents", "")
+
+
+def is_dense(tensor: Tensor) -> bool:
+    """Whether `tensor` is an ordinary array in memory, whose operations are all dispatched."""
+    return (
+        tensor.layout == torch.strided
+        and type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__
+        and not (tensor.is_nested or tensor.is_quantized or tensor.is_meta)
+        and not torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+        and not nn.parameter.is_lazy(tensor)
+    )
+
+
+def storage_of(tensor: Tensor) -> int:
+    """Names the memory of `tensor`, for as long as something keeps that alive."""
+    key: int = tensor.untyped_storage()._cdata
+    return key
+
+
+def geometry(tensor: Tensor) -> tuple[Any, ...]:
+    return tuple(tensor.shape), tensor.stride(), tensor.storage_offset(), tensor.dtype
+
+
+@dataclass
+class Changes:
+    """`python` names changed values that are not tensors. Each of `tensors` is (old, new, name)."""
+
+    python: list[str] = field(default_factory=list)
+    tensors: list[tuple[Tensor, Tensor, str]] = field(default_factory=list)
+    random: bool = False
+
+
+@dataclass
+class _Saved:
+    holder: Holder
+    slots: dict[Any, Any]
+    path: str
+    restored: bool
+
+
+@dataclass
+class _SavedTensor:
+    """`data` keeps the memory that `tensor` had. In a capture, weights need no `content`."""
+
+    tensor: Tensor
+    data: Tensor
+    path: str
+    content: Tensor | None
+
+
+class Snapshot:
+    """The state that can be reached from some roots, and from the globals that a call names.
+
+    A `tolerant` one passes over what it cannot see into. It serves only to put things back.
+    """
+
+    def __init__(self, *, tolerant: bool) -> None:
+        self._passed_over = (Unsupported,) if tolerant else ()
+        self.weights: set[int] = set()
+        self.names: dict[int, str] = {}
+        self.references: Counter[int] = Counter()
+        self._seen: dict[int, Any] = {}
+        self._saved: list[_Saved] = []
+        self._tensors: list[_SavedTensor] = []
+        self._namespaces: dict[int, dict[str, Any]] = {}
+        self._watched: set[tuple[int, str]] = set()
+        self._names: set[str] = set()
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [saved.tensor for saved in self._tensors]
+
+    def add(self, root: Any, path: str, *, restored: bool = True) -> None:
+        pending = [(root, path)]
+        for value, at in pending:
+            if holders.is_plain(value):
+                continue
+            if isinstance(value, Tensor) and is_dense(value):
+                self.references[storage_of(value)] += 1
+            if id(value) in self._seen or holders.is_inert(value):
+                continue
+            self._seen[id(value)] = value
+            if len(self._seen) > _MOST_OBJECTS:
+                raise Unsupported(f"it can reach over {_MOST_OBJECTS:,} Python objects")
+            if isinstance(value, types.ModuleType):
+                self._add_namespace(vars(value))
+                continue
+            if isinstance(value, Tensor):
+                self._add_tensor(value, at)
+            with suppress(*self._passed_over):
+                for holder in holders.holders_of(value):
+                    pending += self._keep(holder, at, restored)
+            pending += [(part, at) for part in holders.parts_of(value)]
+
+    def add_code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
+        """Add the globals that `code` names, in its own Python module and in any that is reached."""
+        self._names.update(code.co_names)
+        self._add_namespace(namespace)
+        for name in code.co_names:
+            if isinstance(imported := sys.modules.get(name), types.ModuleType):
+                self._add_namespace(vars(imported))
+        for other in list(self._namespaces.values()):
+            self._watch(other, code.co_names)
+
+    def keep_content(self, storage: int) -> None:
+        """Also watch the values of the weights in `storage`, which Python is about to be given."""
+        for saved in self._tensors:
+            if saved.content is None and storage_of(saved.data) == storage:
+                saved.content = saved.data.clone()
+
+    def changes(self) -> Changes:
+        found = Changes()
+        for saved in self._saved:
+            now, before = saved.holder.read(), saved.slots
+            if saved.holder.random:
+                found.random |= now != before
+                continue
+            if list(now) != list(before) and now.keys() == before.keys():
+                found.python.append(saved.path)
+            for key in now.keys() | before.keys():
+                old, new = before.get(key, ABSENT), now.get(key, ABSENT)
+                if old is not new:
+                    _compare(old, new, _joined(saved.path, key), found, 0)
+        for kept in self._tensors:
+            if _was_moved(kept) or _was_written(kept):
+                found.tensors.append((kept.data, kept.tensor.detach(), kept.path))
+        return found
+
+    def restore(self) -> None:
+        for saved in reversed(self._saved):
+            now = saved.holder.read()
+            same = len(now) == len(saved.slots) and all(
+                key is other or key == other for key, other in zip(now, saved.slots)
+            )
+            if saved.restored and not (
+                same and all(map(_same, now.values(), saved.slots.values()))
+            ):
+                saved.holder.write(saved.slots)
+        for kept in self._tensors:
+            if _was_moved(kept):
+                kept.tensor.data = kept.data
+            if kept.content is not None and _was_written(kept):
+                kept.data.copy_(kept.content)
+
+    def _keep(self, holder: Holder, path: str, restored: bool) -> list[tuple[Any, str]]:
+        slots = holder.read()
+        self._saved.append(_Saved(holder, slots, path, restored))
+        items = ((key, item) for key, item in slots.items() if not holders.is_plain(item))
+        return [(item, _joined(path, key)) for key, item in items]
+
+    def _add_tensor(self, tensor: Tensor, path: str) -> None:
+        if not is_dense(tensor):
+            return  # the recorder refuses it if it is used
+        data, learned = tensor.data, isinstance(tensor, nn.Parameter) or tensor.requires_grad
+        content = None if learned and not self._passed_over else data.clone()
+        self._tensors.append(_SavedTensor(tensor, data, path, content))
+        self.names.setdefault(storage_of(data), path)
+        if learned:
+            self.weights.add(storage_of(data))
+
+    def _add_namespace(self, namespace: dict[str, Any]) -> None:
+        if id(namespace) not in self._namespaces and not is_library(namespace.get("__name__", "")):
+            self._namespaces[id(namespace)] = namespace
+            self._watch(namespace, tuple(self._names))
+
+    def _watch(self, namespace: dict[str, Any], names: tuple[str, ...]) -> None:
+        """An installed package keeps its caches: undoing half of a set-up could break it."""
+        fresh = [name for name in names if (id(namespace), name) not in self._watched]
+        self._watched.update((id(namespace), name) for name in fresh)
+        restored = not is_installed(namespace.get("__file__") or "")
+        for item, path in self._keep(holders.named_slots(namespace, fresh), "", restored):
+            self.add(item, path, restored=restored)
+
+
+def snapshot_of(module: nn.Module, inputs: Any, *, tolerant: bool = False) -> Snapshot:
+    found = Snapshot(tolerant=tolerant)
+    found.add(module, "")
+    found.add([leaf for leaf in tree_leaves(inputs) if not isinstance(leaf, Tensor)], "an input")
+    shared = nn.modules.module
+    found.add([shared._global_forward_pre_hooks, shared._global_forward_hooks], "a hook")
+    found.add(np.random.mtrand._rand, "numpy.random")
+    return found
+
+
+def _joined(path: str, key: Any) -> str:
+    if not isinstance(key, str | int) or key in _UNNAMED:
+        return path
+    return f"{path}.{key}" if path else str(key)
+
+
+def _was_moved(kept: _SavedTensor) -> bool:
+    now, before = kept.tensor, kept.data
+    return storage_of(now) != storage_of(before) or geometry(now) != geometry(before)
+
+
+def _was_written(kept: _SavedTensor) -> bool:
+    if kept.content is None or torch.equal(kept.data, kept.content):
+        return False
+    return raw_bytes(kept.data) != raw_bytes(kept.content)  # NaN is not equal to itself
+
+
+def _same(old: Any, new: Any) -> bool:
+    if old is new:
+        return True
+    return type(old) is type(new) and holders.is_plain(old) and repr(old) == repr(new)
+
+
+def _compare(old: Any, new: Any, path: str, found: Changes, depth: int) -> None:
+    """A value that is put in another's place changes nothing if the two are built alike."""
+    if _same(old, new):
+        return
+    if isinstance(old, Tensor) and isinstance(new, Tensor) and is_dense(old) and is_dense(new):
+        found.tensors.append((old, new, path))
+        return
+    before, now = _structure(old), _structure(new)
+    alike = type(old) is type(new) and depth < _DEEPEST_COMPARISON
+    if not alike or before is None or now is None or list(before) != list(now):
+        found.python.append(path)
+        return
+    for key, item in before.items():
+        _compare(item, now[key], _joined(path, key), found, depth + 1)
+
+
+def _structure(value: Any) -> dict[Any, Any] | None:
+    if type(value) in (list, tuple) or (isinstance(value, tuple) and hasattr(value, "_fields")):
+        return dict(enumerate(value))
+    return value if type(value) is dict else None

@@ -1,0 +1,179 @@
+"""A module's computation as a graph of whole tensors. Nothing in it is changed in place."""
+
+import base64
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+# Nodes that no operation computes. `state` is whatever earlier calls may have left behind.
+SOURCES = ("input", "weight", "state", "constant")
+
+
+@dataclass(frozen=True)
+class Line:
+    """The innermost line of the user's own code, if there is one, and the submodule's path."""
+
+    file: str = ""
+    number: int = 0
+    module: str = ""
+
+    def __str__(self) -> str:
+        if not self.file:
+            return self.module or "the module"
+        return f"{self.file}:{self.number}" + (f" in {self.module}" if self.module else "")
+
+
+@dataclass(frozen=True)
+class Ref:
+    node: int
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A source with its `value` when captured, or result number `item` of an ATen operation.
+
+    An operation such as `add_.Tensor` stands for the new value of the tensor that it writes.
+    `arguments` has every argument by its name in the schema, with a `Ref` for each tensor.
+    """
+
+    op: str
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+    arguments: dict[str, Any] = field(default_factory=dict)
+    item: int = 0
+    random: bool = False
+    name: str = ""
+    value: Tensor | None = None
+    line: Line = Line()
+
+    @property
+    def operands(self) -> list[int]:
+        return [ref.node for ref in _refs(list(self.arguments.values()))]
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Each node follows its operands.
+
+    The module computes the nodes before `boundary`. Those after it are a question about the call,
+    such as the two sides of a balance, and end in `answers`.
+    """
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    answers: tuple[int, ...]
+    boundary: int
+
+    def beneath(self, roots: tuple[int, ...]) -> list[int]:
+        """`roots` and the nodes that they are computed from, in order."""
+        needed = set(roots)
+        for index in reversed(range(len(self.nodes))):
+            if index in needed:
+                needed.update(self.nodes[index].operands)
+        return sorted(needed)
+
+    def pruned(self) -> Self:
+        kept = self.beneath((*self.inputs, *self.outputs, *self.answers))
+        number = {old: new for new, old in enumerate(kept)}
+        nodes = (self.nodes[index] for index in kept)
+        return type(self)(
+            tuple(
+                replace(node, arguments=substituted(node.arguments, lambda n: Ref(number[n])))
+                for node in nodes
+            ),
+            tuple(number[index] for index in self.inputs),
+            tuple(number[index] for index in self.outputs),
+            tuple(number[index] for index in self.answers),
+            sum(index < self.boundary for index in kept),
+        )
+
+    def to_json(self, *, weights: bool = True) -> dict[str, Any]:
+        """Plain JSON values. Without `weights`, only constants keep their values."""
+        nodes = []
+        for node in self.nodes:
+            kept = node.value if weights or node.op == "constant" else None
+            plain = vars(node) | {"value": kept, "line": asdict(node.line)}
+            nodes.append({key: _encoded(value) for key, value in plain.items()})
+        return {key: _encoded(value) for key, value in vars(self).items() if key != "nodes"} | {
+            "nodes": nodes
+        }
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        nodes = []
+        for written in document["nodes"]:
+            node = {key: _decoded(value) for key, value in written.items()}
+            node.update(shape=tuple(node["shape"]), line=Line(**node["line"]))
+            nodes.append(Node(**node))
+        inputs, outputs, answers = (tuple(document[k]) for k in ("inputs", "outputs", "answers"))
+        return cls(tuple(nodes), inputs, outputs, answers, document["boundary"])
+
+
+def substituted(arguments: Any, value_of: Callable[[int], Any]) -> Any:
+    """`arguments` with each `Ref` replaced."""
+    if isinstance(arguments, Ref):
+        return value_of(arguments.node)
+    if isinstance(arguments, dict):
+        return {name: substituted(value, value_of) for name, value in arguments.items()}
+    if isinstance(arguments, list):
+        return [substituted(value, value_of) for value in arguments]
+    return arguments
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def raw_bytes(tensor: Tensor) -> bytes:
+    flat = tensor.detach().cpu().reshape(-1).clone(memory_format=torch.contiguous_format)
+    return flat.as_strided([len(flat)], [1]).view(torch.uint8).numpy().tobytes()
+
+
+def _refs(value: Any) -> Iterator[Ref]:
+    if isinstance(value, Ref):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _refs(item)
+
+
+def _encoded(value: Any) -> Any:
+    """JSON has no infinity and no tags, so each such value is a mapping with one `$` key."""
+    match value:
+        case Ref(node):
+            return {"$node": node}
+        case torch.dtype():
+            return {"$dtype": dtype_name(value)}
+        case float():
+            return {"$float": value.hex()}
+        case Tensor():
+            data = base64.b64encode(raw_bytes(value)).decode()
+            return {"$tensor": [dtype_name(value.dtype), list(value.shape), data]}
+        case dict():
+            return {key: _encoded(item) for key, item in value.items()}
+        case list() | tuple():
+            return list(map(_encoded, value))
+    return value
+
+
+def _decoded(value: Any) -> Any:
+    match value:
+        case {"$node": node}:
+            return Ref(node)
+        case {"$dtype": name}:
+            return getattr(torch, name)
+        case {"$float": digits}:
+            return float.fromhex(digits)
+        case {"$tensor": [name, shape, text]}:
+            data, dtype = bytearray(base64.b64decode(text)), getattr(torch, name)
+            flat = torch.frombuffer(data, dtype=dtype) if data else torch.empty(0, dtype=dtype)
+            return flat.reshape(shape)
+        case dict():
+            return {key: _decoded(item) for key, item in value.items()}
+        case list():
+            return list(map(_decoded, value))
+    return value

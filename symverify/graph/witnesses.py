@@ -1,0 +1,258 @@
+"""Searching for weights and inputs on which the real module upsets a balance."""
+
+import math
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from symverify.budget import Meter
+from symverify.errors import InputError
+from symverify.graph.capture.calls import Question, fresh, isolated, preserved
+from symverify.graph.capture.origins import current_line
+from symverify.graph.capture.snapshot import is_dense
+from symverify.graph.nodes import Line
+from symverify.users_code import users_code
+
+# A scale of zero gives zeros. Large inputs make a clamp bite, and small ones make an epsilon count.
+_SCALES = (1.0, 10.0, 1e-3, 1e3, 1e6, 1e9, 1e-9, 1e15, 1e-15)
+# The spread of the weights, and what is added to those of one axis, such as biases.
+_WEIGHTS = ((1.0, 0.0), (1.0, -4.0), (0.0, -50.0), (0.0, 0.0), (30.0, 0.0), (1e3, 0.0), (1.0, 50.0))
+_WEIGHT_SCALES = (1.0, 1e3, 1e-3)
+_MOST_LISTED_WEIGHTS = 100_000
+_SHAKES = 4
+_SHAKEN_UNITS = 4
+_CLEAR_OF_ROUNDING = 50
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Inputs of a `scale`, or the examples if that is None; and other `weights`, or the module's own."""
+
+    seed: int = 0
+    scale: float | None = None
+    weights: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One real run. `leaking` are the lines of divisions whose shares did not sum to 1 in it."""
+
+    trial: Trial
+    inputs: list[Any]
+    before: float
+    after: float
+    leaking: list[Line]
+    weights: dict[str, Any] | None = None
+
+    @property
+    def weights_in_words(self) -> str:
+        if self.trial.weights is None:
+            return "its own weights"
+        spread, shift = self.trial.weights
+        if not spread:
+            return f"weights of zero, biases of {shift:g}"
+        return (
+            "random weights"
+            + (f" of size {spread:g}" if spread != 1 else "")
+            + (f", biases near {shift:g}" if shift else "")
+        )
+
+
+def first_trials() -> list[Trial]:
+    return [Trial(), Trial(0, 0.0), Trial(1, 1.0), Trial(2, 1.0), Trial(3, 1.0, _WEIGHTS[0])]
+
+
+def more_trials() -> list[Trial]:
+    own = [(scale, None) for scale in _SCALES for _ in range(2)]
+    other = [(scale, weights) for scale, weights in product(_WEIGHT_SCALES, _WEIGHTS)]
+    far = [(scale, _WEIGHTS[0]) for scale in _SCALES]
+    return [Trial(seed, *how) for seed, how in enumerate([*own, *other, *far], 4)]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Runs of `module` whose `question` gives two sides that should be equal."""
+
+    module: nn.Module
+    inputs: tuple[Any, ...]
+    question: Question
+    meter: Meter
+    non_negative: Collection[int] = ()
+
+    def find(self, trials: list[Trial], *, one_sided: bool = False) -> Witness | None:
+        """A run on which the sides differ, or if `one_sided`, on which the second is the smaller.
+
+        A gap counts only if it stays put when every operation's result is shaken by a few
+        roundings, so that it is no artefact of them. NaN counts on the examples and on zeros.
+        """
+        with isolated(), torch.no_grad():
+            wide = self._runs_in_float64()
+            for trial in trials:
+                self.meter.tick("running the module")
+                given = self._drawn(trial, wide)
+                try:
+                    found = self._judged(trial, given, wide, one_sided)
+                except InputError:
+                    continue
+                if found:
+                    return replace(found, weights=self._listed_weights(trial, wide))
+        return None
+
+    def _listed_weights(self, trial: Trial, wide: bool) -> dict[str, Any] | None:
+        """The trial's weights by name, unless they are the module's own or very many."""
+        named = dict(self.module.named_parameters())
+        if trial.weights is None or sum(map(torch.numel, named.values())) > _MOST_LISTED_WEIGHTS:
+            return None
+        with self._weights(trial, wide):
+            return {name: _plain(weight) for name, weight in named.items()}
+
+    def _runs_in_float64(self) -> bool:
+        try:
+            self._sides(Trial(), self._drawn(Trial(), True), True)
+        except InputError:
+            return False
+        return True
+
+    def _judged(self, trial: Trial, given: Any, wide: bool, one_sided: bool) -> Witness | None:
+        before, after = self._sides(trial, given, wide)
+        gaps = before - after
+        undefined = ~gaps.isfinite()
+        if undefined.any():
+            place = int(undefined.byte().argmax())
+            ordinary = not trial.scale and trial.weights is None and not one_sided
+            return _witness(trial, given, before, after, place, []) if ordinary else None
+        sizes = gaps if one_sided else gaps.abs()
+        noise = _CLEAR_OF_ROUNDING * 2.0**-52 * torch.maximum(before.abs(), after.abs())
+        for seed in range(_SHAKES):
+            if not (sizes > noise).any():
+                return None
+            shaking = _Shaking(seed, self.module)
+            moved = torch.sub(*self._sides(trial, given, wide, shaking)) - gaps
+            noise = torch.maximum(noise, _CLEAR_OF_ROUNDING * moved.abs())
+        if not (sizes > noise).any():
+            return None
+        place = int(torch.where(sizes > noise, sizes, 0).argmax())
+        return _witness(trial, given, before, after, place, shaking.leaking())
+
+    def _drawn(self, trial: Trial, wide: bool) -> tuple[Any, ...]:
+        random = torch.Generator().manual_seed(trial.seed)
+
+        def drawn(signed: bool, like: Tensor) -> Tensor:
+            like = like.double() if wide and like.is_floating_point() else like
+            if trial.scale is None or not (like.is_floating_point() or like.dtype == torch.bool):
+                return like if signed or like.dtype == torch.bool else like.abs()
+            values = torch.randn(like.shape, generator=random, dtype=torch.float64)
+            values = trial.scale * values + 0.0  # with no negative zeros
+            if like.dtype == torch.bool:
+                return (values > 0).to(like)
+            return (values if signed and trial.seed % 2 == 0 else values.abs()).to(like)
+
+        return tuple(
+            tree_map_only(Tensor, partial(drawn, position not in self.non_negative), given)
+            for position, given in enumerate(self.inputs)
+        )
+
+    def _sides(
+        self, trial: Trial, given: Any, wide: bool, shaking: "_Shaking | None" = None
+    ) -> tuple[Tensor, Tensor]:
+        with self._weights(trial, wide), users_code("calling the module"):
+            torch.manual_seed(trial.seed)
+            outputs = shaking.call(fresh(given)) if shaking else self.module(*fresh(given))
+            wider = partial(
+                tree_map_only, Tensor, lambda x: x.double() if x.is_floating_point() else x
+            )
+            before, after = self.question(wider(fresh(given)), wider(outputs))[:2]
+            return before.double().flatten().cpu(), after.double().flatten().cpu()
+
+    @contextmanager
+    def _weights(self, trial: Trial, wide: bool) -> Iterator[None]:
+        """The module itself gets the trial's weights, since a copy's hooks would keep the old."""
+        with preserved(self.module, self.inputs) as tensors:
+            random = torch.Generator().manual_seed(trial.seed)
+            for tensor in tensors:
+                values = tensor.data.clone()
+                if (
+                    trial.weights
+                    and isinstance(tensor, nn.Parameter)
+                    and tensor.is_floating_point()
+                ):
+                    spread, shift = trial.weights
+                    spread *= 2 / math.sqrt(tensor.shape[-1] or 1) if tensor.ndim > 1 else 1
+                    drawn = spread * torch.randn(tensor.shape, generator=random)
+                    values = (drawn + (shift if tensor.ndim < 2 else 0)).to(values)
+                tensor.data = values.double() if wide and values.is_floating_point() else values
+            yield
+
+
+def _witness(
+    trial: Trial, given: Any, before: Tensor, after: Tensor, place: int, leaking: list[Line]
+) -> Witness:
+    inputs = list(map(_plain, given))
+    return Witness(trial, inputs, before[place].item(), after[place].item(), leaking)
+
+
+def _plain(value: Any) -> Any:
+    """`value` as JSON can hold it."""
+    value = value.tolist() if isinstance(value, Tensor) else value
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return value if isinstance(value, int | float) and math.isfinite(value) else repr(value)
+
+
+class _Shaking(TorchDispatchMode):
+    """Moves each result by a few units in its last place, and notes shares that miss 1."""
+
+    def __init__(self, seed: int, module: nn.Module) -> None:
+        super().__init__()
+        self._random, self._module = torch.Generator().manual_seed(seed), module
+        self._misses: dict[Line, float] = {}
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def call(self, inputs: tuple[Any, ...]) -> Any:
+        paths = {id(part): path for path, part in self._module.named_modules()}
+        self._where = partial(current_line, sys._getframe(), paths)
+        with self:
+            return self._module(*inputs)
+
+    def leaking(self) -> list[Line]:
+        return sorted(self._misses, key=lambda line: -self._misses[line])
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        if func.overloadpacket is torch.ops.aten.div and isinstance(args[1], Tensor):
+            self._note_shares(result, args[1])
+        moves = func.is_view or torch.Tag.inplace_view in func.tags or "unsafe" in func.__name__
+        for tensor in () if moves or "lift" in func.__name__ else tree_leaves(result):
+            if isinstance(tensor, Tensor) and tensor.is_floating_point() and is_dense(tensor):
+                shake = (
+                    2 * torch.rand(tensor.shape, generator=self._random, dtype=torch.float64) - 1
+                )
+                tensor.mul_((1 + _SHAKEN_UNITS * torch.finfo(tensor.dtype).eps * shake).to(tensor))
+                if func is torch.ops.aten._to_copy.default:  # a cast may also underflow
+                    tensor.add_((torch.finfo(tensor.dtype).tiny * shake).to(tensor))
+        return result
+
+    def _note_shares(self, shares: Tensor, divisor: Tensor) -> None:
+        strides = divisor.expand(shares.shape).stride()
+        axes = [
+            axis for axis, stride in enumerate(strides) if stride == 0 and shares.shape[axis] > 1
+        ]
+        if axes and shares.numel():
+            miss = (shares.sum(axes) - 1).abs().max().item()
+            if miss > 1e3 * torch.finfo(shares.dtype).eps:
+                line = self._where()
+                self._misses[line] = max(miss, self._misses.get(line, 0))

@@ -1,1 +1,0 @@
-"""Tracing a Torch module into exact terms over the reals. No verdicts."""
