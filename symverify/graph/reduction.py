@@ -28,6 +28,10 @@ class Stretch:
     definitions: dict[int, Polynomial] = field(default_factory=dict)
     relations: list[tuple[Polynomial, Polynomial]] = field(default_factory=list)
 
+    @property
+    def multiplies(self) -> bool:
+        return any(len(m) > 1 for definition in self.definitions.values() for m in definition)
+
 
 @dataclass
 class Reduction:
@@ -59,17 +63,16 @@ class _Search:
         self._put(start, 1 + max((monomial[0] for monomial in start if monomial), default=0))
 
     def run(self) -> Reduction:
-        steps, grew = 0, False
+        steps = 0
         while self._turns:
             value = self._terms.owner(-heapq.heappop(self._turns))
             if not self._take_turn(value):
                 return self._found
             steps += 1
             linear = all(len(m) < 2 for waiting in self._waiting.values() for m in waiting)
-            if (linear and grew) or steps == _LONGEST_STRETCH:
+            if (linear and self._stretch.multiplies) or steps == _LONGEST_STRETCH:
                 self._cut()
                 steps = 0
-            grew = not linear
             if linear and not self._found.suspects:
                 self._suspect_scaling(value)
         self._cut()

@@ -23,10 +23,10 @@ from symverify.graph.nodes import Line
 from symverify.users_code import users_code
 
 # A scale of zero gives zeros. Large inputs make a clamp bite, and small ones make an epsilon count.
-_SCALES = (1.0, 10.0, 1e-3, 1e3, 1e6, 1e9, 1e-9, 1e15, 1e-15)
+_ORDINARY_SCALES = (1.0, 1e3, 1e-3)
+_FAR_SCALES = (10.0, 1e6, 1e9, 1e-9, 1e15, 1e-15)
 # The spread of the weights, and what is added to those of one axis, such as biases.
 _WEIGHTS = ((1.0, 0.0), (1.0, -4.0), (0.0, -50.0), (0.0, 0.0), (30.0, 0.0), (1e3, 0.0), (1.0, 50.0))
-_WEIGHT_SCALES = (1.0, 1e3, 1e-3)
 _MOST_LISTED_WEIGHTS = 100_000
 _SHAKES = 4
 _SHAKEN_UNITS = 4
@@ -72,9 +72,10 @@ def first_trials() -> list[Trial]:
 
 
 def more_trials() -> list[Trial]:
-    own = [(scale, None) for scale in _SCALES for _ in range(2)]
-    other = [(scale, weights) for scale, weights in product(_WEIGHT_SCALES, _WEIGHTS)]
-    far = [(scale, _WEIGHTS[0]) for scale in _SCALES]
+    """Ordinary sizes first, since those make the most telling witness."""
+    own = [(scale, None) for scale in _ORDINARY_SCALES for _ in range(2)]
+    other = product(_ORDINARY_SCALES, _WEIGHTS)
+    far = product(_FAR_SCALES, (None, None, _WEIGHTS[0]))
     return [Trial(seed, *how) for seed, how in enumerate([*own, *other, *far], 4)]
 
 

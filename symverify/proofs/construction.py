@@ -22,8 +22,8 @@ from symverify.proofs.smt import Prover
 from symverify.proofs.term_queries import identity, nearby
 
 _MOST_MONOMIALS = 400_000
-_MONOMIALS_TO_BLAME = 30_000
-_LEVELS = (1, 3, 6, 12)
+_FEW_MONOMIALS = 30_000  # past this, a search for a witness is cheaper than going on
+_LEVELS = (2, 5, 12, 40)
 _PROOF_SHARE = 0.75  # of the time; the rest is for a witness, should the proof fail
 _SHOWN_CHARACTERS = 100
 _NOT_REPLAYED = "No run of the real module showed a failure."
@@ -47,6 +47,10 @@ class _Lost(Unsupported):
         self.suspects = suspects
 
 
+class _Crowded(_Lost):
+    """The polynomial grew past the number of monomials allowed."""
+
+
 def prove_balance(statement: str, subject: Subject, prover: Prover) -> Claim:
     """Decide whether the two sides of the balance are the same real function.
 
@@ -55,16 +59,15 @@ def prove_balance(statement: str, subject: Subject, prover: Prover) -> Claim:
     NaN. The graph's entries may take values that the module's never do, so only a real run refutes.
     """
     question = Question("conservation", "exact", statement)
-    witness, reason = _search(subject.runs, first_trials()), subject.obstacle
-    try:
-        most = _MONOMIALS_TO_BLAME if witness else _MOST_MONOMIALS
-        for graph in subject.graphs:
-            _balance(lower(graph, exact=True), prover, most)
-    except OutOfBudget as failure:
-        reason = failure
+    witness = _search(subject.runs, first_trials())
+    reason = _obstacle_to_balance(subject, prover, _FEW_MONOMIALS)
+    if reason and not witness:
+        witness = _search(subject.runs, more_trials())
+    if isinstance(reason, _Crowded) and not witness:
+        reason = _obstacle_to_balance(subject, prover, _MOST_MONOMIALS)
     if reason is None and witness is None:
         return question.proved("Z3 proved it over the reals, on the captured forward.")
-    if witness := witness or _search(subject.runs, more_trials()):
+    if witness:
         line = _culprit(witness, reason.suspects if isinstance(reason, _Lost) else [])
         detail = f"a total of {witness.before:.9g} becomes {witness.after:.9g}."
         if f"{witness.before:.9g}" == f"{witness.after:.9g}":
@@ -75,12 +78,18 @@ def prove_balance(statement: str, subject: Subject, prover: Prover) -> Claim:
     return question.unknown(f"{_sentence(reason)} {_NOT_REPLAYED}")
 
 
-def _balance(lowered: Lowered, prover: Prover, most: int) -> None:
-    sides = lowered.of(lowered.graph.answers)
-    ranges = Ranges(sides, [], prover.meter)
-    for side in sides:
-        _require_defined(ranges, side)
-    _require_equal(Terms(sides, ranges), sides, prover, most)
+def _obstacle_to_balance(subject: Subject, prover: Prover, most: int) -> OutOfBudget | None:
+    """None is the proof."""
+    try:
+        for graph in subject.graphs:
+            sides = lower(graph, exact=True).of(graph.answers)
+            ranges = Ranges(sides, [], prover.meter)
+            for side in sides:
+                _require_defined(ranges, side)
+            _require_equal(Terms(sides, ranges), sides, prover, most)
+    except OutOfBudget as failure:
+        return failure
+    return subject.obstacle
 
 
 def _require_defined(ranges: Ranges, value: Value) -> None:
@@ -108,7 +117,8 @@ def _require_equal(terms: Terms, sides: list[Value], prover: Prover, most: int) 
             reason = (
                 f"the proof cannot get past {listing(at, 3)}" if at else "the sides differ as sums"
             )
-            raise _Lost(f"{reason}, with constants taken exactly", suspects)
+            lost = _Crowded if found.rest is None else _Lost
+            raise lost(f"{reason}, with constants taken exactly", suspects)
         for stretch in found.stretches:
             if prover.countermodel(identity(stretch)) is not None:
                 raise OutOfBudget("Z3 did not confirm a step of the simplification.")
@@ -118,12 +128,14 @@ def _always(terms: Terms, polynomial: Polynomial, counterexample: str, prover: P
     """Whether Z3 rules `counterexample` out, looking ever deeper into the terms."""
     if not polynomial:
         return True
+    asked = None
     for levels in _LEVELS if terms.ranges else ():
         prover.meter.tick("proving with Z3")
-        if (obligation := nearby(terms, polynomial, counterexample, levels)) is None:
+        if (obligation := nearby(terms, polynomial, counterexample, levels)) in (None, asked):
             break
+        asked = obligation
         with suppress(OutOfBudget):
-            if prover.countermodel(obligation) is None:
+            if obligation and prover.countermodel(obligation) is None:
                 return True
     return False
 

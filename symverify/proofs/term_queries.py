@@ -43,17 +43,20 @@ def identity(stretch: Stretch) -> Obligation:
 
 
 def nearby(terms: Terms, polynomial: Polynomial, goal: str, levels: int) -> Obligation | None:
-    """`goal` on `polynomial`, with terms defined `levels` deep and arbitrary in their ranges below.
+    """`goal` on `polynomial`, with the terms of the latest `levels` values defined.
 
-    None if that takes too many terms.
+    Earlier terms are arbitrary within their ranges. None if that takes too many terms.
     """
     names, meanings = _Names(), {}
     spelt = goal.format(names.spelt(polynomial))
-    for _ in range(levels):
-        for term in [term for term in names if term not in meanings]:
+    while levels and (open_terms := [term for term in names if term not in meanings]):
+        first = terms.owner(max(open_terms)).first
+        latest = [term for term in open_terms if term >= first]
+        for term in latest:
             meanings[term] = _meaning(terms, term, names)
             if len(names) > _MOST_TERMS:
                 return None
+        levels -= any(meanings[term] for term in latest)
     lines = []
     for term in sorted(names):
         if meaning := meanings.get(term):

@@ -1,5 +1,6 @@
 """Watching the Python functions that a call runs: the globals they name, and the C they call."""
 
+import gc
 import sys
 import types
 from collections.abc import Iterator
@@ -52,12 +53,15 @@ def watching_python(recorder: Recorder, snapshot: Snapshot) -> Iterator[None]:
         elif event == "c_call" and _owner(called) in _RANDOM:
             recorder.fail(Unsteady("it draws random numbers in Python"))
 
-    before = sys.getprofile()
+    before, collecting = sys.getprofile(), gc.isenabled()
+    gc.disable()  # a collection would run other code's finalisers and callbacks inside the call
     sys.setprofile(watch)
     try:
         yield
     finally:
         sys.setprofile(before if callable(before) else None)
+        if collecting:
+            gc.enable()
         if hasattr(before, "enable"):  # cProfile's
             before.enable()  # type: ignore[union-attr]
 
