@@ -1,23 +1,30 @@
-"""mHC mixes residual streams by a matrix for each token. Audit all that a batch produces."""
+"""mHC mixes residual streams by a matrix for each token. Does the mixing keep their sum?"""
+
+from typing import Any
 
 import torch
+from hyper_connections.manifold_constrained_hyper_connections import mHC
 
 import symverify
 
 torch.manual_seed(0)
-layer, sinkhorn = torch.nn.Linear(8, 16), symverify.Sinkhorn(iterations=20)
+streams = torch.randn(4, 3, 8)  # streams, tokens, features
 
 
-def mixers(tokens: torch.Tensor) -> torch.Tensor:
-    return sinkhorn(layer(tokens).tanh().unflatten(-1, (4, 4)))
+def mixing(inputs: tuple[torch.Tensor, ...], outputs: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """The sum of the streams before the layer, and after it when the branch adds nothing."""
+    branch_input, add_residual = outputs
+    return inputs[0].sum(0), add_residual(torch.zeros_like(branch_input)).sum(0)
 
 
-optimiser = torch.optim.Adam(layer.parameters(), lr=0.01)
-for _ in range(50):
-    streams = torch.randn(64, 4)
-    after = symverify.Executor()(mixers(torch.randn(64, 8)), streams)
-    optimiser.zero_grad()
-    (after - (streams + streams.roll(1, -1)) / 2).square().mean().backward()
-    optimiser.step()
+# The default Sinkhorn divides by at least 1e-12, so a row of small entries loses mass.
+leaky = symverify.prove_conservation(mHC(4, dim=8), streams, balance=mixing)
+assert leaky.verdict == "refuted"
+print(leaky)
 
-print(symverify.assert_proved(mixers(torch.randn(100, 100, 8)), kind="doubly-stochastic", depth=60))
+layer = mHC(4, dim=8, log_domain_sinkhorn=True)
+print(symverify.assert_proved(symverify.prove_conservation(layer, streams, balance=mixing)))
+
+# Sinkhorn ends on rows, so columns are only near 1. Audit the matrices that a batch produces.
+mixers = layer.residual_mix_constraint_fn(torch.randn(100, 100, 4, 4).tanh())
+print(symverify.assert_proved(mixers, kind="doubly-stochastic", orientation="row", depth=60))

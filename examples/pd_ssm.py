@@ -1,4 +1,7 @@
-"""A PD-SSM's transitions, without their diagonal factor, as an automaton that can forget."""
+"""A PD-SSM's transitions, without their diagonal factor, as an automaton that can forget.
+
+IBM's code takes the largest logit of each row and computes `state @ M`: the row orientation.
+"""
 
 import torch
 
@@ -10,7 +13,9 @@ logits = torch.nn.Parameter(0.1 * torch.randn(2, 3, 3))
 optimiser = torch.optim.Adam([logits], lr=0.1)
 for _ in range(100):
     command, state = torch.randint(2, (32,)), torch.randint(3, (32,))
-    after = symverify.Executor()(symverify.StraightThrough()(logits)[command], torch.eye(3)[state])
+    soft = logits.softmax(dim=-1)
+    hard = torch.eye(3)[soft.argmax(dim=-1)] - soft.detach() + soft
+    after = (torch.eye(3)[state, None] @ hard[command])[:, 0]
     optimiser.zero_grad()
     torch.nn.functional.cross_entropy(after, task[command, state]).backward()
     optimiser.step()
@@ -21,6 +26,7 @@ report = symverify.assert_proved(
     kind="function",
     logits=True,
     constraint="hard",
+    orientation="row",
     names=["turn", "merge"],
     relations_only=True,
 )
