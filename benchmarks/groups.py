@@ -15,7 +15,7 @@ import puzzles
 from harness import DATA, Peer, Row, compared, gap, python_peer, timed
 
 import symverify
-from symverify.algebra.permutations import random_elements
+from symverify.algebra.permutations.images import random_elements
 
 Rows = list[list[int]]
 

@@ -1,4 +1,4 @@
-from .algebra.presentation import Presentation as Presentation
+from .algebra.presentations.presentation import Presentation as Presentation
 from .embeddings.calculator import Calculator as Calculator
 from .embeddings.calculator import Result as Result
 from .embeddings.calculator import create_unified_model as create_unified_model

@@ -12,7 +12,7 @@ import numpy as np
 from support import S3, S4, matrices
 
 from symverify import Presentation, verify
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.jobs.approval import held_to, read_approved
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]

@@ -12,9 +12,10 @@ from support import S4, distances, follow, matrices, verdict
 
 import symverify
 from symverify import budget, verify
-from symverify.algebra import chain, monoids
-from symverify.algebra.action import Action
-from symverify.algebra.words import Power, Product
+from symverify.algebra import monoids
+from symverify.algebra.permutations import chain
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Power, Product
 from symverify.budget import Allowance, Budget, Meter
 from symverify.errors import OutOfBudget
 from symverify.floats import worst_run

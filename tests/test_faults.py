@@ -13,7 +13,8 @@ from numba.core import caching
 from support import S3, S4
 
 import symverify
-from symverify.algebra import jit, permutations
+from symverify.algebra import jit
+from symverify.algebra.permutations import images as permutations
 
 
 @pytest.mark.parametrize("fault", ["full", "read-only"])

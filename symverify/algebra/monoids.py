@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.ball import Ball
-from symverify.algebra.permutations import Images, identity
-from symverify.algebra.presentation import Presentation
-from symverify.algebra.relators import LETTER_BYTES, TooLong, spelling
+from symverify.algebra.cayley.ball import Ball
+from symverify.algebra.permutations.images import Images, identity
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.algebra.presentations.relators import LETTER_BYTES, TooLong, spelling
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 

@@ -111,8 +111,8 @@ def list_library(json: Json = None) -> None:
     """List the named presentations."""
     from rich.text import Text
 
-    from symverify.algebra.families import FAMILIES
-    from symverify.algebra.library import named_presentations
+    from symverify.algebra.presentations.families import FAMILIES
+    from symverify.algebra.presentations.library import named_presentations
 
     rows = [(f"{letter}n", family.order, family.description) for letter, family in FAMILIES.items()]
     rows += [(entry.title, str(entry.order), entry.description) for entry in named_presentations()]

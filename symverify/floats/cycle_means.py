@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from symverify.algebra.permutations import Images, identity
+from symverify.algebra.permutations.images import Images, identity
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.cycle_means import heaviest_cycle, mean_bound

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.relu_bounds import Layer, evaluate, lower_bounds

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from symverify.algebra.words import Atom, Interpretation
+from symverify.algebra.words.word import Atom, Interpretation
 from symverify.arrays import Floats
 from symverify.budget import Meter
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symverify.algebra.presentation import Presentation
+from symverify.algebra.presentations.presentation import Presentation
 from symverify.budget import Meter
 from symverify.floats.products import matrix_products
 from symverify.operators.operator_set import OperatorSet

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from symverify.algebra.action import Action
 from symverify.algebra.jit import Kernel
-from symverify.algebra.permutations import Images, identity
-from symverify.algebra.words import Power, Product
+from symverify.algebra.permutations.images import Images, identity
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Power, Product
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.cycle_means import heaviest_cycle

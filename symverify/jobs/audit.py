@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from symverify.algebra.presentation import Presentation
+from symverify.algebra.presentations.presentation import Presentation
 from symverify.budget import Progress
 from symverify.errors import InputError, OutOfBudget, blaming
 from symverify.files import PathLike, write_atomically

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from symverify.algebra import graphs
-from symverify.algebra.action import Action
-from symverify.algebra.ball import Ball
-from symverify.algebra.group import generate
-from symverify.algebra.growth import growth
-from symverify.algebra.permutations import Images
+from symverify.algebra.cayley import graphs
+from symverify.algebra.cayley.ball import Ball
+from symverify.algebra.cayley.growth import growth
+from symverify.algebra.permutations.group import generate
+from symverify.algebra.permutations.images import Images
+from symverify.algebra.words.action import Action
 from symverify.budget import Allowance, Progress
 from symverify.errors import OutOfBudget
 from symverify.exact import brief

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from symverify.algebra.action import Action, move_name
-from symverify.algebra.factorisation import factorise
-from symverify.algebra.group import Group, generate
-from symverify.algebra.notation import format_cycles, read_permutation, slot_name
-from symverify.algebra.permutations import Images, is_odd, orbits
-from symverify.algebra.words import Explicit, Relation, from_letters
+from symverify.algebra.cayley.factorisation import factorise
+from symverify.algebra.notation.cycles import format_cycles, read_permutation, slot_name
+from symverify.algebra.permutations.group import Group, generate
+from symverify.algebra.permutations.images import Images, is_odd, orbits
+from symverify.algebra.words.action import Action, move_name
+from symverify.algebra.words.word import Explicit, Relation, from_letters
 from symverify.budget import Meter, Progress, skipped
 from symverify.errors import OutOfBudget, Refuted
 from symverify.exact import brief

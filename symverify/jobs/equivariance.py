@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.presentation import Presentation, bind
+from symverify.algebra.presentations.presentation import Presentation, bind
+from symverify.algebra.words.action import Action
 from symverify.arrays import Floats, as_array, require_in_range
 from symverify.budget import Progress
 from symverify.errors import InputError, blaming

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from symverify.algebra.discovery import find_presentation
-from symverify.algebra.group import generate
-from symverify.algebra.notation import read_permutation
-from symverify.algebra.presentation import Presentation
+from symverify.algebra.cosets.discovery import find_presentation
+from symverify.algebra.notation.cycles import read_permutation
+from symverify.algebra.permutations.group import generate
+from symverify.algebra.presentations.presentation import Presentation
 from symverify.budget import Progress
 from symverify.errors import OutOfBudget
 from symverify.jobs.snapped import snapped

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, Refuted
 from symverify.operators.operator_set import OperatorSet

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from symverify.algebra import library
-from symverify.algebra.multiplication import table_presentation
-from symverify.algebra.notation import read_permutation
-from symverify.algebra.presentation import Presentation, bind
-from symverify.algebra.words import Explicit, Relation
+from symverify.algebra.notation.cycles import read_permutation
+from symverify.algebra.presentations import library
+from symverify.algebra.presentations.multiplication import table_presentation
+from symverify.algebra.presentations.presentation import Presentation, bind
+from symverify.algebra.words.word import Explicit, Relation
 from symverify.budget import Meter
 from symverify.errors import InputError, blaming, did_you_mean, listing
 from symverify.files import as_text, read_bytes
@@ -44,7 +44,7 @@ def read_presentation(
             )
         if entry:
             return entry
-    from symverify.algebra.presentation_parser import parse_presentation
+    from symverify.algebra.presentations.parser import parse_presentation
 
     if is_file or not isinstance(given, str):
         with blaming(text):
@@ -85,7 +85,7 @@ def read_request(operators: OperatorSet, given: Any, options: Reading, meter: Me
 def _with_claims(request: Request, operators: OperatorSet, options: Specified) -> Request:
     if not (options.define or options.claims or options.intended):
         return request
-    from symverify.algebra.word_parser import WordParser
+    from symverify.algebra.words.parser import WordParser
 
     own = [*(request.binding.values() or operators.names), *request.definitions]
     names = request.binding | {name: name for name in own}

@@ -1,6 +1,6 @@
 """Training a model on a library entry's action or on a user's examples."""
 
-from symverify.algebra import library
+from symverify.algebra.presentations import library
 from symverify.budget import Progress
 from symverify.errors import InputError
 from symverify.files import PathLike

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from symverify.algebra.action import Action
-from symverify.algebra.group import Group
-from symverify.algebra.naming import name_group
-from symverify.algebra.permutations import is_permutation, orbits
-from symverify.algebra.words import Interpretation, Word, spell
+from symverify.algebra.permutations.group import Group
+from symverify.algebra.permutations.images import is_permutation, orbits
+from symverify.algebra.presentations.naming import name_group
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Interpretation, Word, spell
 from symverify.budget import Meter, skipped
 from symverify.errors import InputError, OutOfBudget
 from symverify.exact import digits

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from symverify.algebra.words import Relation, spell
+from symverify.algebra.words.word import Relation, spell
 from symverify.budget import Meter, skipped
 from symverify.errors import OutOfBudget
 from symverify.exact import rounded_up

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.errors import InputError
 from symverify.kinds.algebraic import prove_algebra
 from symverify.kinds.request import Findings, Request

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Required, TypedDict
 
-from symverify.algebra.presentation import Presentation
-from symverify.algebra.words import Relation, Word, spell
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.algebra.words.word import Relation, Word, spell
 from symverify.proofs.claim import Claim
 from symverify.proofs.drift import Drift
 from symverify.proofs.recurrence import Tracking

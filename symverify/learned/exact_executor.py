@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from symverify.algebra.permutations import is_permutation
+from symverify.algebra.permutations.images import is_permutation
 from symverify.errors import InputError
 from symverify.learned.model import command_numbers
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify import limits
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.arrays import as_array, natural_key, require_in_range
 from symverify.errors import InputError, listing
 

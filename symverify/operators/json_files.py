@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from symverify.algebra.action import Action
-from symverify.algebra.permutation_parser import parse_operator
-from symverify.algebra.written import Written, to_images
+from symverify.algebra.notation.parser import parse_operator
+from symverify.algebra.notation.written import Written, to_images
+from symverify.algebra.words.action import Action
 from symverify.errors import InputError, blaming, count, listing
 from symverify.operators.operator_set import default_names
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from symverify.algebra.permutations import is_permutation
+from symverify.algebra.permutations.images import is_permutation
 from symverify.errors import InputError, count, listing
 from symverify.labels import slot_numbers, slot_order
 from symverify.tables import Table, is_number, read_table

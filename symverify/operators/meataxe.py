@@ -2,9 +2,9 @@
 
 import re
 
-from symverify.algebra.action import Action
-from symverify.algebra.permutation_parser import numbers
-from symverify.algebra.written import Written, from_list, to_images
+from symverify.algebra.notation.parser import numbers
+from symverify.algebra.notation.written import Written, from_list, to_images
+from symverify.algebra.words.action import Action
 from symverify.errors import InputError, count
 from symverify.operators.operator_set import default_names
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from symverify.algebra.permutations import is_permutation
+from symverify.algebra.permutations.images import is_permutation
 from symverify.arrays import Array, as_array
 from symverify.budget import Meter
 from symverify.errors import InputError, Unsteady, Unsupported, listing

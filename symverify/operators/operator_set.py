@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify import limits
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats, require_in_range
 from symverify.budget import Meter
 from symverify.errors import InputError, listing

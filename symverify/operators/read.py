@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.arrays import Unordered
 from symverify.errors import InputError, blaming, listing
 from symverify.operators.checkpoints import is_glob, select

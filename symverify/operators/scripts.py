@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from symverify import limits
-from symverify.algebra.action import Action
-from symverify.algebra.constructors import Items, Symmetric
-from symverify.algebra.permutation_parser import Parser, Scope, Unknown, named
-from symverify.algebra.transcripts import Exchange, blank, exchanges, without_imports
-from symverify.algebra.written import Written, to_images
+from symverify.algebra.notation.constructors import Items, Symmetric
+from symverify.algebra.notation.parser import Parser, Scope, Unknown, named
+from symverify.algebra.notation.transcripts import Exchange, blank, exchanges, without_imports
+from symverify.algebra.notation.written import Written, to_images
+from symverify.algebra.words.action import Action
 from symverify.errors import InputError
 
 _COMMENT = re.compile(r"(\"[^\"\n]*\")|(?:#|//).*|/\*(?s:.*?)(?:\*/|(\Z))")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from symverify import limits
-from symverify.algebra.notation import from_sympy
-from symverify.algebra.permutation_parser import parse_operator
-from symverify.algebra.permutations import Images, invert, is_permutation
-from symverify.algebra.written import Written, list_origin, to_images
+from symverify.algebra.notation.cycles import from_sympy
+from symverify.algebra.notation.parser import parse_operator
+from symverify.algebra.notation.written import Written, list_origin, to_images
+from symverify.algebra.permutations.images import Images, invert, is_permutation
 from symverify.arrays import Array, as_array, require_in_range
 from symverify.errors import InputError, blaming, listing
 from symverify.operators.checkpoints import select

@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 
 from symverify import limits
-from symverify.algebra.assignment import best_assignment, clear_winner, runner_up_margin
-from symverify.algebra.permutations import Images, identity, is_permutation
+from symverify.algebra.permutations.assignment import (
+    best_assignment,
+    clear_winner,
+    runner_up_margin,
+)
+from symverify.algebra.permutations.images import Images, identity, is_permutation
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from symverify import limits
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.errors import InputError, listing
 from symverify.files import as_text, read_bytes
 from symverify.operators.read import read_file

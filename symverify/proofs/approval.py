@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from symverify.algebra.notation import format_images
+from symverify.algebra.notation.cycles import format_images
 from symverify.errors import listing
 from symverify.proofs.claim import NO_SNAP, Claim, Question
 

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from symverify.algebra.notation import slot_name
+from symverify.algebra.notation.cycles import slot_name
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from symverify import limits
-from symverify.algebra.words import from_path, spell
+from symverify.algebra.words.word import from_path, spell
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, Unsupported

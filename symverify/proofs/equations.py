@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.permutations import Images, compose, identity, invert
-from symverify.algebra.words import Atom, Interpretation, Relation, atoms, rename
+from symverify.algebra.permutations.images import Images, compose, identity, invert
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Atom, Interpretation, Relation, atoms, rename
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.proofs.smt import Obligation, Prover, either

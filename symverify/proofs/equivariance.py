@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.ball import Ball
-from symverify.algebra.permutations import Images, class_roots, follow, identity, invert
-from symverify.algebra.words import from_path, spell
+from symverify.algebra.cayley.ball import Ball
+from symverify.algebra.permutations.images import Images, class_roots, follow, identity, invert
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import from_path, spell
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget

@@ -6,11 +6,11 @@ from itertools import count
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.notation import format_cycles
-from symverify.algebra.permutations import invert
-from symverify.algebra.presentation import Presentation
-from symverify.algebra.words import Relation, atoms
+from symverify.algebra.notation.cycles import format_cycles
+from symverify.algebra.permutations.images import invert
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Relation, atoms
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, listing
 

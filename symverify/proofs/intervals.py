@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.ball import Ball
-from symverify.algebra.multiplication import group_fault
-from symverify.algebra.notation import slot_name
-from symverify.algebra.permutations import Images, follow, orbits
-from symverify.algebra.words import from_path, spell
+from symverify.algebra.cayley.ball import Ball
+from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.permutations.images import Images, follow, orbits
+from symverify.algebra.presentations.multiplication import group_fault
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import from_path, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.proofs.claim import Claim, Question

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from symverify.algebra import monoids
-from symverify.algebra.abelianisation import Abelianisation, Character
-from symverify.algebra.action import Action
-from symverify.algebra.notation import slot_name
-from symverify.algebra.permutations import follow
-from symverify.algebra.presentation import Presentation
-from symverify.algebra.quotients import described
-from symverify.algebra.words import Relation, from_path, spell
+from symverify.algebra.cosets.abelianisation import Abelianisation, Character
+from symverify.algebra.cosets.quotients import described
+from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.permutations.images import follow
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Relation, from_path, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief, digits

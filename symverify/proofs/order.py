@@ -1,7 +1,7 @@
 """The `order` claim: how large the generated group is."""
 
-from symverify.algebra.action import Action
-from symverify.algebra.group import Group, generate
+from symverify.algebra.permutations.group import Group, generate
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief, digits
@@ -16,7 +16,7 @@ _METHODS = {
 
 
 def prove_order(action: Action, meter: Meter) -> tuple[Claim, Group | None]:
-    """Find the order, by one of the exact methods of `algebra.group` for each direct factor."""
+    """Find the order, by one of the exact methods of `permutations.group` for each direct factor."""
     try:
         group = generate(action.images, meter)
     except OutOfBudget as reason:

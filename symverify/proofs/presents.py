@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.comparison import compare
-from symverify.algebra.group import generate
-from symverify.algebra.induction import Descent
-from symverify.algebra.presentation import Presentation
-from symverify.algebra.quotients import Separation, SeparationSearch, described
-from symverify.algebra.relators import letters_to_word
-from symverify.algebra.words import IDENTITY, Power, spell
+from symverify.algebra.cosets.comparison import compare
+from symverify.algebra.cosets.induction import Descent
+from symverify.algebra.cosets.quotients import Separation, SeparationSearch, described
+from symverify.algebra.permutations.group import generate
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.algebra.presentations.relators import letters_to_word
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import IDENTITY, Power, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief, digits

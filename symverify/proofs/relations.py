@@ -1,9 +1,9 @@
 """The `relation` claims, and users' own equalities and inequalities."""
 
-from symverify.algebra.action import Action
-from symverify.algebra.notation import slot_name
-from symverify.algebra.permutations import Images, element_order, invert, is_permutation
-from symverify.algebra.words import IDENTITY, Power, Relation, spell
+from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.permutations.images import Images, element_order, invert, is_permutation
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import IDENTITY, Power, Relation, spell
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.exact import brief

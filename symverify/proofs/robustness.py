@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, Unsupported, listing

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.notation import slot_name
+from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.errors import count, listing
 from symverify.exact import as_written, rounded_up

@@ -4,9 +4,9 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from symverify.algebra.action import Action
-from symverify.algebra.permutations import identity
-from symverify.algebra.words import Explicit, Power, Product, Relation, spell
+from symverify.algebra.permutations.images import identity
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import Explicit, Power, Product, Relation, spell
 from symverify.arrays import Floats
 from symverify.budget import BLOCK_ENTRIES, Meter
 from symverify.errors import OutOfBudget, listing

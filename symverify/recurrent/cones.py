@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.floats.drift import general_rounding

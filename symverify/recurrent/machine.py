@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symverify.algebra.permutations import Images
-from symverify.algebra.row_set import RowSet
+from symverify.algebra.cayley.row_set import RowSet
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget

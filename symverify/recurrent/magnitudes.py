@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symverify.algebra.permutations import Images
+from symverify.algebra.permutations.images import Images
 from symverify.arrays import Floats
 
 _SLACK = 1e-6

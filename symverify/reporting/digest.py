@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from symverify.algebra.notation import slot_name
+from symverify.algebra.notation.cycles import slot_name
 from symverify.errors import count, listing
 from symverify.floats.drift import NO_LIMIT
 from symverify.proofs.claim import Claim, Verdict

@@ -11,8 +11,8 @@ from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from symverify.algebra import graphs
-from symverify.algebra.growth import growth
+from symverify.algebra.cayley import graphs
+from symverify.algebra.cayley.growth import growth
 from symverify.budget import Budget, Meter, skipped
 from symverify.errors import InputError, OutOfBudget
 from symverify.floats.drift import NO_LIMIT

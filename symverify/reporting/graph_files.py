@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from xml.sax.saxutils import escape
 
-from symverify.algebra.graphs import graph_bytes
+from symverify.algebra.cayley.graphs import graph_bytes
 from symverify.budget import Meter
 from symverify.errors import printable
 from symverify.files import PathLike, by_extension, write_atomically

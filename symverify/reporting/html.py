@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symverify.algebra.notation import format_images
+from symverify.algebra.notation.cycles import format_images
 from symverify.arrays import Floats
 from symverify.budget import Meter
 from symverify.errors import printable

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from symverify.algebra.notation import format_images
+from symverify.algebra.notation.cycles import format_images
 from symverify.errors import printable
 from symverify.reporting.digest import advice, by_urgency, facts, shorten, tally
 from symverify.reporting.listed import listed

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.errors import InputError, blaming
 from symverify.files import PathLike, as_text, read_bytes, write_atomically
 from symverify.operators.operator_set import Source

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from symverify.algebra.notation import format_images
+from symverify.algebra.notation.cycles import format_images
 from symverify.errors import count, printable
 from symverify.proofs.claim import Claim
 from symverify.reporting.digest import condensed, facts, shorten, tally

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from support import S3, S4, distances, follow, generator_sets
 
 import symverify
-from symverify.algebra import factorisation
-from symverify.algebra.permutations import random_elements
-from symverify.algebra.word_tables import WordTables
+from symverify.algebra.cayley import factorisation
+from symverify.algebra.cayley.word_tables import WordTables
+from symverify.algebra.permutations.images import random_elements
 from symverify.budget import Meter
 from symverify.reporting.layout import positions
 

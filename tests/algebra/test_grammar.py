@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symverify import InputError
-from symverify.algebra.presentation_parser import parse_presentation
-from symverify.algebra.relators import normalise
-from symverify.algebra.word_parser import WordParser
-from symverify.algebra.words import Commutator, Conjugate, Power, Product, Relation, spell
+from symverify.algebra.presentations.parser import parse_presentation
+from symverify.algebra.presentations.relators import normalise
+from symverify.algebra.words.parser import WordParser
+from symverify.algebra.words.word import Commutator, Conjugate, Power, Product, Relation, spell
 from symverify.budget import Budget, Meter
 from symverify.errors import OutOfBudget
 

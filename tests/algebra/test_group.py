@@ -9,8 +9,9 @@ from support import DATA, distances, generator_sets
 from sympy.combinatorics import Permutation, PermutationGroup
 
 import symverify
-from symverify.algebra import chain, jit
-from symverify.algebra.order_bounds import jordan_element, wreath_bound
+from symverify.algebra import jit
+from symverify.algebra.permutations import chain
+from symverify.algebra.permutations.order_bounds import jordan_element, wreath_bound
 from symverify.budget import Meter
 
 FROM_GAP = json.loads((DATA / "gap-orders.json").read_text())

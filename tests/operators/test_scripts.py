@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sympy.combinatorics import Permutation, PermutationGroup
 
 from symverify import InputError, verify
-from symverify.algebra.action import Action
-from symverify.algebra.notation import format_cycles, read_permutation
+from symverify.algebra.notation.cycles import format_cycles, read_permutation
+from symverify.algebra.words.action import Action
 from symverify.operators.read import read_operators
 from symverify.operators.text_formats import TEXT_READERS, read_text
 from symverify.settings import Reading

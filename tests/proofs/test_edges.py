@@ -11,7 +11,7 @@ from support import DATA, S3, matrices, verdict
 
 import symverify
 from symverify import prove_conservation, verify
-from symverify.algebra.action import Action
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.embeddings.geometry import MAGNITUDE
 from symverify.floats.worst_run import Run

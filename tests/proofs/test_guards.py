@@ -13,8 +13,8 @@ from support import DATA, S3, S4, matrices, verdict
 import symverify
 from symverify import OutOfBudget, Presentation, prove_conservation, prove_equivariance, verify
 from symverify.algebra import monoids
-from symverify.algebra.action import Action
-from symverify.algebra.induction import Descent
+from symverify.algebra.cosets.induction import Descent
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.graph.witnesses import Runs
 from symverify.proofs import drift, equivariance, intervals, presents, recurrence, robustness, smt

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from support import DATA, S4, distances, generator_sets, verdict
 
 from symverify import present, read_presentation, verify
-from symverify.algebra import cosets
-from symverify.algebra.library import named_presentations
+from symverify.algebra.cosets import enumeration as cosets
+from symverify.algebra.presentations.library import named_presentations
 
 FAMILIES = [
     "S2",

@@ -15,7 +15,7 @@ from support import DATA, matrices
 
 import symverify
 from symverify import verify
-from symverify.algebra.notation import format_cycles
+from symverify.algebra.notation.cycles import format_cycles
 from symverify.checker.recheck import recheck
 from symverify.learned.model import OperatorModel
 

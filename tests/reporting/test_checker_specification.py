@@ -7,8 +7,8 @@ from forging import document, forged, passed_off
 from support import S3, S4, matrices
 
 from symverify import Presentation, read_presentation, verify
-from symverify.algebra.families import FAMILIES
-from symverify.algebra.library import named_presentations
+from symverify.algebra.presentations.families import FAMILIES
+from symverify.algebra.presentations.library import named_presentations
 from symverify.checker import library
 from symverify.checker.command import describe
 from symverify.checker.recheck import recheck

@@ -1,0 +1,1 @@
+"""Searches of Cayley graphs: balls, growth, and words for elements."""

@@ -1,0 +1,1 @@
+"""Coset enumeration, and comparing a presented group with a generated one."""

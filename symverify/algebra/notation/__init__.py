@@ -1,0 +1,1 @@
+"""Permutations as people and computer algebra systems write them."""

@@ -1,0 +1,1 @@
+"""Permutations as arrays, and the order and members of the groups that they generate."""

@@ -1,0 +1,1 @@
+"""Presentations: their syntax, their relators, and the library of named groups."""

@@ -1,0 +1,1 @@
+"""Words in named generators, and what they do to slots."""
