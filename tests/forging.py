@@ -13,7 +13,7 @@ from support import S3, S4, matrices
 
 from symverify import Presentation, verify
 from symverify.algebra.words.action import Action
-from symverify.jobs.approval import held_to, read_approved
+from symverify.api.approval import held_to, read_approved
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
 STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)

@@ -18,12 +18,12 @@ from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Power, Product
 from symverify.budget import Allowance, Budget, Meter
 from symverify.errors import OutOfBudget
-from symverify.floats import worst_run
 from symverify.numerics.formats import FORMATS
-from symverify.operators.sums import exact_sums
-from symverify.proofs.equations import Equations
-from symverify.proofs.smt import Prover
-from symverify.reporting import html, markdown
+from symverify.numerics.sums import exact_sums
+from symverify.render import html, markdown
+from symverify.solver.smt import Prover
+from symverify.subjects.permutations.drift import worst_run
+from symverify.subjects.permutations.equations import Equations
 
 
 def traced(job):
@@ -181,7 +181,7 @@ def test_a_snap_that_does_not_fit_stops_the_job(clock):
 
 
 def test_a_large_blurred_matrix_is_refuted_without_an_assignment(clock, monkeypatch):
-    monkeypatch.setattr("symverify.operators.snap.best_assignment", None)
+    monkeypatch.setattr("symverify.subjects.permutations.nearest.best_assignment", None)
     blurred = np.outer(np.arange(300), np.arange(300))[None] / 1e5
     assert verdict(verify(blurred, max_seconds=0.01), "snap") == "refuted"
     assert verdict(verify(blurred, max_seconds=0.01, snap_tolerance=1e3), "snap") == "unknown"

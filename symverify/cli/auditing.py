@@ -15,11 +15,11 @@ from symverify.cli.output import Output
 from symverify.cli.shared import Json
 from symverify.cli.streams import emit
 from symverify.errors import InputError, printable
-from symverify.files import by_extension, write_atomically
-from symverify.reporting.json_text import json_text
+from symverify.io.files import by_extension, write_atomically
+from symverify.render.json_text import json_text
 
 if TYPE_CHECKING:
-    from symverify.jobs.audit import Finding
+    from symverify.api.audit import Finding
 
 Row = tuple[str, str, str, str]
 Summary = Callable[[list[Row], str, Path], str]
@@ -89,7 +89,7 @@ def _record_failure(summaries: dict[Path, Summary], reason: str, policy: Path) -
 
 
 def _row(finding: "Finding") -> Row:
-    from symverify.floats.drift import NO_LIMIT
+    from symverify.subjects.permutations.drift.bounds import NO_LIMIT
 
     depth = finding.safe_depth
     shown = "" if depth is None else "no limit" if depth == NO_LIMIT else f"{depth:,}"
@@ -98,14 +98,14 @@ def _row(finding: "Finding") -> Row:
 
 
 def _markdown(rows: list[Row], headline: str, _: Path) -> str:
-    from symverify.reporting.markdown import escaped, table
+    from symverify.render.markdown import escaped, table
 
     outcome, rest = headline.split(": ", 1)
     return "\n".join([f"## {outcome}: {escaped(rest)}", "", *table(_HEADER, rows)])
 
 
 def _junit(rows: list[Row], _: str, policy: Path) -> str:
-    from symverify.reporting.junit import suite
+    from symverify.render.junit import suite
 
     cases = (("symverify.audit", name, verdict, why) for verdict, name, _, why in rows)
     return suite(str(policy), cases)
@@ -121,7 +121,7 @@ _SUMMARIES: dict[str, Summary] = {".md": _markdown, ".xml": _junit}
 def _table(rows: list[Row], footer: str) -> Any:
     from rich.text import Text
 
-    from symverify.reporting.lines import STYLES
+    from symverify.render.lines import STYLES
 
     shown = sum(row[0] != "proved" for row in rows) + _PASSES_SHOWN
     cells = [tuple(map(printable, row)) for row in [_HEADER, *rows[:shown]]]

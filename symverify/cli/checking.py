@@ -9,7 +9,7 @@ from typer import Argument, Option
 from symverify.cli.output import Output
 from symverify.cli.shared import Json
 from symverify.errors import InputError, blaming
-from symverify.files import as_text, read_bytes, write_atomically
+from symverify.io.files import as_text, read_bytes, write_atomically
 
 
 def check(

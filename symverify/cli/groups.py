@@ -10,7 +10,7 @@ from symverify.cli.output import Output
 from symverify.cli.shared import Inverses, Json, Operators, reads_operators
 from symverify.errors import InputError, count, listing, printable
 from symverify.exact import brief, digits
-from symverify.files import write_atomically
+from symverify.io.files import write_atomically
 
 _SHOWN_CHARACTERS = 100_000
 
@@ -28,7 +28,7 @@ def cayley(
     **options: Any,
 ) -> None:
     """Find the growth and diameter of the Cayley graph, and export or draw it."""
-    from symverify.reporting.graph_files import graph_writer
+    from symverify.render.graph_files import graph_writer
 
     if schreier and radius is not None:
         raise InputError("--radius would have no effect on the graph on slots. Leave it out.")
@@ -66,7 +66,7 @@ def derive(
     **options: Any,
 ) -> None:
     """Write a target permutation as a word in the commands, and prove it."""
-    from symverify.reporting.digest import shorten
+    from symverify.render.digest import shorten
 
     output = Output(json, operators)
     with output.working() as progress:

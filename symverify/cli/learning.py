@@ -20,7 +20,7 @@ def demo(
     ),
 ) -> None:
     """Train three small models, prove them, and catch a faulty one."""
-    from symverify.jobs.demo import tour
+    from symverify.api.demo import tour
 
     output = Output(None)
     with output.working():

@@ -37,7 +37,7 @@ def conserve(
     json: Json = None,
 ) -> None:
     """Prove that a module keeps the total for all weights and inputs."""
-    from symverify.jobs import construction
+    from symverify.subjects.modules import prove as construction
 
     with blaming("--weights"), reading("a list of numbers"):
         on_slots = None if weights is None else list(map(float, split(weights)))

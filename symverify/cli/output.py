@@ -13,9 +13,9 @@ import typer
 from symverify.budget import Progress
 from symverify.cli.streams import emit
 from symverify.errors import InputError, OutOfBudget, Refuted, printable
-from symverify.files import PathLike, require_writable, write_atomically
-from symverify.operators.shards import files_of
-from symverify.reporting.json_text import json_text
+from symverify.io.files import PathLike, require_writable, write_atomically
+from symverify.io.shards import files_of
+from symverify.render.json_text import json_text
 
 STATUS = {"proved": 0, "refuted": 1, "error": 2, "unknown": 3}
 
@@ -51,7 +51,7 @@ class Output:
 
     def say(self, label: str, body: str) -> None:
         if self._json != "-":
-            from symverify.reporting.lines import line
+            from symverify.render.lines import line
 
             self.show(line(label, body))
 

@@ -47,7 +47,7 @@ def export(
 ) -> None:
     """Verify operators, then write them as an exact executor."""
     from symverify.learned.executor_files import writer_for
-    from symverify.reporting.scope import conditions
+    from symverify.render.scope import conditions
 
     output = Output(json, [*operators, *filter(None, [presentation])], [out])
     with output.working() as progress:
@@ -83,7 +83,7 @@ def equivariance(
 
 def report_output(json: str | None, inputs: list[Any], reports: list[Path]) -> Output:
     """An `Output`, once the reports' names have been checked."""
-    from symverify.reporting.formats import renderer_for
+    from symverify.render.formats import renderer_for
 
     for path in reports:
         renderer_for(path)
@@ -92,7 +92,7 @@ def report_output(json: str | None, inputs: list[Any], reports: list[Path]) -> O
 
 
 def deliver(output: Output, report: "symverify.Report", paths: list[Path]) -> None:
-    from symverify.reporting.terminal import summary
+    from symverify.render.terminal import summary
 
     for path in paths:
         report.save(path)

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from symverify.errors import InputError
-from symverify.files import PathLike, require_writable
-from symverify.operators.references import python_file
+from symverify.io.files import PathLike, require_writable
+from symverify.models.references import python_file
 from symverify.settings import Constraint, Dtype, Kind, Orientation, PermutationSettings
 
 Operators = Annotated[

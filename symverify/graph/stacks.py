@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from symverify.arrays import Floats
 from symverify.errors import Unsupported
 from symverify.graph.lowering import Lowered
 from symverify.graph.primitives import Places, Value, origin
+from symverify.io.arrays import Floats
 
 Axis = Literal["column", "row"]
 Layer = tuple[Floats, Floats]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symverify.algebra.permutations.assignment import best_assignment, runner_up_margin
-from symverify.arrays import Floats
+from symverify.io.arrays import Floats
 
 _PRECISION = 1e-6  # differences below this fraction of the states' spread are rounding
 _DECISIVE_LOG_ODDS = 12.0

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from symverify.arrays import read_npz
 from symverify.errors import InputError, blaming, listing
-from symverify.files import PathLike, as_text, read_bytes
-from symverify.labels import slot_order
+from symverify.io.arrays import read_npz
+from symverify.io.files import PathLike, as_text, read_bytes
+from symverify.io.labels import slot_order
+from symverify.io.tables import Table, is_number, read_table
 from symverify.learned.examples import Examples
-from symverify.tables import Table, is_number, read_table
 
 _ROLES = {
     "state": "states?|x|before|inputs?|in|current",

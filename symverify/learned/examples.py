@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.algebra.words.action import Action
-from symverify.arrays import as_array, natural_key, require_in_range
 from symverify.errors import InputError, listing
+from symverify.io.arrays import as_array, natural_key, require_in_range
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ from typing import Protocol
 import torch
 from safetensors.torch import save
 
-from symverify.arrays import Array, read_safetensors
 from symverify.errors import InputError, blaming, reading
-from symverify.files import PathLike, by_extension, read_bytes
+from symverify.io.arrays import Array, read_safetensors
+from symverify.io.files import PathLike, by_extension, read_bytes
 from symverify.learned.exact_executor import ExactExecutor
 from symverify.learned.model import description_in
 

@@ -10,9 +10,9 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from symverify import limits
-from symverify.arrays import Array, read_safetensors
 from symverify.errors import InputError, blaming, did_you_mean, listing, reading
-from symverify.files import PathLike, read_bytes, write_atomically
+from symverify.io.arrays import Array, read_safetensors
+from symverify.io.files import PathLike, read_bytes, write_atomically
 from symverify.learned.constraints import constraint_named
 from symverify.learned.controller import Controller
 from symverify.learned.executor import Executor

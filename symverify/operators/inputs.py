@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from symverify.arrays import Unordered, natural_key, read_npy, read_npz, read_safetensors
 from symverify.errors import InputError, blaming, listing
-from symverify.files import as_text, read_bytes
-from symverify.operators import shards
-from symverify.operators.checkpoints import read_checkpoint
+from symverify.io import shards
+from symverify.io.arrays import Unordered, natural_key, read_npy, read_npz, read_safetensors
+from symverify.io.checkpoints import read_checkpoint
+from symverify.io.files import as_text, read_bytes
 from symverify.operators.operator_set import Source
 from symverify.operators.text_formats import TEXT_READERS
 

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from symverify.algebra.permutations.images import is_permutation
-from symverify.arrays import Array, as_array
 from symverify.budget import Meter
 from symverify.errors import InputError, Unsteady, Unsupported, listing
 from symverify.graph.capture.calls import call, capture
@@ -22,11 +21,12 @@ from symverify.graph.primitives import Places, Value, origin
 from symverify.graph.products import as_products
 from symverify.graph.run import run
 from symverify.graph.stacks import Stack, stack_of
+from symverify.io.arrays import Array, as_array
 from symverify.learned.constraints import constraint_named
 from symverify.learned.controller import Controller
 from symverify.learned.exact_executor import ExactExecutor
 from symverify.learned.model import OperatorModel, as_tensor
-from symverify.operators.calling import Calling, calling_of
+from symverify.models.calling import Calling, calling_of
 from symverify.operators.next_states import operators_in
 from symverify.operators.operator_set import Network, OperatorSet
 from symverify.operators.shapes import interpret

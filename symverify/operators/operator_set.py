@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.algebra.permutations.images import Images
-from symverify.arrays import Floats, require_in_range
 from symverify.budget import Meter
 from symverify.errors import InputError, listing
+from symverify.io.arrays import Floats, require_in_range
 
 
 @dataclass(frozen=True)

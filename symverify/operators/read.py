@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from symverify.algebra.words.action import Action
-from symverify.arrays import Unordered
 from symverify.errors import InputError, blaming, listing
-from symverify.operators.checkpoints import is_glob, select
-from symverify.operators.contents import (
+from symverify.io.arrays import Unordered
+from symverify.io.checkpoints import is_glob, select
+from symverify.io.contents import (
     narrowed,
     require_no_settings,
     require_only,
@@ -116,7 +116,8 @@ def _from_value(value: Any, options: Reading, lone_name: str | None) -> Operator
         return _from_mapping(value, options, lone_name)
     first = value[0] if isinstance(value, tuple | list) and value else value
     if hasattr(first, "named_parameters"):
-        from symverify.operators import models, networks
+        from symverify.models import building as models
+        from symverify.operators import networks
 
         return networks.from_module(*models.module_and_examples(value, "the input"), options)
     if _is_network(options):
@@ -138,7 +139,8 @@ def _chosen(value: Any, key: str, options: Reading) -> Any:
 
 def _from_mapping(tree: Mapping[Any, Any], options: Reading, lone_name: str | None) -> OperatorSet:
     if options.model:
-        from symverify.operators import models, networks
+        from symverify.models import building as models
+        from symverify.operators import networks
 
         built = models.build_model(options.model, tree)
         return networks.from_module(built.module, built.examples, options).using(**built.used)

@@ -11,9 +11,9 @@ from symverify.algebra.notation.cycles import from_sympy
 from symverify.algebra.notation.parser import parse_operator
 from symverify.algebra.notation.written import Written, list_origin, to_images
 from symverify.algebra.permutations.images import Images, invert, is_permutation
-from symverify.arrays import Array, as_array, require_in_range
 from symverify.errors import InputError, blaming, listing
-from symverify.operators.checkpoints import select
+from symverify.io.arrays import Array, as_array, require_in_range
+from symverify.io.checkpoints import select
 from symverify.operators.operator_set import OperatorSet, default_names, dense
 from symverify.settings import Reading
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from symverify.arrays import Unordered
 from symverify.errors import InputError, listing
-from symverify.operators.bookkeeping import shape_of
-from symverify.operators.checkpoints import items_in, plain_names
-from symverify.operators.contents import require_no_settings, tensors_in, unread
+from symverify.io.arrays import Unordered
+from symverify.io.bookkeeping import shape_of
+from symverify.io.checkpoints import items_in, plain_names
+from symverify.io.contents import require_no_settings, tensors_in, unread
 
 _READER = "a Linear/ReLU stack"
 _COPY = re.compile(r"(?:^|_)(?:ema|swa|avg|average|averaged|teacher|target|shadow)(?:_|$)")

@@ -15,7 +15,7 @@ from symverify.algebra.cayley import factorisation
 from symverify.algebra.cayley.word_tables import WordTables
 from symverify.algebra.permutations.images import random_elements
 from symverify.budget import Meter
-from symverify.reporting.layout import positions
+from symverify.render.layout import positions
 
 CUBE = symverify.read_presentation("Rubik").standard
 

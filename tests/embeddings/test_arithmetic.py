@@ -9,7 +9,7 @@ from support import S3, verdict
 
 import symverify
 from symverify import InputError, LinearEmbedding, LogEmbedding, prove_interval_system, verify
-from symverify.embeddings import geometry
+from symverify.subjects.embeddings import geometry
 
 compute = symverify.create_unified_model().compute
 

@@ -84,8 +84,8 @@ def test_polynomials_give_what_torch_computes(seed):
 def test_what_is_proved_without_runs_holds_in_them(seed, monkeypatch):
     module = program(seed)
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    monkeypatch.setattr("symverify.proofs.construction._MOST_MONOMIALS", 2_000)
-    monkeypatch.setattr("symverify.proofs.construction._LEVELS", (1, 3))
+    monkeypatch.setattr("symverify.subjects.modules.balances._MOST_MONOMIALS", 2_000)
+    monkeypatch.setattr("symverify.subjects.modules.balances._LEVELS", (1, 3))
     balance, sign = prove_conservation(module, EXAMPLE, non_negative=True, max_seconds=1).claims
     for x in states(seed):
         if balance.verdict == "proved":

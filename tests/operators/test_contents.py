@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from support import DATA, S3, matrices
 
 from symverify import InputError, verify
-from symverify.arrays import Unordered
+from symverify.io.arrays import Unordered
 from symverify.operators.stacks import stack_in
 
 OPERATORS = torch.tensor(matrices(S3))

@@ -11,8 +11,8 @@ from safetensors.torch import save_model
 from torch import nn
 
 from symverify import InputError, verify
-from symverify.operators.models import build_model
-from symverify.operators.references import parse_reference, python_file, resolve_reference
+from symverify.models.building import build_model
+from symverify.models.references import parse_reference, python_file, resolve_reference
 
 SWAPS = torch.eye(3)[torch.tensor([[1, 0, 2], [0, 2, 1]])].flatten(1)
 WEIGHTS = {"table.weight": 3 * SWAPS}  # it snaps at a temperature of 0.25, and not at 1

@@ -9,8 +9,8 @@ import pytest
 from symverify import InputError, verify
 from symverify.learned.example_files import read_examples
 from symverify.operators.read import read_operators
-from symverify.operators.table_files import read_multiplication_table
 from symverify.settings import Reading
+from symverify.subjects.permutations.multiplication_tables import read_multiplication_table
 
 SHIFT = [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
 NAMED = {"r": [1, 2, 0], "s": [1, 0, 2]}

@@ -13,11 +13,16 @@ import symverify
 from symverify import prove_conservation, verify
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
-from symverify.embeddings.geometry import MAGNITUDE
-from symverify.floats.worst_run import Run
 from symverify.graph.witnesses import Runs
 from symverify.operators.operator_set import Network
-from symverify.proofs import drift, intervals, laws, recurrence, robustness, smt
+from symverify.solver import smt
+from symverify.subjects.embeddings import laws
+from symverify.subjects.embeddings.geometry import MAGNITUDE
+from symverify.subjects.permutations import intervals
+from symverify.subjects.permutations.drift import prove as drift
+from symverify.subjects.permutations.drift.worst_run import Run
+from symverify.subjects.permutations.robustness import prove as robustness
+from symverify.subjects.sequences import tracking as recurrence
 
 X = torch.tensor([[1.0, 2.0, 3.0]])
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import DATA, S3, S4, generator_sets, matrices, verdict
 
 from symverify import OperatorModel, train, verify
-from symverify.floats.relu_bounds import lower_bounds
 from symverify.numerics.formats import FORMATS
+from symverify.subjects.permutations.robustness.relu_bounds import lower_bounds
 
 ARTICLE = {"controller": "mlp"}
 

@@ -17,9 +17,14 @@ from symverify.algebra.cosets.induction import Descent
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 from symverify.graph.witnesses import Runs
-from symverify.proofs import drift, equivariance, intervals, presents, recurrence, robustness, smt
-from symverify.proofs.equations import Equations
-from symverify.proofs.structure import prove_orthogonality
+from symverify.solver import smt
+from symverify.subjects.maps import spread as equivariance
+from symverify.subjects.permutations import intervals, presents
+from symverify.subjects.permutations.drift import prove as drift
+from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.robustness import prove as robustness
+from symverify.subjects.permutations.structure import prove_orthogonality
+from symverify.subjects.sequences import tracking as recurrence
 
 FLIP = {"a": [1, 0], "b": [0, 0]}
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}

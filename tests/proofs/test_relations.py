@@ -8,8 +8,8 @@ from sympy.combinatorics import Permutation
 from symverify import InputError, read_presentation, verify
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget
-from symverify.proofs import equations
-from symverify.proofs.smt import Obligation, Prover
+from symverify.solver.smt import Obligation, Prover
+from symverify.subjects.permutations import equations
 
 M11 = read_presentation("M11").standard.images
 

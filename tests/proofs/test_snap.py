@@ -11,7 +11,7 @@ from sympy.combinatorics import Permutation
 
 from symverify import verify
 from symverify.budget import Meter
-from symverify.operators.sums import exact_sums
+from symverify.numerics.sums import exact_sums
 
 
 @given(arrays(float, (3, 5), elements=st.floats(-1e100, 1e100)))

@@ -12,7 +12,7 @@ from symverify.algebra.presentations.library import named_presentations
 from symverify.checker import library
 from symverify.checker.command import describe
 from symverify.checker.recheck import recheck
-from symverify.kinds.request import Request
+from symverify.subjects.permutations.request import Request
 
 NAMES = [entry.name for entry in named_presentations()]
 MEMBERS = [f"{letter}{n}" for letter, family in FAMILIES.items() for n in range(family.least, 13)]

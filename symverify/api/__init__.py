@@ -1,0 +1,1 @@
+"""The public functions, each put together from the layers below."""

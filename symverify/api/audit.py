@@ -1,0 +1,193 @@
+"""Auditing many checkpoints against one policy."""
+
+from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor, Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.api.approval import Approved, held_to, read_approved
+from symverify.api.policy import Policy, read_policy
+from symverify.api.report_folder import clear, earlier_reports
+from symverify.api.verification import verify
+from symverify.api.workers import started
+from symverify.budget import Progress
+from symverify.errors import InputError, OutOfBudget, blaming
+from symverify.io.files import PathLike, write_atomically
+from symverify.io.shards import checkpoints_among, files_of
+from symverify.numerics.precision import allow_products, float32_products
+from symverify.render.changes import changed_figures
+from symverify.render.digest import failures
+from symverify.render.formats import renderer_for
+from symverify.render.scope import conditions, depth_limit
+from symverify.settings import ConserveSettings
+from symverify.subjects.permutations.multiplication_tables import EXTENSIONS
+from symverify.subjects.permutations.specification import read_presentation
+
+Outcome = Literal["refuted", "error", "unknown", "proved"]
+
+_WORTH_WORKERS = 16
+_WORTH_WORKERS_BYTES = 2**22
+_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One checkpoint's outcome, why it failed if it did, and how its figures have changed.
+
+    `conditions` say what the verdict covers and assumes, apart from `safe_depth`.
+    """
+
+    checkpoint: str
+    verdict: Outcome
+    reason: str = ""
+    safe_depth: int | None = None
+    changes: tuple[str, ...] = ()
+    reports: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Standard:
+    """What each checkpoint is held to, read once. A table is read beside each one's names."""
+
+    policy: Policy
+    presentation: Presentation | Path | None
+    approved: Approved | None
+    products: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: tuple[Finding, ...]
+    reports: Path
+
+    @property
+    def verdict(self) -> Outcome:
+        found = {finding.verdict for finding in self.findings}
+        worst_first: tuple[Outcome, ...] = ("refuted", "error", "unknown", "proved")
+        return next(outcome for outcome in worst_first if outcome in found)
+
+    @property
+    def scope(self) -> list[str]:
+        """What the checkpoints that are proved all reach, and what any of them assumes."""
+        proved = [finding for finding in self.findings if finding.verdict == "proved"]
+        depths = (finding.safe_depth for finding in proved if finding.safe_depth is not None)
+        assumed = dict.fromkeys(text for finding in proved for text in finding.conditions)
+        return [*depth_limit(min(depths, default=None)), *assumed]
+
+    def __bool__(self) -> bool:
+        return self.verdict == "proved"
+
+
+def audit(
+    policy: PathLike = "symverify.toml",
+    *,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    reserved: Iterable[PathLike] = (),
+) -> Audit:
+    """Verify every checkpoint that `policy` names, and replace their reports.
+
+    The work goes to `executor`, whose workers must see the same files, or else to every core.
+    `reserved` are files that the caller will write; none may be an input or a report.
+    """
+    rules, findings = read_policy(policy), []
+    with blaming(policy):
+        paths = _prepare(rules, reserved)
+        standard = _standard(rules)
+    size = _BATCH if len(paths) > _BATCH * _WORTH_WORKERS else 1
+    batches = [paths[start : start + size] for start in range(0, len(paths), size)]
+    tasks = [partial(_examine, standard, batch) for batch in batches]
+    with started(tasks, executor, worth_processes=_worth_processes(paths)) as results:
+        for batch, result in zip(batches, results):
+            try:
+                examined = result()
+            except Exception as error:
+                cause = (
+                    "its worker was killed" if isinstance(error, BrokenExecutor) else repr(error)
+                )
+                reason = f"not audited: {cause}."
+                examined = [(Finding(path.as_posix(), "error", reason), {}) for path in batch]
+            findings += [_written(finding, texts) for finding, texts in examined]
+            if progress:
+                progress(f"audited {len(findings):,} of {len(paths):,}")
+    return Audit(tuple(findings), rules.reports)
+
+
+def _prepare(policy: Policy, reserved: Iterable[PathLike]) -> list[Path]:
+    """The checkpoints. Their old reports go even if a pattern now matches nothing."""
+    earlier = earlier_reports(policy)
+    written = {report.resolve() for report in earlier}
+    matched = {
+        pattern: checkpoints_among(
+            path for path in policy.matches(pattern) if path.resolve() not in written
+        )
+        for pattern in policy.patterns
+    }
+    paths = list({path.resolve(): path for found in matched.values() for path in found}.values())
+    clear(policy, paths, earlier, reserved)
+    for pattern, found in matched.items():
+        if not found:
+            raise InputError(f"no checkpoint matches {pattern!r}.")
+    return paths
+
+
+def _standard(policy: Policy) -> _Standard:
+    given: Any = policy.presentation
+    is_table = isinstance(given, Path) and given.suffix.lower() in EXTENSIONS
+    presentation = given if given is None or is_table else read_presentation(given)
+    approved = read_approved(policy.approved) if policy.approved else None
+    return _Standard(policy, presentation, approved, float32_products())
+
+
+def _worth_processes(paths: list[Path]) -> bool:
+    size = sum(file.stat().st_size for path in paths for file in files_of(path) if file.is_file())
+    return len(paths) >= _WORTH_WORKERS or (len(paths) > 1 and size >= _WORTH_WORKERS_BYTES)
+
+
+def _examine(standard: _Standard, paths: list[Path]) -> list[tuple[Finding, dict[Path, str]]]:
+    """Each checkpoint's finding, and the text of each of its reports."""
+    if standard.products != "float32":
+        allow_products(standard.products)
+    results: list[tuple[Finding, dict[Path, str]]] = []
+    for path in paths:
+        try:
+            results.append(_examined(standard, path))
+        except (InputError, OutOfBudget) as error:
+            reason = str(error).removeprefix(f"{path}: ").replace("\n", " ")
+            outcome: Outcome = "error" if isinstance(error, InputError) else "unknown"
+            results.append((Finding(path.as_posix(), outcome, reason), {}))
+    return results
+
+
+def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]]:
+    policy, approved = standard.policy, standard.approved
+    if policy.job == "conserve":
+        from symverify.subjects.modules.prove import conserve
+
+        report = conserve(path, ConserveSettings.of(policy.options, "conserve"))
+    else:
+        report = verify(path, standard.presentation, **policy.options)
+    report = held_to(approved, report) if approved else report
+    finding = Finding(
+        path.as_posix(),
+        report.verdict,
+        "".join(failures(report)[:1]),
+        report.safe_depth,
+        tuple(changed_figures(approved.report, report)) if approved else (),
+        conditions=tuple(conditions(report)),
+    )
+    targets = (policy.report_path(path, extension) for extension in policy.formats)
+    return finding, {target: renderer_for(target)(report) for target in targets}
+
+
+def _written(finding: Finding, texts: dict[Path, str]) -> Finding:
+    try:
+        for path, text in texts.items():
+            write_atomically(path, text)
+    except InputError as error:
+        return replace(finding, verdict="error", reason=f"{finding.reason} {error}".strip())
+    return replace(finding, reports=tuple(path.as_posix() for path in texts))

@@ -1,0 +1,115 @@
+"""The Cayley graph of the group that operators generate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symverify.algebra.cayley import graphs
+from symverify.algebra.cayley.ball import Ball
+from symverify.algebra.cayley.growth import growth
+from symverify.algebra.permutations.group import generate
+from symverify.algebra.permutations.images import Images
+from symverify.algebra.words.action import Action
+from symverify.budget import Allowance, Progress
+from symverify.errors import OutOfBudget
+from symverify.exact import brief
+from symverify.io.files import PathLike
+from symverify.settings import CayleySettings
+from symverify.subjects.permutations.snapped import snapped
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Cayley:
+    """A Cayley graph, or its ball of a given `radius`. Each part is computed when first read.
+
+    The parts share one budget, which runs only while one of them is being computed.
+    """
+
+    action: Action
+    inverses: bool
+    radius: int | None
+    allowance: Allowance
+
+    @cached_property
+    def order(self) -> int:
+        with self.allowance.running() as meter:
+            return generate(self.action.images, meter).order
+
+    @cached_property
+    def growth(self) -> list[int]:
+        """How many elements lie at each distance from the identity."""
+        if self.radius is not None:
+            return [size for size in np.diff(self._ball.layers).tolist() if size]
+        order = self.order
+        try:
+            with self.allowance.running() as meter:
+                return growth(self._moves, order, meter)
+        except OutOfBudget as reason:
+            raise OutOfBudget(
+                f"the group has {brief(order)} elements, and {reason} {graphs.SMALLER}"
+            ) from None
+
+    @property
+    def diameter(self) -> int | None:
+        """None for a ball that is not the whole graph."""
+        return len(self.growth) - 1 if sum(self.growth) == self.order else None
+
+    @cached_property
+    def graph(self) -> nx.MultiDiGraph:
+        """Nodes carry `images`, `word` and `distance`, and edges their `command`."""
+        self.require_graph()
+        with self.allowance.running() as meter:
+            return graphs.cayley_graph(self.action, self.inverses, self._ball, meter)
+
+    def require_graph(self) -> None:
+        """Refuse, before any search, a whole graph that is past the limits."""
+        if self.radius is None:
+            graphs.require_graph(self.order, self._moves)
+
+    @cached_property
+    def schreier_graph(self) -> nx.MultiDiGraph:
+        """The graph on slots, with an edge to where each command moves each slot."""
+        with self.allowance.running() as meter:
+            return graphs.schreier_graph(self.action, self.inverses, meter)
+
+    def save(self, path: PathLike, *, schreier: bool = False) -> None:
+        """Write the graph, or the one on slots, in the format that the extension of `path` names."""
+        from symverify.render.graph_files import save_graph
+
+        with self.allowance.running() as meter:
+            save_graph(self.schreier_graph if schreier else self.graph, path, meter)
+
+    @cached_property
+    def _ball(self) -> Ball:
+        with self.allowance.running() as meter:
+            return graphs.ball(self._moves, self.radius, meter)
+
+    @property
+    def _moves(self) -> Images:
+        return self.action.moves(self.inverses)[1]
+
+
+def cayley(
+    operators: Any,
+    *,
+    inverses: bool = False,
+    radius: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Cayley:
+    """The Cayley graph under the commands, and under their inverses too if asked.
+
+    >>> cayley(["(1,2)", "(2,3)"]).growth
+    [1, 2, 2, 1]
+    """
+    settings = CayleySettings.of(options | {"inverses": inverses, "radius": radius}, "cayley")
+    meter = settings.meter(progress)
+    action = snapped(operators, settings, meter).action
+    return Cayley(action, settings.inverses, settings.radius, Allowance(meter))

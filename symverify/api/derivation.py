@@ -1,0 +1,123 @@
+"""Deriving an operator that was never learned, as a word in those that were."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.cayley.factorisation import factorise
+from symverify.algebra.notation.cycles import format_cycles, read_permutation, slot_name
+from symverify.algebra.permutations.group import Group, generate
+from symverify.algebra.permutations.images import Images, is_odd, orbits
+from symverify.algebra.words.action import Action, move_name
+from symverify.algebra.words.word import Explicit, Relation, from_letters
+from symverify.budget import Meter, Progress, skipped
+from symverify.claims.claim import Claim
+from symverify.errors import OutOfBudget, Refuted
+from symverify.exact import brief
+from symverify.settings import DeriveSettings
+from symverify.solver.smt import Prover
+from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.relations import prove_relation
+from symverify.subjects.permutations.snapped import Snapped, snapped
+
+_RUNNING = "running the word"
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A `word` of commands in order of execution, with the `claim` that it equals the target.
+
+    `output` is what the stored operators make of `input`, and `error` its largest distance from
+    the exact result. An inverse runs as the transpose. If the run did not fit the budget, `output`
+    is empty, `error` is None and `notes` says why.
+    """
+
+    word: list[str]
+    shortest: bool
+    claim: Claim
+    input: list[float]
+    output: list[float]
+    error: float | None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def length(self) -> int:
+        return len(self.word)
+
+
+def derive(
+    operators: Any,
+    target: Any,
+    *,
+    inverses: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Derivation:
+    """Write `target` in the commands. Raises `Refuted`, with the reason, if no word reaches it.
+
+    >>> derive({"AB": "(1,2)", "BC": "(2,3)"}, "(A C)").length
+    3
+    """
+    settings = DeriveSettings.of(options | {"inverses": inverses}, "derive")
+    meter = settings.meter(progress)
+    found = snapped(operators, settings, meter, target)
+    action = found.action
+    images = read_permutation(target, action.degree, gather=settings.orientation == "row")
+    group = generate(action.images, meter)
+    if images not in group:
+        raise Refuted(
+            f"no word reaches {format_cycles(images)}: {_obstacle(action, group, images)}."
+        )
+    order = group.order
+    del group  # its chains may fill the memory
+    names, moves = action.moves(inverses)
+    word, shortest = factorise(moves, order, images, meter)
+    letters = [names[move] for move in word]
+    relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
+    prover = Prover(meter)
+    claim = prove_relation(Equations(action, prover), relation, "derivation")
+    if claim.verdict != "proved":
+        raise OutOfBudget(
+            f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
+        )
+    state = 10.0 * np.arange(1, action.degree + 1)
+    spelt = list(map(move_name, letters))
+    try:
+        output = _execute(found, letters, state, meter)
+    except OutOfBudget as reason:
+        notes = (skipped("Running the word", reason),)
+        return Derivation(spelt, shortest, claim, state.tolist(), [], None, notes)
+    error = float(np.abs(output[images] - state).max())
+    return Derivation(spelt, shortest, claim, state.tolist(), output.tolist(), error)
+
+
+def _obstacle(action: Action, group: Group, target: Images) -> str:
+    for orbit in orbits(action.images):
+        if (leaves := ~np.isin(target[orbit], orbit)).any():
+            slot = orbit[leaves.argmax()]
+            start, end = (slot_name(x, action.degree) for x in (slot, target[slot]))
+            return f"the commands can never move slot {start} to {end}"
+    if is_odd(target) and not any(map(is_odd, action.images)):
+        return "it is an odd permutation, and every command is even"
+    return f"it is not in the group that the commands generate, of order {brief(group.order)}"
+
+
+def _execute(found: Snapped, letters: list[tuple[str, int]], state: Any, meter: Meter) -> Any:
+    """Run the word: stored matrices through the Torch executor, exact operators by indexing."""
+    stored = found.stored
+    if stored.matrices is None:
+        return state[np.argsort(found.action.evaluate(from_letters(letters), meter))]
+    meter.tick(_RUNNING)
+    meter.reserve(2 * stored.matrices.nbytes, _RUNNING)
+    import torch
+
+    from symverify.learned.executor import Executor
+
+    matrices = torch.tensor(stored.matrices).to(getattr(torch, stored.dtype))
+    number = {name: index for index, name in enumerate(stored.names)}
+    executor, state = Executor(), torch.tensor(state).to(matrices.dtype)
+    for name, sign in meter.each(letters, _RUNNING):
+        matrix = matrices[number[name]]
+        state = executor(matrix if sign > 0 else matrix.mT, state)
+    return state.double().numpy()

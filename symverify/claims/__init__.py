@@ -1,0 +1,1 @@
+"""Statements, certificates and claims. Data only."""

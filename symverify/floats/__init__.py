@@ -1,1 +1,0 @@
-"""Bounds on what floating point can do, and searches for what it does. No verdicts."""

@@ -1,0 +1,1 @@
+"""From bytes to values: files, arrays, tables, scripts and checkpoints."""

@@ -1,1 +1,0 @@
-"""The jobs that users run, each put together from the layers below."""

@@ -1,0 +1,1 @@
+"""Naming, building, loading and calling a user's own model."""

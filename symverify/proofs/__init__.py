@@ -1,1 +1,0 @@
-"""Claims, and one module for each kind of claim. The only place that says "proved"."""

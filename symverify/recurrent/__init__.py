@@ -1,1 +1,0 @@
-"""Linear recurrent networks: the machine that one follows, and for how long. No verdicts."""

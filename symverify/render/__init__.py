@@ -1,0 +1,1 @@
+"""Reports and graphs as people and other programs read them."""

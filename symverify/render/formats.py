@@ -1,0 +1,30 @@
+"""The report formats, chosen by a file's extension."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from symverify.io.files import PathLike, by_extension
+from symverify.render.json_text import json_text
+from symverify.render.report import Report
+
+Renderer = Callable[[Report], str]
+
+
+def _module(name: str, function: str = "render") -> Renderer:
+    return lambda report: getattr(import_module(f"symverify.render.{name}"), function)(report)
+
+
+FORMATS: dict[str, Renderer] = {
+    ".intoto.json": _module("in_toto"),
+    ".intoto.jsonl": _module("in_toto", "render_bundle"),
+    ".json": lambda report: json_text(report.model_dump()),
+    ".html": _module("html"),
+    ".md": _module("markdown"),
+    ".xml": _module("junit"),
+    ".smt2": _module("smtlib"),
+    ".txt": lambda report: f"{report}\n",
+}
+
+
+def renderer_for(path: PathLike) -> Renderer:
+    return by_extension(path, FORMATS, "a report")

@@ -1,1 +1,0 @@
-"""The report and one renderer for each format."""

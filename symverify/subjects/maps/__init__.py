@@ -1,0 +1,1 @@
+"""Linear maps that commute with two actions."""

@@ -1,0 +1,98 @@
+"""Proving that a learned linear map is equivariant."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.presentations.presentation import Presentation, bind
+from symverify.algebra.words.action import Action
+from symverify.api.reports import build_report, recorded
+from symverify.budget import Progress
+from symverify.errors import InputError, blaming
+from symverify.io.arrays import Floats, as_array, require_in_range
+from symverify.io.checkpoints import select
+from symverify.operators.inputs import read_input
+from symverify.operators.operator_set import Source
+from symverify.operators.read import paths_in, read_operators, require_used
+from symverify.render.report import Report
+from symverify.settings import TEXT, MapSettings
+from symverify.solver.smt import Prover
+from symverify.subjects.maps.spread import prove_equivariant
+from symverify.subjects.permutations.snapped import snap
+
+
+def prove_equivariance(
+    weights: Any,
+    source: Any,
+    target: Any = None,
+    *,
+    key: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Prove `W @ source(g) = target(g) @ W`, entry by entry within `tolerance`, for the whole group.
+
+    `weights` is a matrix, a file that holds one (under `key`), or an `nn.Linear` without a bias.
+    `source` and `target` are operators as `verify` takes them, permutations or signed ones, and
+    `target` is `source` unless it is given.
+
+    >>> prove_equivariance([[2.0, 1.0], [1.0, 2.0]], ["(1,2)"]).verdict
+    'proved'
+    """
+    started, settings = time.perf_counter(), MapSettings.of(options, "equivariance")
+    prover = Prover(settings.meter(progress))
+    key = None if key is None else TEXT.checked("--key", key)
+    matrix, inputs = _read_map(weights, key, settings)
+    matrix = matrix.T if settings.orientation == "row" else matrix
+    given = [source] if target is None else [source, target]
+    actions = [read_operators(operators, settings) for operators in given]
+    require_used(settings, actions, [matrix])
+    before = snap(actions[0], settings, prover.meter)
+    after = before if target is None else snap(actions[1], settings, prover.meter)
+    if matrix.shape != (after.stored.slots, before.stored.slots):
+        raise InputError(
+            f"the map has shape {matrix.shape}, but the target has {after.stored.slots} slots "
+            f"and the source {before.stored.slots}."
+        )
+    names = before.action.names
+    binding = bind(
+        Presentation(names, (), "the source"), after.action.names, {}, after.stored.title
+    )
+    aligned = Action(names, after.action.select(binding.values()).images)
+    if settings.kind == "signed":
+        matrix = np.kron([[1, -1], [-1, 1]], matrix)
+    claim = prove_equivariant(matrix, before.action, aligned, settings.tolerance, prover.meter)
+    return build_report(
+        prover,
+        started,
+        [claim],
+        title=inputs[0].name if inputs else "the map",
+        subject="map",
+        inputs=list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources])),
+        settings=recorded(settings, actions) | {"binding": binding} | ({"key": key} if key else {}),
+    )
+
+
+def _read_map(given: Any, key: str | None, settings: MapSettings) -> tuple[Floats, list[Source]]:
+    paths, sources = paths_in(given), []
+    with blaming(paths[0] if paths else "the map"):
+        if paths:
+            given, read = read_input(paths[0], with_config=False)
+            sources = list(read)
+        if len(paths) > 1:
+            raise InputError("a map is one matrix, in one file.")
+        if hasattr(given, "named_parameters"):
+            from symverify.subjects.maps.linear_layers import matrix_of
+
+            if key or settings.orientation == "row":
+                raise InputError("--key and --orientation would have no effect on a layer.")
+            given = matrix_of(given, settings.meter())
+        given = select(given, key) if key else given
+        if isinstance(given, dict):
+            if len(given) != 1:
+                raise InputError("it holds several items. Choose the matrix with --key.")
+            (given,) = given.values()
+        values = as_array(given).values
+        require_in_range(values, lambda value, *index: f"it has {value} at {list(index)}")
+    return values.astype(float), sources

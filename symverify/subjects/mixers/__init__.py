@@ -1,0 +1,1 @@
+"""Stochastic and doubly stochastic matrices, which mix slots rather than move them."""

@@ -1,0 +1,1 @@
+"""Balances that a user's module keeps for all weights and inputs."""

@@ -1,0 +1,195 @@
+"""Proving conservation on a user's own module."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
+
+from symverify import limits
+from symverify.api.reports import build_report
+from symverify.budget import Budget, Progress
+from symverify.errors import InputError, OutOfBudget, Unsupported, blaming, listing
+from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
+from symverify.graph.capture.calls import call, capture, fresh
+from symverify.graph.nodes import Graph
+from symverify.graph.witnesses import Runs
+from symverify.io.contents import narrowed
+from symverify.learned.executor import Executor
+from symverify.models.building import build_model
+from symverify.models.calling import calling_of
+from symverify.numerics.formats import FORMATS
+from symverify.operators.inputs import read_input
+from symverify.operators.operator_set import Source
+from symverify.render.report import Report
+from symverify.settings import BalanceSettings, ConserveSettings, Dtype
+from symverify.solver.smt import Prover
+from symverify.subjects.modules import balances as construction
+from symverify.users_code import users_code
+
+
+class Applied(nn.Module):
+    """A controller that emits operators, followed by the executor."""
+
+    def __init__(self, controller: nn.Module) -> None:
+        super().__init__()
+        self.controller, self.executor = controller, Executor()
+
+    def forward(self, state: Tensor, *command: Any) -> Tensor:
+        return self.executor(self.controller(*command), state)
+
+
+def prove_conservation(
+    module: nn.Module,
+    example_inputs: Any,
+    *,
+    weights: Sequence[float] | None = None,
+    balance: Balance | str | None = None,
+    non_negative: bool | Sequence[int] = False,
+    rounding: Dtype | None = None,
+    max_seconds: float = Budget.seconds,
+    max_megabytes: int = Budget.megabytes,
+    progress: Progress | None = None,
+) -> Report:
+    """Prove that the output's last axis sums to what the first input's did.
+
+    The proof is over the reals, for all weights and all tensors of the examples' shapes, with the
+    module in its present mode. A module that maps commands to square operators gets the executor
+    after it. `weights` weigh the slots. `balance` may instead be an equation, or a function of the
+    inputs and the outputs that returns two tensors that should be equal. `non_negative` also
+    proves that no output is negative while the first input, or the inputs at the given positions,
+    are not. `rounding` bounds the balance's error in that format.
+    """
+    if not isinstance(module, nn.Module):
+        raise InputError(f"expected a Torch module, not a {type(module).__name__}.")
+    given: dict[str, Any] = {"weights": weights, "balance": balance, "non_negative": non_negative}
+    given |= {"rounding": rounding, "max_seconds": max_seconds, "max_megabytes": max_megabytes}
+    settings = BalanceSettings.of(given, "prove_conservation", str)
+    many = isinstance(example_inputs, tuple | list)
+    inputs = tuple(example_inputs) if many else (example_inputs,)
+    return _prove(module, inputs, settings, Prover(settings.meter(progress)), {})
+
+
+def conserve(
+    checkpoint: Path | None, settings: ConserveSettings, progress: Progress | None = None
+) -> Report:
+    """Prove conservation for the model that `settings` name, in evaluation mode."""
+    if settings.model is None:
+        raise InputError("name the model, as FILE.py:NAME or package.module:NAME.")
+    if settings.key and not checkpoint:
+        raise InputError("--key would have no effect without a checkpoint. Leave it out.")
+    prover, content = Prover(settings.meter(progress)), None
+    sources: Sequence[Source] = ()
+    if checkpoint:
+        with blaming(checkpoint):
+            content, sources = read_input(checkpoint, with_config=True)
+            content = narrowed(content, settings.key) if settings.key else content
+    built = build_model(settings.model, content)
+    module = built.module.eval()
+    if settings.inputs and built.examples is not None:
+        raise InputError(f"{settings.model} gives example inputs, so leave out --input.")
+    like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(())).detach()
+    for shape in settings.inputs:
+        limits.require(math.prod(shape), limits.OPERATORS, "entries in an input")
+    inputs = tuple(like.new_ones(shape) for shape in settings.inputs) or built.examples
+    if inputs is None:
+        inputs = _controller_inputs(module)
+    used = built.used | ({"key": settings.key} if settings.key else {})
+    return _prove(module, inputs, settings, prover, used, inputs=list(sources))
+
+
+def _controller_inputs(module: nn.Module) -> tuple[Any, ...]:
+    try:
+        return calling_of(module, None).inputs()
+    except InputError as error:
+        raise InputError(f"{error}\nOr give the shape of each input with --input.") from None
+
+
+def _prove(
+    module: nn.Module,
+    examples: tuple[Any, ...],
+    settings: BalanceSettings,
+    prover: Prover,
+    used: Mapping[str, Any],
+    **fields: Any,
+) -> Report:
+    started, title = time.perf_counter(), type(module).__name__
+    mode = "training" if module.training else "evaluation"
+    names, emitted = input_names(module, len(examples)), call(module, examples)
+    if settings.balance is None and _emits_operators(examples, emitted):
+        module, names = Applied(module), ["the state", *names]
+        examples = (torch.ones_like(emitted[..., 0]), *examples)
+        emitted = examples[0]
+    signed = settings.non_negative
+    if not set(signed) <= set(range(len(examples))):
+        raise InputError(f"non_negative lists positions among the {len(examples)} inputs, from 0.")
+    stated = settings.balance
+    balance = parse_balance(stated, names) if isinstance(stated, str) else stated
+    balance = checked(balance or weighted_total(settings.weights))
+    with users_code("the balance"):
+        balance(fresh(examples), emitted)
+
+    graphs: list[Graph] = []
+    obstacle: OutOfBudget | None = None
+    try:
+        graphs = capture(module, examples, prover.meter, question=balance)
+    except Unsupported as reason:
+        obstacle = Unsupported(f"the forward cannot be captured: {reason}")
+    except OutOfBudget as reason:
+        obstacle = reason
+    subject = construction.Subject(
+        graphs, obstacle, Runs(module, examples, balance, prover.meter), names
+    )
+    claims = [construction.prove_balance(_statement(title, settings), subject, prover)]
+    if settings.rounding:
+        measure = "max(abs(x))" if stated is None else "the largest input that the balance reads"
+        form = FORMATS[settings.rounding]
+        claims.append(construction.prove_rounding(subject, claims[0], form, measure, prover))
+    if signed:
+        runs = Runs(module, examples, _zeros_and_outputs, prover.meter, signed)
+        claims.append(construction.prove_non_negative(replace(subject, runs=runs), prover))
+    if fixed := [repr(leaf) for leaf in tree_leaves(examples) if not torch.is_tensor(leaf)]:
+        proviso = f", while the inputs that are not tensors stay {listing(fixed, len(fixed))}"
+        claims = [replace(claim, statement=claim.statement + proviso) for claim in claims]
+    shapes = [list(x.shape) if torch.is_tensor(x) else repr(x)[:80] for x in tree_leaves(examples)]
+    recorded: dict[str, Any] = {
+        "shapes": shapes,
+        "mode": mode,
+        "non_negative": list(signed),
+        "dtype": settings.rounding,
+    }
+    recorded |= {"slot_weights": settings.weights} if settings.weights else {}
+    recorded |= {"balance": stated} if isinstance(stated, str) else {}
+    return build_report(
+        prover,
+        started,
+        claims,
+        title=title,
+        subject="module",
+        settings=recorded | dict(used),
+        **fields,
+    )
+
+
+def _statement(title: str, settings: BalanceSettings) -> str:
+    kept = "the weighted total" if settings.weights else "the total"
+    if settings.balance is not None:
+        kept = settings.balance if isinstance(settings.balance, str) else "the stated balance"
+    return f"for all weights and inputs, {title} keeps {kept}"
+
+
+def _emits_operators(inputs: tuple[Any, ...], output: Any) -> bool:
+    if not torch.is_tensor(output) or output.ndim < 2 or output.shape[-1] != output.shape[-2]:
+        return False
+    first = inputs[0] if len(inputs) == 1 and torch.is_tensor(inputs[0]) else None
+    return not inputs or (first is not None and first.ndim < output.ndim)
+
+
+def _zeros_and_outputs(_: tuple[Any, ...], outputs: Any) -> tuple[Tensor, Tensor]:
+    flat = torch.cat([x.flatten().double() for x in tree_leaves(outputs) if torch.is_tensor(x)])
+    return torch.zeros_like(flat), flat

@@ -1,0 +1,1 @@
+"""Operators that snap to permutations, signed permutations or functions of their slots."""

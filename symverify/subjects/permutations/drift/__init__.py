@@ -1,0 +1,1 @@
+"""How many commands the floats can be trusted for."""

@@ -1,0 +1,119 @@
+"""The `presents` claim: the generated group is the presented group, not a proper quotient."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from symverify.algebra.cosets.comparison import compare
+from symverify.algebra.cosets.induction import Descent
+from symverify.algebra.cosets.quotients import Separation, SeparationSearch, described
+from symverify.algebra.permutations.group import generate
+from symverify.algebra.presentations.presentation import Presentation
+from symverify.algebra.presentations.relators import letters_to_word
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import IDENTITY, Power, spell
+from symverify.budget import Meter
+from symverify.claims.claim import NO_SNAP, Claim, Question, worst
+from symverify.errors import OutOfBudget
+from symverify.exact import brief, digits
+from symverify.subjects.permutations.monoids import decide_monoid
+
+
+def prove_presents(
+    presentation: Presentation,
+    action: Action | None,
+    relations: Sequence[Claim],
+    order: int | None,
+    meter: Meter,
+    *,
+    as_monoid: bool = False,
+) -> Claim:
+    """Decide whether sending each generator to its operator is an isomorphism.
+
+    The proved `relations` make it a map from the presented group G onto the generated group P,
+    whose `order` is proved. So it is an isomorphism exactly when |G| <= |P|. Coset enumeration
+    bounds |G| from above; a word that is trivial in P but not in a quotient of G refutes.
+    """
+    name = presentation.name or f"the presented {'monoid' if as_monoid else 'group'}"
+    question = Question("presents", "exact", f"the operators generate {name}, not a quotient of it")
+    if action is None:
+        return question.unknown(NO_SNAP)
+    if worst(relations) == "refuted":
+        failed = next(claim.statement for claim in relations if claim.verdict == "refuted")
+        return question.refuted(f"They break {failed}.", relation=failed)
+    if order is None or (relations and worst(relations) != "proved"):
+        return question.unknown("this rests on the relations and the order, and one is unknown.")
+    action = action.select(presentation.generators)
+    try:
+        if presentation.standard and not presentation.complete:
+            return _prove_like_standard(question, presentation, action, order, meter)
+        if as_monoid and not _presents_a_group(presentation):
+            return decide_monoid(question, presentation, action, meter)
+        outcome = compare(presentation, action, order, meter)
+    except OutOfBudget as reason:
+        return question.unknown(f"{reason} What is presented may be infinite or merely hard.")
+    if isinstance(outcome, Descent):
+        return _by_descent(question, outcome, action, order)
+    return _by_separation(question, outcome, order)
+
+
+def _presents_a_group(presentation: Presentation) -> bool:
+    """Whether relations of the form `g^n = 1` give every generator an inverse."""
+    powers = (
+        r.left for r in presentation.relations if r.right == IDENTITY and isinstance(r.left, Power)
+    )
+    return {power.base for power in powers if power.exponent} >= set(presentation.generators)
+
+
+def _by_descent(question: Question, descent: Descent, action: Action, order: int) -> Claim:
+    if descent.last_order * math.prod(index for _, index in descent.steps) != order:
+        return question.unknown("the bound from the relators contradicts the order.")
+    steps = [
+        {"subgroup": [spell(letters_to_word(action.names, w)) for w in subgroup], "index": index}
+        for subgroup, index in descent.steps
+    ]
+    return question.proved(
+        f"The relations allow at most {brief(order)} elements, and the operators reach that many.",
+        steps=steps,
+        last_order=digits(descent.last_order),
+    )
+
+
+def _by_separation(question: Question, separation: Separation, order: int) -> Claim:
+    word = spell(separation.word)
+    shown = word if len(word) < 200 else f"{word[:200]}..."
+    return question.refuted(
+        f"{shown} does nothing to the slots, yet the relations do not make it trivial. "
+        f"The operators generate a proper quotient, of order {brief(order)}.",
+        word=word,
+        quotient=described(separation.quotient),
+    )
+
+
+def _prove_like_standard(
+    question: Question, presentation: Presentation, action: Action, order: int, meter: Meter
+) -> Claim:
+    """Where an action defines G, let both act side by side.
+
+    That group maps onto each of the two, so they are isomorphic exactly when all three orders agree.
+    """
+    standard = np.asarray(presentation.standard and presentation.standard.images)
+    wanted = generate(standard, meter).order
+    both = generate(np.hstack([action.images, standard + action.degree]), meter).order
+    orders = {"standard_order": digits(wanted), "joint_order": digits(both)}
+    if order == wanted == both:
+        return question.proved(
+            "The same words are trivial here and in the standard action.", **orders
+        )
+    if both > order:
+        found = SeparationSearch(action, order, meter).by_action(standard)
+        if found and found.holds(presentation, action, meter):
+            word = spell(found.word)
+            detail = f"{word[:200]} does nothing to the slots, but is not trivial in the group."
+            return question.refuted(detail, word=word, **orders)
+    return question.refuted(
+        f"The operators generate {brief(order)} elements and the group has {brief(wanted)}; "
+        f"side by side they generate {brief(both)}.",
+        **orders,
+    )

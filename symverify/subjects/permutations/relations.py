@@ -1,0 +1,59 @@
+"""The `relation` claims, and users' own equalities and inequalities."""
+
+from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.permutations.images import Images, element_order, invert, is_permutation
+from symverify.algebra.words.action import Action
+from symverify.algebra.words.word import IDENTITY, Power, Relation, spell
+from symverify.budget import Meter
+from symverify.claims.claim import Claim, Question
+from symverify.errors import OutOfBudget
+from symverify.exact import brief
+from symverify.subjects.permutations.equations import Equations
+
+_SHOWN_SLOTS = 12
+
+
+def prove_relation(equations: Equations | str, relation: Relation, kind: str = "relation") -> Claim:
+    """Decide whether both sides of `relation` move every slot alike.
+
+    Z3 looks for a slot on which they differ, and `unsat` shows that there is none. Such a slot is
+    replayed on the permutations; it refutes an equality and proves an inequality.
+    A string in place of `equations` says why there are none.
+    """
+    question = Question(kind, "exact", str(relation))
+    if isinstance(equations, str):
+        return question.unknown(equations)
+    try:
+        slot = equations.counterexample(relation)
+        if slot is None:
+            return (
+                question.proved()
+                if relation.equal
+                else question.refuted("The two sides are equal.")
+            )
+        difference = _difference(equations.action, relation, slot, equations.prover.meter)
+    except OutOfBudget as reason:
+        return question.unknown(reason)
+    answer = question.refuted if relation.equal else question.proved
+    return answer(difference, slot=slot)
+
+
+def _difference(action: Action, relation: Relation, slot: int, meter: Meter) -> str:
+    left = action.evaluate(relation.left, meter)
+    right = action.evaluate(relation.right, meter)
+    degree, plain = action.degree, relation.right == IDENTITY
+    if degree <= _SHOWN_SLOTS and is_permutation(left) and is_permutation(right):
+        other = "" if plain else f" on the left and {_arrangement(right)} on the right"
+        text = f"{_arrangement(action.evaluate(IDENTITY))} ends as {_arrangement(left)}{other}."
+    else:
+        other = "" if plain else f" on the left and {slot_name(right[slot], degree)} on the right"
+        text = f"Slot {slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
+    word = relation.left
+    if plain and relation.equal and isinstance(word, Power) and is_permutation(left):
+        order = brief(element_order(action.evaluate(word.base, meter)))
+        text += f" {spell(word.base)} has order {order}, not {abs(word.exponent)}."
+    return text
+
+
+def _arrangement(images: Images) -> str:
+    return f"[{' '.join(slot_name(slot, len(images)) for slot in invert(images))}]"

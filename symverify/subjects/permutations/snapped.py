@@ -1,0 +1,34 @@
+"""Reading operators for the jobs that need them exact."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from symverify.algebra.words.action import Action
+from symverify.budget import Meter
+from symverify.errors import OutOfBudget, Refuted
+from symverify.operators.operator_set import OperatorSet
+from symverify.operators.read import read_operators, require_used
+from symverify.settings import Snapping
+from symverify.subjects.permutations.snapping import prove_snap
+
+
+@dataclass(frozen=True)
+class Snapped:
+    stored: OperatorSet
+    action: Action
+
+
+def snapped(operators: Any, settings: Snapping, meter: Meter, *targets: Any) -> Snapped:
+    """Read and snap a job's only `operators`. `targets` are the permutations that it also reads."""
+    stored = read_operators(operators, settings)
+    require_used(settings, [stored], targets)
+    return snap(stored, settings, meter)
+
+
+def snap(stored: OperatorSet, settings: Snapping, meter: Meter) -> Snapped:
+    """Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
+    snapping = prove_snap(stored, settings.kind, settings.snap_tolerance, meter)
+    if snapping.action is None:
+        failure = Refuted if snapping.claim.verdict == "refuted" else OutOfBudget
+        raise failure(f"{stored.title} does not snap. {snapping.claim.detail}")
+    return Snapped(stored, snapping.action)

@@ -1,0 +1,95 @@
+"""The `snap` claim: each operator is near one exact operator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.words.action import Action
+from symverify.budget import Meter
+from symverify.claims.claim import Claim, Question
+from symverify.errors import count, listing
+from symverify.exact import as_written, rounded_up
+from symverify.operators.operator_set import OperatorSet
+from symverify.subjects.permutations.nearest import Exact, Snap, snap_all
+
+
+@dataclass(frozen=True)
+class Snapping:
+    """The `nearest` exact operators. They are `exact`, and have an `action`, only if `claim` is proved."""
+
+    claim: Claim
+    snaps: Sequence[Snap]
+    nearest: Exact
+    exact: Exact | None = None
+    action: Action | None = None
+
+
+def prove_snap(operators: OperatorSet, kind: str, tolerance: float, meter: Meter) -> Snapping:
+    """Raises `OutOfBudget` if there is no room even for this, on which everything else rests."""
+    snaps = snap_all(operators, kind, meter)
+    claim = _decide(operators, snaps, kind, tolerance)
+    nearest = Exact.of(snaps, signed=kind == "signed")
+    if claim.verdict != "proved":
+        return Snapping(claim, snaps, nearest)
+    return Snapping(claim, snaps, nearest, nearest, Action(operators.names, nearest.on_points))
+
+
+def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance: float) -> Claim:
+    """Decide whether each nearest permutation is unique and has a leak within `tolerance`.
+
+    Leaks are exact rationals. Below a tolerance of 1/2, a permutation within it holds each
+    column's strict maximum and so is the one that was found: a larger leak rules out all of them.
+    """
+    limit = as_written(tolerance)
+    noun = kind.replace("signed", "signed permutation")
+    question = Question("snap", "stored", f"each operator is within {tolerance:g} of one {noun}")
+    faulty = [
+        index
+        for index, snap in enumerate(snaps)
+        if snap.unique is False or (snap.leak > limit and (snap.unique or 2 * limit < 1))
+    ]
+    if faulty:
+        index = max(faulty, key=lambda index: snaps[index].leak)
+        fault, witness = _fault(operators, index, snaps[index], kind)
+        others = [operators.names[other] for other in faulty if other != index]
+        also = f" {count(len(others), 'other')} failed too: {listing(others)}." if others else ""
+        return question.refuted(fault + also, operator=operators.names[index], **witness)
+    if not all(snap.unique for snap in snaps):
+        return question.unknown(
+            "an operator is too blurred to settle which permutation is nearest. "
+            "Use a --snap-tolerance below 0.5."
+        )
+    leak = rounded_up(max(snap.leak for snap in snaps))
+    return question.proved(
+        f"The largest leak is {leak:.2g}." if leak else "They are exact.", leak=leak
+    )
+
+
+def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[str, dict[str, Any]]:
+    name = operators.names[index]
+    slots = operators.slots
+    values = operators.values[index]
+    exact = operators.matrices is None
+    sizes = np.abs(values) if kind == "signed" else values
+    goes_to = values if exact else sizes.argmax(axis=0)
+    decided = np.ones(slots, bool) if exact else sizes.max(axis=0) > 0.5
+    crowded = np.flatnonzero(np.bincount(goes_to[decided], minlength=slots) > 1)
+    if len(crowded) and kind != "function":
+        row = int(crowded[0])
+        first, column = np.flatnonzero(decided & (goes_to == row))[:2].tolist()
+        fault = (
+            f"{name} merges slots {slot_name(first, slots)} and {slot_name(column, slots)} into "
+            f"{slot_name(row, slots)}"
+        )
+    else:
+        error = values.astype(float)
+        error[snap.images, np.arange(slots)] -= snap.signs
+        row, column = map(int, np.unravel_index(np.abs(error).argmax(), error.shape))
+        fault = f"{name} is {'tied between two answers' if snap.unique is False else 'blurred'}"
+    value = 1.0 if exact else float(values[row, column])
+    leak = rounded_up(snap.leak)
+    text = f"{fault}: entry [{row}, {column}] is {value:.6g}, and the leak is {leak:.3g}."
+    return text, {"row": row, "column": column, "value": value, "leak": leak}

@@ -1,0 +1,117 @@
+"""Reading what the user asks to have proved, and tying it to the operators."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from symverify.algebra.notation.cycles import read_permutation
+from symverify.algebra.presentations import library
+from symverify.algebra.presentations.multiplication import table_presentation
+from symverify.algebra.presentations.presentation import Presentation, bind
+from symverify.algebra.words.word import Explicit, Relation
+from symverify.budget import Meter
+from symverify.errors import InputError, blaming, did_you_mean, listing
+from symverify.io.files import as_text, read_bytes
+from symverify.operators.operator_set import OperatorSet
+from symverify.settings import Reading, Specified
+from symverify.subjects.permutations.multiplication_tables import (
+    EXTENSIONS,
+    read_multiplication_table,
+)
+from symverify.subjects.permutations.request import Request
+
+
+def read_presentation(
+    given: Any, operators: Sequence[str] = (), meter: Meter | None = None
+) -> Presentation:
+    """A presentation from a library name, a file, its own text, or a multiplication table.
+
+    A table is presented on those of its elements that `operators` are named after, if they are.
+    """
+    if isinstance(given, Presentation):
+        return given
+    if not isinstance(given, str | os.PathLike):
+        with blaming("the table"):
+            return table_presentation(*read_multiplication_table(given), operators)
+    text = os.fspath(given)
+    if text.lower().endswith(EXTENSIONS):
+        with blaming(text):
+            return table_presentation(*read_multiplication_table(Path(text)), operators)
+    is_file = os.path.exists(text) and not os.path.isdir(text)  # noqa: PTH110, PTH112
+    if isinstance(given, str) and len(text) < 40 and not re.search(r"[.\\<|]|/.*/", text):
+        if (entry := library.find(text)) and is_file:
+            raise InputError(
+                f"{text} is both a library entry and a file. Write ./{text} for the file."
+            )
+        if entry:
+            return entry
+    from symverify.algebra.presentations.parser import parse_presentation
+
+    if is_file or not isinstance(given, str):
+        with blaming(text):
+            return parse_presentation(as_text(read_bytes(Path(text))), meter)
+    if not re.search(r"[<⟨〈〈|∣=^]|\\langle", text):
+        hint = did_you_mean(text, [entry.title for entry in library.named_presentations()])
+        raise InputError(
+            f"{text!r} is not a library entry, a file or a presentation such as <a | a^3>.{hint} "
+            "`symverify list` shows the library."
+        )
+    with blaming("the presentation"):
+        return parse_presentation(text, meter)
+
+
+def read_request(operators: OperatorSet, given: Any, options: Reading, meter: Meter) -> Request:
+    if not isinstance(options, Specified):
+        if given is not None:
+            raise InputError(
+                f"--as {options.kind} has no exact operators, so it takes no presentation."
+            )
+        return Request()
+    if given is None:
+        if options.bind or options.relations_only:
+            raise InputError("--bind and --relations-only need a presentation. Add -p.")
+        return _with_claims(Request(), operators, options)
+    written = read_presentation(given, operators.names, meter)
+    if written.is_monoid and options.kind in ("permutation", "signed"):
+        raise InputError(
+            "this is a monoid, whose elements need not have inverses, and not a group. "
+            "Add --as function."
+        )
+    binding = bind(written, operators.names, options.bind, operators.title)
+    presentation = written.renamed(binding)
+    definitions = presentation.definitions(list(binding.values()))
+    return _with_claims(Request(written, presentation, binding, definitions), operators, options)
+
+
+def _with_claims(request: Request, operators: OperatorSet, options: Specified) -> Request:
+    if not (options.define or options.claims or options.intended):
+        return request
+    from symverify.algebra.words.parser import WordParser
+
+    own = [*(request.binding.values() or operators.names), *request.definitions]
+    names = request.binding | {name: name for name in own}
+    # The machine of a recurrent network has no slots that a user could name beforehand.
+    degree = operators.slots * {"signed": 2, "recurrent": 0}.get(options.kind, 1)
+    gather = options.orientation == "row"
+    for text in options.define:
+        with blaming(f"--define {text!r}"):
+            found = re.fullmatch(r"\s*([A-Za-z][A-Za-z0-9_]*)\s*:?=([^=]+)", text)
+            if not found or found[1] in names:
+                raise InputError("write a new name, then = and a word, as in AC = AB @ BC @ AB.")
+            (relation,) = WordParser(names, degree, gather).claim(found[2])
+            request.definitions[found[1]] = relation.left
+            names[found[1]] = found[1]
+    for name, target in options.intended.items():
+        with blaming(f"the intended {name}"):
+            if name not in names:
+                raise InputError(
+                    f"there is no such command ({listing(own)}).{did_you_mean(name, names)}"
+                )
+            images = read_permutation(target, degree, gather=gather)
+            request.claims.append(Relation(names[name], Explicit(tuple(images.tolist()))))
+    for text in options.claims:
+        with blaming(f"--claim {text!r}"):
+            request.claims.extend(WordParser(names, degree, gather).claim(text))
+    return request

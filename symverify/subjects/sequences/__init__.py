@@ -1,0 +1,1 @@
+"""Recurrent networks: the machine that one follows, and for how long."""
