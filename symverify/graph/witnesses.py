@@ -31,6 +31,8 @@ _MOST_LISTED_WEIGHTS = 100_000
 _SHAKES = 4
 _SHAKEN_UNITS = 4
 _CLEAR_OF_ROUNDING = 50
+# A zero from one of these may be an underflow.
+_UNDERFLOWING = frozenset("exp exp2 sigmoid softplus _softmax silu gelu mish".split())
 
 
 @dataclass(frozen=True)
@@ -211,8 +213,16 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, int | float) and math.isfinite(value) else repr(value)
 
 
+def _may_underflow(func: Any, args: Any) -> Any:
+    """Where a result of zero would stand for a number that is too small for its format."""
+    name = func.overloadpacket.__name__.rstrip("_")
+    if name not in ("mul", "div", "pow"):
+        return name in _UNDERFLOWING
+    return (args[0] != 0) & (args[1] != 0)
+
+
 class _Shaking(TorchDispatchMode):
-    """Moves each result by a few units in its last place, and notes shares that miss 1."""
+    """Moves each result by a few units in its last place or by an underflow, and notes leaks."""
 
     def __init__(self, seed: int, module: nn.Module) -> None:
         super().__init__()
@@ -233,6 +243,7 @@ class _Shaking(TorchDispatchMode):
         return sorted(self._misses, key=lambda line: -self._misses[line])
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        inexact_zeros = _may_underflow(func, args)
         result = func(*args, **kwargs or {})
         if func.overloadpacket is torch.ops.aten.div and isinstance(args[1], Tensor):
             self._note_shares(result, args[1])
@@ -243,8 +254,11 @@ class _Shaking(TorchDispatchMode):
                     2 * torch.rand(tensor.shape, generator=self._random, dtype=torch.float64) - 1
                 )
                 tensor.mul_((1 + _SHAKEN_UNITS * torch.finfo(tensor.dtype).eps * shake).to(tensor))
+                lost = (torch.finfo(tensor.dtype).tiny * shake).to(tensor)
                 if func is torch.ops.aten._to_copy.default:  # a cast may also underflow
-                    tensor.add_((torch.finfo(tensor.dtype).tiny * shake).to(tensor))
+                    tensor.add_(lost)
+                else:
+                    tensor.add_(lost.copysign(tensor) * ((tensor != 0) | inexact_zeros))
         return result
 
     def _note_shares(self, shares: Tensor, divisor: Tensor) -> None:
