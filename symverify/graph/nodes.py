@@ -59,7 +59,8 @@ class Graph:
     """Each node follows its operands.
 
     The module computes the nodes before `boundary`. Those after it are a question about the call,
-    such as the two sides of a balance, and end in `answers`.
+    such as the two sides of a balance, and end in `answers`. `carried` are the values that the
+    call leaves for the next, which reads them as `state`.
     """
 
     nodes: tuple[Node, ...]
@@ -67,6 +68,7 @@ class Graph:
     outputs: tuple[int, ...]
     answers: tuple[int, ...]
     boundary: int
+    carried: tuple[int, ...] = ()
 
     def beneath(self, roots: tuple[int, ...]) -> list[int]:
         """`roots` and the nodes that they are computed from, in order."""
@@ -77,7 +79,7 @@ class Graph:
         return sorted(needed)
 
     def pruned(self) -> Self:
-        kept = self.beneath((*self.inputs, *self.outputs, *self.answers))
+        kept = self.beneath((*self.inputs, *self.outputs, *self.answers, *self.carried))
         number = {old: new for new, old in enumerate(kept)}
         nodes = (self.nodes[index] for index in kept)
         return type(self)(
@@ -89,6 +91,7 @@ class Graph:
             tuple(number[index] for index in self.outputs),
             tuple(number[index] for index in self.answers),
             sum(index < self.boundary for index in kept),
+            tuple(number[index] for index in self.carried),
         )
 
     def to_json(self, *, weights: bool = True) -> dict[str, Any]:
@@ -109,8 +112,8 @@ class Graph:
             node = {key: _decoded(value) for key, value in written.items()}
             node.update(shape=tuple(node["shape"]), line=Line(**node["line"]))
             nodes.append(Node(**node))
-        inputs, outputs, answers = (tuple(document[k]) for k in ("inputs", "outputs", "answers"))
-        return cls(tuple(nodes), inputs, outputs, answers, document["boundary"])
+        roots = {key: tuple(document[key]) for key in ("inputs", "outputs", "answers", "carried")}
+        return cls(tuple(nodes), boundary=document["boundary"], **roots)
 
 
 def substituted(arguments: Any, value_of: Callable[[int], Any]) -> Any:

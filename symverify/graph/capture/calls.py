@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -112,9 +112,8 @@ def _until_steady(job: _Job) -> list[Graph]:
             snapshot = snapshot_of(job.module, job.inputs)
             undo.callback(snapshot.restore)
             arbitrary = set(job.carried)
-            graph, unsettled = _record(job, snapshot)
-            graphs.append(graph)
-            changes = snapshot.changes()
+            graph, memory = _record(job, snapshot)
+            unsettled, changes = memory.unsettled(), snapshot.changes()
             if changes.random:
                 raise Unsteady("it draws random numbers from a generator of its own or NumPy's")
             # What a first call sets from constants may be a cache. What changes again is carried.
@@ -124,6 +123,9 @@ def _until_steady(job: _Job) -> list[Graph]:
                 if earlier or storage_of(old) == storage_of(new)
             ]
             job.carried |= {storage_of(tensor): tensor for tensor in (*unsettled, *changing)}
+            after = snapshot_of(job.module, job.inputs) if changes.python else snapshot
+            kept = after.names.keys() | {storage_of(new) for _, new, _ in changes.tensors}
+            graphs.append(replace(graph, carried=memory.contents(kept & set(job.carried))).pruned())
             written = {storage_of(tensor) for tensor in unsettled} & snapshot.names.keys()
             if written <= arbitrary and _is_steady(changes, arbitrary, snapshot.references):
                 return graphs
@@ -154,7 +156,7 @@ def _form(tensor: Tensor) -> tuple[Any, ...]:
     return geometry(tensor), tensor.device
 
 
-def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, list[Tensor]]:
+def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
     paths = {id(part): path for path, part in job.module.named_modules()}
     where = partial(current_line, sys._getframe(), paths)
     memory = Memory(snapshot, set(job.carried), where, weights_vary=job.weights_vary)
@@ -187,8 +189,7 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, list[Tensor]]:
             raise
     if recorder.failure:
         raise recorder.failure
-    graph = Graph(tuple(memory.nodes), tuple(sources), outputs, answers, boundary)
-    return graph.pruned(), memory.unsettled()
+    return Graph(tuple(memory.nodes), tuple(sources), outputs, answers, boundary), memory
 
 
 def _tensors(values: Any) -> list[Tensor]:

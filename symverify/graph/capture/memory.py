@@ -85,6 +85,13 @@ class Memory:
             or (storage.role is None and any(self._varies[n] for n in storage.views.values()))
         ]  # fmt: skip
 
+    def contents(self, keys: Collection[int]) -> tuple[int, ...]:
+        """The nodes that this call left in the storages `keys`, or may have, through a twin."""
+        own = [storage for key, storage in self._storages.items() if key in keys]
+        storages = own + [twin for storage in own if storage.in_doubt for twin in storage.twins]
+        held = ([s.cover[1]] if s.cover else s.views.values() for s in storages)
+        return tuple(sorted({node for nodes in held for node in nodes}))
+
     def read(self, tensor: Tensor) -> int:
         storage, place = self._storage(tensor), geometry(tensor)
         if storage.in_doubt:
