@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from symverify.graph.nodes import SOURCES, Graph, Node, substituted
+from symverify.graph.nodes import SOURCES, Graph, Node, Ref, substituted
 from symverify.graph.primitives import Builder, Kind, Value
 from symverify.graph.run import apply
 
@@ -18,29 +18,48 @@ _MOVES = frozenset(
     "permute t transpose slice select narrow_copy split split_with_sizes unsafe_split "
     "unsafe_split_with_sizes unbind cat stack flip roll rot90 repeat diagonal unfold index "
     "index_select gather take embedding slice_scatter select_scatter diagonal_scatter as_strided "
-    "as_strided_scatter".split()
+    "as_strided_scatter pixel_shuffle pixel_unshuffle".split()
+)
+# Moves that Torch has no kernel for on whole numbers. They are run on numbers held as floats.
+_FLOAT_MOVES = frozenset(
+    f"{name}{axes}d"
+    for name in ("reflection_pad", "replication_pad", "upsample_nearest")
+    for axes in (1, 2, 3)
+)
+# The overloads that the rules were written for. Others, such as `view.dtype`, mean something else.
+_OVERLOADS = frozenset(
+    "default Tensor Scalar int self other dim dims src value sizes correction dim_IntList IntList "
+    "unary ScalarOther ScalarSelf Tensor_Scalar Tensor_mode Scalar_mode ScalarOpt_dim "
+    "ScalarOpt_dim_dtype ScalarOpt_dtype".split()
 )
 _DATA = ("self", "tensors", "src", "weight")
+_SELECTORS = ("index", "indices", "condition", "mask")
 FUNCTIONS = frozenset(
     "exp sigmoid hardsigmoid tanh sin cos erf atan sqrt rsqrt log log2 log10 log1p".split()
 )
 # Finite for all finite arguments.
-_FINITE = _MOVES | frozenset(
-    "gelu silu elu celu selu leaky_relu _prelu_kernel mish hardswish log_sigmoid_forward "
-    "threshold softshrink hardshrink glu sign sgn floor ceil round trunc frac atan2 asinh sinh cosh "
-    "expm1 exp2 logaddexp hypot sort topk cumsum cumprod prod convolution avg_pool2d avg_pool3d "
-    "_adaptive_avg_pool2d max_pool2d_with_indices reflection_pad1d reflection_pad2d "
-    "replication_pad1d replication_pad2d upsample_nearest1d upsample_nearest2d _trilinear "
-    "linalg_cross _cdist_forward mkldnn_rnn_layer _cudnn_rnn _thnn_fused_lstm_cell "
-    "_thnn_fused_gru_cell _scaled_dot_product_flash_attention_for_cpu index_add index_put "
-    "index_copy index_fill scatter scatter_add diag_embed native_dropout bernoulli rand rand_like "
-    "randn randn_like normal uniform".split()
+_FINITE = (
+    _MOVES
+    | _FLOAT_MOVES
+    | frozenset(
+        "gelu silu elu celu selu leaky_relu _prelu_kernel mish hardswish log_sigmoid_forward "
+        "threshold softshrink hardshrink glu sign sgn floor ceil round trunc frac atan2 asinh sinh cosh "
+        "expm1 exp2 logaddexp hypot sort topk cumsum cumprod prod convolution avg_pool2d avg_pool3d "
+        "_adaptive_avg_pool2d _trilinear "
+        "upsample_linear1d upsample_bilinear2d adaptive_max_pool2d cummax cummin "
+        "linalg_cross _cdist_forward mkldnn_rnn_layer _cudnn_rnn _thnn_fused_lstm_cell "
+        "_thnn_fused_gru_cell _scaled_dot_product_flash_attention_for_cpu index_add index_put "
+        "index_copy index_fill scatter scatter_add diag_embed native_dropout bernoulli rand rand_like "
+        "randn randn_like normal uniform".split()
+    )
 )
+_FRACTIONS = ("bernoulli", "rand", "rand_like")  # from 0 to 1
 _NORMS = frozenset(
     "native_layer_norm native_group_norm native_batch_norm _native_batch_norm_legit "
     "_native_batch_norm_legit_no_training _fused_rms_norm".split()
 )
 _HIGHEST_POWER = 8
+_LEAST_EPSILON = torch.finfo(torch.float32).tiny  # fused norms compute in at least that format
 
 
 class _NoRule(Exception):
@@ -65,25 +84,36 @@ def lower(graph: Graph, *, exact: bool) -> Lowered:
         builder.line, builder.dtype, builder.asked = node.line, node.dtype, index >= graph.boundary
         if node.op == "constant":
             values.append(builder.constant(node.value))
+        elif node.op == "state" and node.value is not None and not node.value.isfinite().all():
+            values.append(builder.make("unknown", node.shape, detail="a state that is not finite"))
         elif node.op in SOURCES:
             values.append(builder.make("source", node.shape, detail=node.op))
         else:
             arguments = substituted(node.arguments, values.__getitem__)
-            values.append(_lowered(builder, node, arguments, [values[n] for n in node.operands]))
+            operands = [values[n] for n in node.operands]
+            dtypes = tuple(graph.nodes[n].dtype for n in node.operands)
+            values.append(_lowered(builder, node, arguments, operands, dtypes))
     return Lowered(graph, values)
 
 
-def _lowered(b: Builder, node: Node, a: dict[str, Any], operands: list[Value]) -> Value:
+def _lowered(
+    b: Builder,
+    node: Node,
+    a: dict[str, Any],
+    operands: list[Value],
+    dtypes: tuple[torch.dtype, ...],
+) -> Value:
+    """`dtypes` are the operands' formats in Torch. A value that an exact cast gave keeps its own."""
     name = node.op.partition(".")[0].rstrip("_")
     try:
-        if node.random or not all(node.shape):
+        if node.random or not all(node.shape) or not _is_plain_overload(node, dtypes):
             raise _NoRule
-        if name in _RESHAPES and node.op != "view.dtype":
+        if name in _RESHAPES:
             return b.reshape(a["self"], node.shape)
         if name == "expand":
             return b.expand(a["self"], node.shape)
-        if name in _MOVES:
-            return _moved(b, node, a)
+        if name in _MOVES or (name in _FLOAT_MOVES and _has_exact_scale(a, node)):
+            return _moved(b, node, a, torch.float64 if name in _FLOAT_MOVES else torch.long)
         rules = _RULES if node.dtype.is_floating_point else _WHOLE_RULES
         if name not in rules or not all(operand.size for operand in operands):
             raise _NoRule
@@ -94,15 +124,51 @@ def _lowered(b: Builder, node: Node, a: dict[str, Any], operands: list[Value]) -
             else b.expand(made, node.shape)
         )
     except _NoRule:
-        if name == "exponential":
+        if name == "exponential" and 0 < a["lambd"] < np.inf:
             return b.function("exp", b.make("opaque", node.shape, detail=name))
-        finite = name in _FINITE or not node.dtype.is_floating_point or _is_safe_norm(name, a)
+        finite = name in _FINITE or _is_safe_norm(name, a) or _is_safe_pool(name, a)
         finite &= not any(isinstance(x, float) and not np.isfinite(x) for x in a.values())
+        finite |= not node.dtype.is_floating_point
         unique = node.random or "empty" in name
-        key = None if unique else (node.op, node.item, _plain_arguments(node))
-        return b.make(
+        key = None if unique else (node.op, node.item, _plain_arguments(node), dtypes, node.dtype)
+        made = b.make(
             "opaque" if finite else "unknown", node.shape, *operands, detail=name, key=key
         )
+        fraction = name in _FRACTIONS and node.dtype.is_floating_point
+        return _clamp(b, made, 0, 1) if fraction else made
+
+
+def _is_plain_overload(node: Node, dtypes: tuple[torch.dtype, ...]) -> bool:
+    """With `out=`, Torch computes in the operands' format and then casts, so those must agree."""
+    overload = node.op.partition(".")[2]
+    if not overload.endswith("out"):
+        return overload in _OVERLOADS
+    selectors = sum(len(_refs_in(node.arguments.get(key))) for key in _SELECTORS)
+    alike = sum(dtype != node.dtype for dtype in dtypes) <= selectors
+    return alike and (overload.removesuffix("out").rstrip("_") or "default") in _OVERLOADS
+
+
+def _refs_in(given: Any) -> list[Ref]:
+    return [r for r in (given if isinstance(given, list) else [given]) if isinstance(r, Ref)]
+
+
+def _has_exact_scale(a: dict[str, Any], node: Node) -> bool:
+    """Upsampling finds its sources in floating point, which is exact for a power of two."""
+    if "output_size" not in a:
+        return True
+    scales = [scale for key, scale in a.items() if key.startswith("scales")]
+    factors = [new / old for new, old in zip(node.shape[2:], a["self"].shape[2:])]
+    return all(
+        np.frexp(factor)[0] == 0.5 and scale in (None, factor)
+        for factor, scale in zip(factors, scales, strict=True)
+    )
+
+
+def _is_safe_pool(name: str, a: dict[str, Any]) -> bool:
+    """A dilated window may hold nothing but padding, and then gives minus infinity."""
+    if name != "max_pool2d_with_indices":
+        return False
+    return not np.any(a["padding"]) or bool(np.all(np.equal(a["dilation"], 1)))
 
 
 def _plain_arguments(node: Node) -> str:
@@ -111,7 +177,7 @@ def _plain_arguments(node: Node) -> str:
 
 def _is_safe_norm(name: str, a: dict[str, Any]) -> bool:
     """Whether it divides by the root of something positive."""
-    if name not in _NORMS or not (a.get("eps") or 0) > 0:
+    if name not in _NORMS or not (a.get("eps") or 0) >= _LEAST_EPSILON:
         return False
     if (variance := a.get("running_var")) is None or a.get("training"):
         return True
@@ -129,22 +195,22 @@ def _indices(value: Any) -> Any:
     return torch.tensor(value.detail).to(value.dtype)
 
 
-def _moved(b: Builder, node: Node, a: dict[str, Any]) -> Value:
+def _moved(b: Builder, node: Node, a: dict[str, Any], held_as: torch.dtype) -> Value:
     data = {key: a[key] for key in _DATA if key in a}
     rest = {key: _indices(value) for key, value in a.items() if key not in data}
     if "out" in rest:
-        rest["out"] = torch.zeros(node.shape, dtype=torch.long)
+        rest["out"] = torch.zeros(node.shape, dtype=held_as)
     operands = [
         v for given in data.values() for v in (given if isinstance(given, list) else [given])
     ]
 
     def how(*numbers: torch.Tensor) -> torch.Tensor:
-        each = iter(numbers)
+        each = (part.to(held_as) for part in numbers)
         moved = {
             key: [next(each) for _ in given] if isinstance(given, list) else next(each)
             for key, given in data.items()
         }
-        return apply(node, rest | moved)
+        return apply(node, rest | moved).long()
 
     if not node.dtype.is_floating_point and any(v.dtype != node.dtype for v in operands):
         raise _NoRule
@@ -170,6 +236,8 @@ def _cast(b: Builder, a: Any, node: Node) -> Value:
 def _where(b: Builder, condition: Value, a: Any, other: Any) -> Value:
     a, other = b.constant(a), b.constant(other)
     if condition.kind != "constant":
+        if condition.dtype != torch.bool:
+            condition = b.negation(b.compare("eq", condition, 0))
         a, other = _guarded(b, condition, a, True), _guarded(b, condition, other, False)
         return b.pointwise("where", condition, a, other)
     shape = np.broadcast_shapes(condition.shape, a.shape, other.shape)
@@ -214,6 +282,8 @@ def shifted(value: Value, kind: str) -> tuple[Value, tuple[int, ...]] | None:
     if negated.kind != "mul" or not negated.operands[1].is_number(-1):
         return None
     shift = negated.operands[0]
+    if value.shape != a.shape:
+        return None
     return (a, shift.detail) if shift.kind == kind and shift.operands[0] is a else None
 
 
@@ -286,8 +356,21 @@ def _matmul(b: Builder, left: Value, right: Value) -> Value:
 
 
 def _affine(b: Builder, a: dict[str, Any], left: str, right: str) -> Value:
-    product = b.scaled(_matmul(b, a[left], a[right]), a["alpha"])
-    return product if a["beta"] == 0 else b.add(b.scaled(a["self"], a["beta"]), product)
+    """BLAS adds each product straight into `self`, which so meets a rounding for each."""
+    product = _matmul(b, a[left], a[right])
+    product = b.reshape(product, product.shape[:1]) if len(a[right].shape) == 1 else product
+    product = _scaled_in_any_order(b, product, a["alpha"])
+    if a["beta"] == 0:
+        return product
+    terms = None if b.exact else a[left].shape[-1]
+    return b.pointwise("add", b.scaled(a["self"], a["beta"]), product, detail=terms)
+
+
+def _scaled_in_any_order(b: Builder, product: Value, factor: float) -> Value:
+    """The machine may scale one of the product's operands instead, and underflow there."""
+    if b.exact or abs(factor) == 1:
+        return b.scaled(product, factor)
+    return b.pointwise("mul", product, factor, detail="unordered")
 
 
 def _div(b: Builder, a: dict[str, Any]) -> Value:
@@ -303,6 +386,49 @@ def _softplus(b: Builder, a: dict[str, Any]) -> Value:
         raise _NoRule
     kind: Kind = "function" if beta > 0 and threshold >= 0 else "opaque"
     return b.make(kind, a["self"].shape, a["self"], detail="softplus", key=(beta, threshold))
+
+
+def _elu(b: Builder, a: dict[str, Any]) -> Value:
+    """Over the reals it is something positive, less `alpha`."""
+    alpha, rate = a["alpha"], a["input_scale"]
+    if not (b.exact and a["scale"] == 1 and 0 < alpha < np.inf and 0 < rate < np.inf):
+        raise _NoRule
+    raised = b.make("function", a["self"].shape, a["self"], detail="raised_elu", key=(alpha, rate))
+    return b.add(raised, -alpha)
+
+
+def _add(b: Builder, a: Any, other: Any) -> Value:
+    """Over the reals, adding back a number that was just taken away gives what was there."""
+    a, other = b.constant(a), b.constant(other)
+    if b.exact and a.kind == "add" and other.kind == "constant" and other.shape == ():
+        number = other.detail.item()
+        if abs(number) < 2**53 and a.operands[1].is_number(-number):
+            return b.expand(a.operands[0], a.shape)
+    return b.add(a, other)
+
+
+def _nan_to_num(b: Builder, a: dict[str, Any], node: Node) -> Value:
+    fillings = a["nan"], a["posinf"], a["neginf"]
+    if not all(abs(filling or 0) <= torch.finfo(node.dtype).max for filling in fillings):
+        raise _NoRule
+    key = *fillings, node.dtype
+    return b.make("function", node.shape, a["self"], detail="nan_to_num", key=key)
+
+
+def _weight_norm(b: Builder, a: dict[str, Any], node: Node) -> Value:
+    axes = [axis for axis in range(len(a["v"].shape)) if axis != a["dim"]]
+    if node.item or not axes or not 0 <= a["dim"] <= len(axes):
+        raise _NoRule
+    return b.mul(a["v"], b.div(a["g"], _norm(b, a["v"], 2, axes)))
+
+
+def _diagonal_matrix(b: Builder, a: dict[str, Any], node: Node) -> Value:
+    place = a["offset"], a["dim1"], a["dim2"]
+
+    def how(_: torch.Tensor, numbers: torch.Tensor) -> torch.Tensor:
+        return torch.diag_embed(numbers, *place)  # the filling is entry number 0
+
+    return b.move(node.shape, [b.constant(0), a["self"]], how, ("diagonal", *place))
 
 
 def _triangle(b: Builder, a: dict[str, Any], keep: Callable[..., torch.Tensor]) -> Value:
@@ -352,8 +478,10 @@ def _scatter(b: Builder, a: dict[str, Any], adding: bool) -> Value:
     base, index, axis = a["self"], a["index"], a["dim"]
     if a.get("reduce"):
         raise _NoRule
-    if index.kind == "opaque" and index.detail in ("argmax", "max") and index.shape:
-        return _hardmax(b, a)
+    if index.kind != "constant" and base.shape:
+        return _one_hot(b, a)
+    if not b.dtype.is_floating_point:
+        raise _NoRule
     targets = _numbers(base).gather(axis, _indices(index))
     if "value" in a:
         return _scattered(b, base, b.expand(b.constant(a["value"]), index.shape), targets, adding)
@@ -362,17 +490,17 @@ def _scatter(b: Builder, a: dict[str, Any], adding: bool) -> Value:
     return _scattered(b, base, added, targets, adding)
 
 
-def _hardmax(b: Builder, a: dict[str, Any]) -> Value:
-    """Ones scattered into zeros, at the largest entries along the same axis."""
+def _one_hot(b: Builder, a: dict[str, Any]) -> Value:
+    """A single 1 scattered into each row of zeros."""
     base, index, axis = a["self"], a["index"], a["dim"] % len(a["self"].shape)
-    logits = index.operands[0]
     kept = (*base.shape[:axis], 1, *base.shape[axis + 1 :])
-    one_axis = logits.shape == base.shape and index.shape == kept and base.shape[axis] > 1
-    if not (
-        one_axis and logits.dtype.is_floating_point and base.is_number(0) and a.get("value") == 1
-    ):
+    if not (index.shape == kept and base.is_number(0) and a.get("value") == 1):
         raise _NoRule
-    return b.along("hardmax", logits, axis)
+    if index.kind == "opaque" and index.detail in ("argmax", "max") and base.shape[axis] > 1:
+        logits = index.operands[0]
+        if logits.shape == base.shape and logits.dtype.is_floating_point:
+            return b.along("hardmax", logits, axis)
+    return b.make("one_hot", base.shape, index, detail=(axis,), dtype=torch.bool, key=axis)
 
 
 def _cumsum(b: Builder, a: dict[str, Any]) -> Value:
@@ -402,13 +530,14 @@ _WHOLE_RULES: dict[str, Rule] = {
     "logical_not": lambda b, a, n: _negated(b, a["self"], n),
     "_to_copy": lambda b, a, n: _cast(b, a["self"], n),
     "sum": lambda b, a, n: _whole_sum(b, a),
+    "scatter": lambda b, a, n: _scatter(b, a, False),
 }
 _RULES: dict[str, Rule] = {
     "_to_copy": lambda b, a, n: _cast(b, a["self"], n),
     "copy": lambda b, a, n: _cast(b, a["src"], n),
     "fill": lambda b, a, n: _cast(b, a["value"], n),
     "zero": lambda b, a, n: b.constant(0),
-    "add": lambda b, a, n: b.add(a["self"], b.scaled(a["other"], a["alpha"])),
+    "add": lambda b, a, n: _add(b, a["self"], b.scaled(a["other"], a["alpha"])),
     "sub": lambda b, a, n: b.sub(a["self"], b.scaled(a["other"], a["alpha"])),
     "rsub": lambda b, a, n: b.sub(a["other"], b.scaled(a["self"], a["alpha"])),
     "neg": lambda b, a, n: b.mul(a["self"], -1),
@@ -417,10 +546,10 @@ _RULES: dict[str, Rule] = {
     "reciprocal": lambda b, a, n: b.div(1, a["self"]),
     "pow": lambda b, a, n: _power(b, a["self"], a["exponent"]),
     "addcmul": lambda b, a, n: b.add(
-        a["self"], b.scaled(b.mul(a["tensor1"], a["tensor2"]), a["value"])
+        a["self"], _scaled_in_any_order(b, b.mul(a["tensor1"], a["tensor2"]), a["value"])
     ),
     "addcdiv": lambda b, a, n: b.add(
-        a["self"], b.scaled(b.div(a["tensor1"], a["tensor2"]), a["value"])
+        a["self"], _scaled_in_any_order(b, b.div(a["tensor1"], a["tensor2"]), a["value"])
     ),
     "lerp": lambda b, a, n: _lerp(b, a),
     "maximum": lambda b, a, n: _extreme(b, a, 1),
@@ -451,12 +580,20 @@ _RULES: dict[str, Rule] = {
     "bmm": lambda b, a, n: _matmul(b, a["self"], a["mat2"]),
     "mv": lambda b, a, n: _matmul(b, a["self"], a["vec"]),
     "dot": lambda b, a, n: _matmul(b, a["self"], a["tensor"]),
+    "vdot": lambda b, a, n: _matmul(b, a["self"], a["other"]),
+    "addmv": lambda b, a, n: _affine(b, a, "mat", "vec"),
     "addmm": lambda b, a, n: _affine(b, a, "mat1", "mat2"),
     "baddbmm": lambda b, a, n: _affine(b, a, "batch1", "batch2"),
     "_softmax": lambda b, a, n: b.along("softmax", a["self"], a["dim"]),
+    # It differs from a softmax only where every entry is masked, and that counts as undefined.
+    "_safe_softmax": lambda b, a, n: b.along("softmax", _cast(b, a["self"], n), a["dim"]),
     "_log_softmax": lambda b, a, n: b.sub(a["self"], b.along("logsumexp", a["self"], a["dim"])),
     "logsumexp": lambda b, a, n: b.along("logsumexp", a["self"], a["dim"]),
     "softplus": lambda b, a, n: _softplus(b, a),
+    "elu": lambda b, a, n: _elu(b, a),
+    "nan_to_num": _nan_to_num,
+    "_weight_norm_interface": _weight_norm,
+    "diag_embed": _diagonal_matrix,
     "index_put": lambda b, a, n: _index_put(b, a),
     "index_add": lambda b, a, n: _index_add(b, a, True),
     "index_copy": lambda b, a, n: _index_add(b, a, False),

@@ -17,7 +17,9 @@ Kind = Literal[
     "source",  # detail: its role
     "constant",  # detail: its values
     "move",  # each entry is an entry of an operand; detail: a `Move`
-    "add", "mul", "max",  # these and the next five broadcast their operands
+    "add",  # detail: None, or how many times the machine may round its first operand
+    "mul",  # detail: None, or "unordered" if the machine may apply its factor at another point
+    "max",  # these three and the next five broadcast their operands
     "div",  # operands: the numerator, the divisor and its reciprocal
     "reciprocal",  # detail: None, or the condition that alone selects it, and implies a divisor
     "where",
@@ -28,6 +30,7 @@ Kind = Literal[
     "sum", "amax", "logsumexp",  # detail: the axes, which are kept with length 1
     "softmax",  # detail: the axis, as a tuple
     "hardmax",  # a 1 at a largest entry along the axis, and 0 elsewhere
+    "one_hot",  # a 1 somewhere along the axis, and 0 elsewhere
     "scatter",  # adds entry k of its operand to entry detail[k] of zeros
     "opaque",  # finite where its operands are; detail: the operation's name
     "unknown",  # may be NaN
@@ -120,6 +123,11 @@ def origin(value: Value) -> tuple[Value, Places]:
     return value, places
 
 
+def _whole(dtype: torch.dtype) -> torch.dtype | None:
+    """Over the reals all floating formats are one, while each kind of whole number is its own."""
+    return None if dtype.is_floating_point else dtype
+
+
 class Builder:
     """Makes values. Over the reals (`exact`), equal computations are one value."""
 
@@ -139,7 +147,7 @@ class Builder:
         key: Hashable = None,
     ) -> Value:
         """`key` tells it from others of its kind on these operands. Without one it is unique."""
-        whole = key is not None and (kind, tuple(shape), operands, key)
+        whole = key is not None and (kind, tuple(shape), operands, key, _whole(dtype or self.dtype))
         if not (self.exact and whole in self._made):
             made = Value(
                 kind, tuple(shape), dtype or self.dtype, operands, detail, self._entries,
