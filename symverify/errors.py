@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Literal
 
 
 class InputError(ValueError):
@@ -13,12 +14,40 @@ class Refuted(Exception):
     """What a job needs is false: the operators do not snap, or no word reaches a target."""
 
 
+Reason = Literal["budget", "unsupported", "incomplete", "premise"]
+
+
 class OutOfBudget(Exception):
-    """Nothing was settled, mostly for lack of time or memory. The message says what to try."""
+    """Nothing was settled. `reason` says why: for this class itself, time or memory ran out."""
+
+    reason: Reason = "budget"
+
+    @staticmethod
+    def because(reason: Reason | None, message: str) -> "OutOfBudget":
+        kinds = (kind for kind in (Unsupported, Incomplete, NoPremise) if kind.reason == reason)
+        return next(kinds, OutOfBudget)(message)
 
 
 class Unsupported(OutOfBudget):
-    """A module does something that no proof here covers. More time or memory would not help."""
+    """The input does something that no proof here covers. More time or memory would not help."""
+
+    reason = "unsupported"
+
+
+class Incomplete(OutOfBudget):
+    """The method ran to its end, and found neither a proof nor a witness."""
+
+    reason = "incomplete"
+
+
+class NoPremise(OutOfBudget):
+    """A claim that this one rests on is not proved."""
+
+    reason = "premise"
+
+
+class Inconsistent(RuntimeError):
+    """Two parts of symverify disagree. That is a fault in symverify, so no verdict is given."""
 
 
 class Unsteady(Unsupported):

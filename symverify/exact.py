@@ -7,7 +7,7 @@ from functools import lru_cache
 
 
 @lru_cache(maxsize=4)
-def _decimal(number: int) -> Decimal:
+def _decimal(number: int | Decimal) -> Decimal:
     """A report writes one order several times, and converting a huge one takes a second."""
     return Decimal(number)
 
@@ -17,7 +17,7 @@ def digits(number: int) -> str:
     return f"{_decimal(number):f}"
 
 
-def brief(number: int) -> str:
+def brief(number: int | Decimal) -> str:
     """`number` in full if it is short, else in scientific notation."""
     return f"{number:,}" if number < 10**24 else f"about {_decimal(number):.3e}"
 

@@ -133,7 +133,11 @@ def forged(name, changes):
 
 
 def restated(text):
-    return {"specification.claims.0": text, "claims.equation.statement": text}
+    return {
+        "specification.claims.0": text,
+        "claims.equation.statement": text,
+        "claims.equation.theorem.text": text,
+    }
 
 
 def stored_bytes(change):

@@ -10,7 +10,7 @@ from symverify.algebra.presentations.presentation import Presentation
 from symverify.algebra.presentations.relators import LETTER_BYTES, TooLong, spelling
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import OutOfBudget, Unsupported
 
 Path = Sequence[int]
 
@@ -27,7 +27,7 @@ def elements(images: Images, meter: Meter) -> Ball:
     """Every product of the functions `images`, the empty one included."""
     ball = Ball(identity(images.shape[1]), images, meter)
     if not ball.fill(MOST_ELEMENTS):
-        raise OutOfBudget(f"the monoid has over {MOST_ELEMENTS:,} elements, too many to list.")
+        raise Unsupported(f"the monoid has over {MOST_ELEMENTS:,} elements, too many to list.")
     return ball
 
 
@@ -105,7 +105,7 @@ def presented_monoid(presentation: Presentation, meter: Meter) -> Action:
             size += sum(map(len, rules[-1]))
             meter.reserve(LETTER_BYTES * size, doing)
     except TooLong:
-        raise OutOfBudget("a relation is too long to enumerate a monoid with.") from None
+        raise Unsupported("a relation is too long to enumerate a monoid with.") from None
     inverted = {letter for rule in rules for side in rule for letter in side if letter & 1}
     rules += [(pair, ()) for x in inverted for pair in ((x, x - 1), (x - 1, x))]
     number = {x: index for index, x in enumerate([*range(0, 2 * len(names), 2), *inverted])}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from symverify.algebra.presentations.presentation import Presentation
-from symverify.api.approval import Approved, held_to, read_approved
+from symverify.api.approval import Approved, changed_figures, held_to, read_approved
 from symverify.api.policy import Policy, read_policy
 from symverify.api.report_folder import clear, earlier_reports
 from symverify.api.verification import verify
@@ -18,11 +18,10 @@ from symverify.errors import InputError, OutOfBudget, blaming
 from symverify.io.files import PathLike, write_atomically
 from symverify.io.shards import checkpoints_among, files_of
 from symverify.numerics.precision import allow_products, float32_products
-from symverify.render.changes import changed_figures
 from symverify.render.digest import failures
 from symverify.render.formats import renderer_for
-from symverify.render.scope import conditions, depth_limit
-from symverify.settings import ConserveSettings
+from symverify.report import Report, depth_limit
+from symverify.subjects.modules.settings import ConserveSettings
 from symverify.subjects.permutations.multiplication_tables import EXTENSIONS
 from symverify.subjects.permutations.specification import read_presentation
 
@@ -165,23 +164,26 @@ def _examine(standard: _Standard, paths: list[Path]) -> list[tuple[Finding, dict
 
 def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]]:
     policy, approved = standard.policy, standard.approved
+    report: Report
+    changes: list[str] = []
     if policy.job == "conserve":
         from symverify.subjects.modules.prove import conserve
 
         report = conserve(path, ConserveSettings.of(policy.options, "conserve"))
     else:
-        report = verify(path, standard.presentation, **policy.options)
-    report = held_to(approved, report) if approved else report
+        report = verified = verify(path, standard.presentation, **policy.options)
+        if approved:
+            report, changes = held_to(approved, verified), changed_figures(approved, verified)
     finding = Finding(
         path.as_posix(),
         report.verdict,
-        "".join(failures(report)[:1]),
-        report.safe_depth,
-        tuple(changed_figures(approved.report, report)) if approved else (),
-        conditions=tuple(conditions(report)),
+        "".join(failures(report.claims)[:1]),
+        report.proved_depth,
+        tuple(changes),
+        conditions=tuple(report.conditions),
     )
     targets = (policy.report_path(path, extension) for extension in policy.formats)
-    return finding, {target: renderer_for(target)(report) for target in targets}
+    return finding, {target: renderer_for(target)(report.page()) for target in targets}
 
 
 def _written(finding: Finding, texts: dict[Path, str]) -> Finding:

@@ -18,7 +18,7 @@ from symverify.budget import Allowance, Progress
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
 from symverify.io.files import PathLike
-from symverify.settings import CayleySettings
+from symverify.subjects.permutations.settings import CayleySettings
 from symverify.subjects.permutations.snapped import snapped
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from symverify.api.verification import verify
 from symverify.learned.executor import Executor
 from symverify.learned.flow import flow_examples, train_flow
 from symverify.learned.model import save_model
-from symverify.render.report import Report
+from symverify.report import Report
 from symverify.subjects.modules.prove import prove_conservation
 
 Line = tuple[str, str]

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from symverify.api.verification import verify
-from symverify.errors import InputError, OutOfBudget, Refuted
+from symverify.errors import InputError, Refuted
 from symverify.io.files import PathLike, write_atomically
-from symverify.render.digest import failures
-from symverify.render.report import Report
+from symverify.render.digest import by_urgency, failures
+from symverify.report import Report
 from symverify.settings import number
+from symverify.subjects.permutations.findings import PermutationReport
 
 if TYPE_CHECKING:
     from symverify.learned.exact_executor import ExactExecutor
@@ -45,11 +46,12 @@ def export(
     write = writer_for(path) if path else None
     report = _report(operators, presentation, options)
     if not report:
-        refusal = Refuted if report.verdict == "refuted" else OutOfBudget
+        failed = by_urgency(report.claims)[0].claim
+        refusal = Refuted if failed.verdict == "refuted" else failed.why_unknown
         raise refusal(
-            f"{report.title} did not verify, so nothing was exported. {failures(report)[0]}"
+            f"{report.title} did not verify, so nothing was exported. {failures(report.claims)[0]}"
         )
-    if report.settings.get("kind") != "permutation":
+    if not (isinstance(report, PermutationReport) and report.is_gather):
         raise InputError("only permutations can be exported as a gather.")
     executor = ExactExecutor(report.action.names, report.action.images)
     if path and write:
@@ -64,5 +66,5 @@ def assert_proved(operators: Any, presentation: Any = None, **options: Any) -> R
     __tracebackhide__ = True
     report = _report(operators, presentation, options)
     if not report:
-        raise AssertionError("\n".join([*failures(report), *report.notes]))
+        raise AssertionError("\n".join([*failures(report.claims), *report.notes]))
     return report

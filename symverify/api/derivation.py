@@ -13,13 +13,14 @@ from symverify.algebra.words.action import Action, move_name
 from symverify.algebra.words.word import Explicit, Relation, from_letters
 from symverify.budget import Meter, Progress, skipped
 from symverify.claims.claim import Claim
-from symverify.errors import OutOfBudget, Refuted
+from symverify.errors import Inconsistent, OutOfBudget, Refuted
 from symverify.exact import brief
-from symverify.settings import DeriveSettings
 from symverify.solver.smt import Prover
 from symverify.subjects.permutations.equations import Equations
 from symverify.subjects.permutations.relations import prove_relation
+from symverify.subjects.permutations.settings import DeriveSettings
 from symverify.subjects.permutations.snapped import Snapped, snapped
+from symverify.subjects.permutations.statements import Derives
 
 _RUNNING = "running the word"
 
@@ -76,9 +77,11 @@ def derive(
     letters = [names[move] for move in word]
     relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
     prover = Prover(meter)
-    claim = prove_relation(Equations(action, prover), relation, "derivation")
-    if claim.verdict != "proved":
-        raise OutOfBudget(
+    claim = prove_relation(Derives(str(relation)), relation, Equations(action, prover))
+    if claim.verdict == "refuted":
+        raise Inconsistent("the word that was found does not reach the target.")
+    if claim.verdict == "unknown":
+        raise claim.why_unknown(
             f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
         )
     state = 10.0 * np.arange(1, action.degree + 1)

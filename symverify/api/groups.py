@@ -7,8 +7,8 @@ from symverify.algebra.notation.cycles import read_permutation
 from symverify.algebra.permutations.group import generate
 from symverify.algebra.presentations.presentation import Presentation
 from symverify.budget import Progress
-from symverify.errors import OutOfBudget
-from symverify.settings import GroupSettings
+from symverify.errors import Inconsistent
+from symverify.subjects.permutations.settings import GroupSettings
 from symverify.subjects.permutations.snapped import snapped
 
 
@@ -44,6 +44,8 @@ def present(operators: Any, *, progress: Progress | None = None, **options: Any)
     meter.tick("proving the presentation")
     budget = {"max_seconds": seconds, "max_megabytes": settings.max_megabytes}
     for claim in verify(action, presentation, progress=progress, **budget).claims:
-        if claim.verdict != "proved":
-            raise OutOfBudget(f"a presentation was found but not proved. {claim.detail}")
+        if claim.verdict == "refuted":
+            raise Inconsistent(f"a presentation was found, yet it is false that {claim.statement}.")
+        if claim.verdict == "unknown":
+            raise claim.why_unknown(f"a presentation was found but not proved. {claim.detail}")
     return presentation

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from symverify import subjects
 from symverify.api.verification import settings_for
 from symverify.errors import InputError, blaming, did_you_mean, reading
 from symverify.io.files import PathLike, as_text, read_bytes
 from symverify.io.shards import is_checkpoint
 from symverify.models.references import python_file, resolve_reference
 from symverify.render.formats import FORMATS, renderer_for
-from symverify.settings import NAMES, TEXT, TEXTS, ConserveSettings, one_of
+from symverify.settings import TEXT, TEXTS, one_of
+from symverify.subjects.modules.settings import ConserveSettings
 
 Job = Literal["verify", "conserve"]
 
@@ -108,8 +110,14 @@ def read_policy(path: PathLike) -> Policy:
     )
 
 
+def _setting_names() -> list[str]:
+    kinds = (subjects.part(folder, "settings").BY_KIND for folder in subjects.BY_KIND.values())
+    classes = [ConserveSettings, *(own for by_kind in kinds for own in by_kind.values())]
+    return [name for own in classes for name in own.names_of_fields()]
+
+
 def _checked(document: dict[str, Any]) -> dict[str, Any]:
-    known, given = [*_OWN_KEYS, *NAMES], {}
+    known, given = [*_OWN_KEYS, *_setting_names()], {}
     for written, value in document.items():
         key = {"as": "kind"}.get(written, written.replace("-", "_"))
         if key not in known or key in given:

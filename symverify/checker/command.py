@@ -8,7 +8,7 @@ import argparse
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .ledger import Json, Ledger
@@ -16,6 +16,8 @@ from .recheck import recheck
 from .tensors import unique_keys
 
 _EXIT_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
+_SENTENCES_SHOWN = 8
+_LONGEST_SENTENCE = 400
 
 
 def parse_report(text: str) -> Json:
@@ -51,8 +53,25 @@ def describe(report: Json, ledger: Ledger) -> list[str]:
         lines.append(f"fields not rechecked: {', '.join(sorted(ledger.aside))}")
     if ledger.status == 0:
         count, verdict = len(report["claims"]), report["verdict"]
-        lines += [*ledger.scope, f"confirmed: all {count} claims; the verdict is {verdict}"]
+        lines += [
+            *_own_sentences(ledger),
+            *ledger.scope,
+            f"confirmed: all {count} claims; the verdict is {verdict}",
+        ]
     return [line if line.isprintable() else ascii(line) for line in lines]
+
+
+def _own_sentences(ledger: Ledger) -> Iterator[str]:
+    """The first few claims of each type and verdict."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for verdict, name, sentence in ledger.sentences:
+        alike.setdefault((verdict, name), []).append(sentence)
+    for (verdict, _), sentences in alike.items():
+        yield from (
+            f"{verdict}: {text[:_LONGEST_SENTENCE]}" for text in sentences[:_SENTENCES_SHOWN]
+        )
+        if rest := sentences[_SENTENCES_SHOWN:]:
+            yield f"{verdict}: {len(rest):,} more like that"
 
 
 def main() -> int:

@@ -1,104 +1,125 @@
 """The claims about the snapped operators."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 from itertools import combinations
 from string import ascii_uppercase
+from typing import Any
 
 from .groups import group_order, is_called
-from .ledger import Json, Ledger, beyond_reach, need
+from .ledger import Json, Skipped, need
 from .maps import Map, closure, is_permutation, orbits, then
 from .presents import decide_presents
-from .subject import Subject
+from .rules import Decide, Rule, Says
+from .scope import listed
+from .subject import EXACT_KINDS, Subject
 from .words import TOKEN, acting, quoted
 
 _MOST_DERIVED = 4
+_COMMUTING_OPERATORS = 128
 
 
-def check_algebra(subject: Subject, snapped: bool, ledger: Ledger) -> None:
-    specification = subject.report["specification"]
-    action = dict(subject.images) if snapped else {}
-    merges = not all(map(is_permutation, action.values()))
+def asked_of_structure(subject: Subject) -> Iterator[Json]:
+    """What every set of snapped operators is asked."""
+    count = len(subject.images)
+    yield {"type": "KeepsLength" if subject.kind == "signed" else "KeepsTotal"}
+    if subject.kind != "function":
+        yield {"type": "Orthogonal"}
+    if 1 < count <= _COMMUTING_OPERATORS:
+        yield {"type": "Commutation", "pairs": count * (count - 1) // 2}
+    if subject.kind == "permutation" and not subject.report["specification"]["definitions"]:
+        for name, text in subject.once(_derivations).items():
+            yield {"type": "Derives", "name": name, "text": text}
+
+
+def asked_of_algebra(subject: Subject) -> Iterator[Json]:
+    specification, settings = subject.report["specification"], subject.settings
+    yield from ({"type": "RelationHolds", "text": text} for text in specification["relations"])
+    yield from ({"type": "EquationHolds", "text": text} for text in specification["claims"])
+    counted = "MonoidOrder" if subject.once(_merges) else "GroupOrder"
+    if subject.snapped and (subject.claim_of(counted) or not settings["relations_only"]):
+        yield {"type": counted}
+    if subject.snapped and _as_monoid(subject):
+        yield {"type": "Reset"}
+    if settings["interval_system"]:
+        yield from ({"type": "ActionIntervals", "axiom": axiom} for axiom in ("compose", "unique"))
+    if specification["generators"] and not settings["relations_only"]:
+        yield {"type": "Presents", "name": specification["name"], "monoid": _as_monoid(subject)}
+
+
+def check_algebra(subject: Subject) -> None:
+    """The records of the group and the monoid, given the claims about their order and resets."""
+    group, monoid = subject.report["group"], subject.report["monoid"]
+    merges, generators = subject.once(_merges), list(subject.images.values())
+    if subject.snapped:
+        subject.once(_action)
+    else:
+        subject.ledger.aside.add("specification.definitions")
+    order = _proved_order(subject)
+    need((group is not None) == (order is not None and not merges), "the group is out of place")
+    is_monoid = subject.snapped and _as_monoid(subject)
+    need((monoid is not None) == is_monoid, "the monoid is out of place")
+    if group is not None and order is not None:
+        with subject.ledger.part("the group"):
+            need(group["order"] == order, "its order is not the claim's")
+            need(group["orbits"] == orbits(generators), "the orbits differ")
+            name, tick = group["name"], subject.ledger.tick
+            named = name is None or is_called(name, generators, _number(order), tick)
+            need(named, "it is not that group")
+    if monoid is not None:
+        need(monoid["is_group"] == (not merges), "whether the monoid is a group differs")
+        need(monoid["order"] == order, "the monoid's order is not the claim's")
+        reset = subject.claim_of("Reset")
+        resets = reset and reset["verdict"] == "proved" and reset["theorem"]["exists"]
+        word = reset["evidence"]["word"] if reset and resets else None
+        need(monoid["reset_word"] == word, "the reset word is not the claim's")
+
+
+def _merges(subject: Subject) -> bool:
+    return subject.snapped and not all(map(is_permutation, subject.images.values()))
+
+
+def _as_monoid(subject: Subject) -> bool:
     of_machine = subject.kind == "recurrent" and subject.report["monoid"] is not None
-    as_monoid = merges or of_machine or subject.kind == "function"
-    if snapped and subject.kind != "recurrent":
-        _check_structure(subject, ledger)
-    if not snapped:
-        ledger.aside.add("specification.definitions")
-    for name, word in specification["definitions"].items() if snapped else ():
+    return subject.once(_merges) or of_machine or subject.kind == "function"
+
+
+def _action(subject: Subject) -> dict[str, Map]:
+    """The operators, and those that the specification defines."""
+    action = dict(subject.images)
+    for name, word in subject.report["specification"]["definitions"].items():
         need(name not in action, f"{name} is defined twice")
         (action[name],) = acting(action).sides(word)
-
-    holds = {
-        text: acting(action).equal(text) != ("!=" in TOKEN.findall(text)) if snapped else None
-        for text in (*specification["relations"], *specification["claims"])
-    }
-    for kind, key in (("relation", "relations"), ("equation", "claims")):
-        for text in specification[key]:
-            ledger.settle(kind, "exact", text, partial(_given, holds[text]))
-
-    need(
-        subject.report["group"] is None or (snapped and not merges),
-        "it gives a group where there is none",
-    )
-    need(
-        (subject.report["monoid"] is not None) == (snapped and as_monoid),
-        "the monoid is out of place",
-    )
-    order = _check_order(subject, merges, ledger) if snapped else None
-    if snapped and as_monoid:
-        _check_monoid(subject, merges, ledger)
-    if subject.settings["interval_system"]:
-        _check_intervals(subject, None if merges else order, ledger)
-
-    def decide(evidence: Json) -> bool | None:
-        if not snapped:
-            return None
-        if not all(holds[text] for text in specification["relations"]):
-            return False
-        return decide_presents(specification, action, order, as_monoid, ledger.tick, evidence)
-
-    if specification["generators"] and not subject.settings["relations_only"]:
-        name = specification["name"] or f"the presented {'monoid' if as_monoid else 'group'}"
-        text = f"the operators generate {name}, not a quotient of it"
-        ledger.settle("presents", "exact", text, decide)
+    return action
 
 
-def _check_intervals(subject: Subject, order: int | None, ledger: Ledger) -> None:
-    """Both axioms hold exactly when the group acts simply transitively."""
-
-    def decide(evidence: Json) -> bool:
-        if order is None:
-            beyond_reach(evidence)
-        return list(map(len, orbits(list(subject.images.values())))) == [order]
-
-    for text in ("intervals compose", "each point and interval lead to exactly one point"):
-        ledger.settle("intervals", "exact", text, decide)
+def _proved_order(subject: Subject) -> str | None:
+    claim = subject.claim_of("GroupOrder") or subject.claim_of("MonoidOrder")
+    return claim["theorem"]["order"] if claim and claim["verdict"] == "proved" else None
 
 
-def _given(truth: bool | None, _: Json) -> bool | None:
-    return truth
+def _number(digits: str) -> int:
+    need(digits.isdecimal(), "the order is malformed")
+    return int(Decimal(digits))
 
 
-def _check_structure(subject: Subject, ledger: Ledger) -> None:
-    """What is kept, and orthogonality, follow from the form that the snap has checked."""
-    kept = "the length of x" if subject.kind == "signed" else "sum(x)"
-    text = f"the snapped operators keep {kept} exactly"
-    ledger.settle("conservation", "exact", text, lambda _: True)
-    if subject.kind != "function":
-        text = "each snapped operator has P @ P.T = I"
-        ledger.settle("orthogonality", "exact", text, lambda _: True)
-    if 1 < len(subject.images) <= 128:
-        _check_commutation(subject.images, ledger)
-    if subject.kind == "permutation" and not subject.report["specification"]["definitions"]:
-        _check_derivations(subject.images, subject.slots, ledger)
+def _holds(subject: Subject, text: str) -> bool:
+    subject.ledger.tick()
+    return acting(subject.once(_action)).equal(text) != ("!=" in TOKEN.findall(text))
 
 
-def _check_derivations(images: dict[str, Map], slots: int, ledger: Ledger) -> None:
+def _by_the_snap(*_: object) -> bool:
+    """It follows from the form of the images, which the snap has checked."""
+    return True
+
+
+def _derivations(subject: Subject) -> dict[str, str]:
     """Swaps give further swaps with slot A, each named after its two slots, nearest first."""
+    images, slots = subject.images, subject.slots
     moved = {name: [x for x in range(slots) if row[x] != x] for name, row in images.items()}
     if slots > len(ascii_uppercase) or any(len(pair) != 2 for pair in moved.values()):
-        return
+        return {}
     with_first = {pair[1]: quoted(name) for name, pair in moved.items() if pair[0] == 0}
     equations: dict[str, str] = {}
     queue = list(with_first)
@@ -110,91 +131,158 @@ def _check_derivations(images: dict[str, Map], slots: int, ledger: Ledger) -> No
                 by = with_first[near]
                 equations[name] = f"{by} @ {quoted(step)} @ {by} = (1,{far + 1})"
                 queue.append(far)
-    if equations.keys() & images.keys():
-        return
-    known = dict(images)
-    for name, equation in equations.items():
+    return {} if equations.keys() & images.keys() else equations
+
+
+def _derives(subject: Subject, theorem: Json, _: Json) -> bool:
+    known, agrees = dict(subject.images), {}
+    for name, equation in subject.once(_derivations).items():
         known[name], stated = acting(known).sides(equation)
-        agree = known[name] == stated
-        ledger.settle("derivation", "exact", f"{name} = {equation}", partial(_given, agree))
+        agrees[name] = known[name] == stated
+    return agrees[theorem["name"]]
 
 
-def _check_commutation(images: dict[str, Map], ledger: Ledger) -> None:
-    if (undecided := "which operators commute") in ledger.unsettled("commutation"):
-        ledger.settle("commutation", "exact", undecided, lambda _: None)
-        return
-    pairs = list(combinations(images.items(), 2))
+def _commutation(subject: Subject, theorem: Json, evidence: Json) -> bool:
+    images = subject.images
+    pairs = combinations(images.items(), 2)
     apart = [[a, b] for (a, p), (b, q) in pairs if then(p, q) != then(q, p)]
-    shown = ", ".join(f"{quoted(a)} and {quoted(b)}" for a, b in apart[:4])
-    more = f" and {len(apart) - 4:,} more" if len(apart) > 4 else ""
-    rest = "; every other pair does" if len(apart) < len(pairs) else ""
-    text = f"{shown}{more} do not commute{rest}" if apart else "all the operators commute"
+    for a, b, slot in evidence["not_commuting"]:
+        p, q = images[a], images[b]
+        need(slot >= 0 and q[p[slot]] != p[q[slot]], "its slot is no witness")
+    witnessed = [witness[:2] for witness in evidence["not_commuting"]]
+    need(witnessed == apart == theorem["apart"], "its pairs differ")
+    return True
 
-    def decide(evidence: Json) -> bool:
-        for a, b, slot in evidence["not_commuting"]:
-            p, q = images[a], images[b]
-            need(slot >= 0 and q[p[slot]] != p[q[slot]], "its slot is no witness")
-        need([witness[:2] for witness in evidence["not_commuting"]] == apart, "its pairs differ")
+
+def _commutation_sentence(theorem: Json) -> str:
+    if not theorem["apart"]:
+        return "which operators commute" if theorem["apart"] is None else "all operators commute"
+    pairs = (f"{quoted(a)} with {quoted(b)}" for a, b in theorem["apart"])
+    return f"all operators commute, except {listed(pairs)}"
+
+
+def _group_order(subject: Subject, theorem: Json, evidence: Json) -> bool:
+    need(evidence["order"] == theorem["order"], "its evidence gives another order")
+    found = group_order(list(subject.images.values()), subject.ledger.tick)
+    need(found == _number(theorem["order"]), "the order differs")
+    return True
+
+
+def _monoid_order(subject: Subject, theorem: Json, evidence: Json) -> bool:
+    need(evidence["order"] == theorem["order"], "its evidence gives another order")
+    generators = list(subject.images.values())
+    found = len(closure(tuple(range(len(generators[0]))), generators, subject.ledger.tick))
+    need(found == _number(theorem["order"]), "the order differs")
+    return True
+
+
+def _order_sentence(noun: str, theorem: Json) -> str:
+    if theorem["order"] is None:
+        return f"the size of the {noun}"
+    order = Decimal(theorem["order"])
+    return f"the {noun} has {f'{order:,}' if order < 10**24 else f'about {order:.3e}'} elements"
+
+
+def _reset(subject: Subject, theorem: Json, evidence: Json) -> bool | None:
+    generators = list(subject.images.values())
+    if theorem["exists"] is True:
+        (images,) = acting(subject.images).sides(evidence["word"])
+        need(len(set(images)) == 1, "the reset word does not reset")
         return True
-
-    ledger.settle("commutation", "exact", text, decide)
-
-
-def _check_order(subject: Subject, merges: bool, ledger: Ledger) -> int | None:
-    """The order, if the report gives it and it is confirmed."""
-    noun, generators = "monoid" if merges else "group", list(subject.images.values())
-    record, confirmed = subject.report[noun], []
-    if record is None or (merges and record["order"] is None):
-        if not subject.settings["relations_only"]:
-            ledger.settle("order", "exact", f"the generated {noun}'s order", lambda _: None)
-        return None
-    need(record["order"].isdecimal(), "the order is malformed")
-    order = int(Decimal(record["order"]))
-
-    def decide(evidence: Json) -> bool:
-        need(evidence["order"] == record["order"], "its evidence gives another order")
-        same = tuple(range(len(generators[0])))
-        tick = ledger.tick
-        found = len(closure(same, generators, tick)) if merges else group_order(generators, tick)
-        need(found == order, "the order differs")
-        confirmed.append(order)
-        return True
-
-    shown = f"{order:,}" if order < 10**24 else f"about {Decimal(order):.3e}"
-    ledger.settle("order", "exact", f"the operators generate a {noun} of order {shown}", decide)
-    with ledger.part(f"the {noun}"):
-        if not confirmed:
-            beyond_reach(record)
-        if not merges:
-            need(record["orbits"] == orbits(generators), "the orbits differ")
-            name = record["name"]
-            named = name is None or is_called(name, generators, order, ledger.tick)
-            need(named, "it is not that group")
-    return order if confirmed else None
-
-
-def _check_monoid(subject: Subject, merges: bool, ledger: Ledger) -> None:
-    record, group = subject.report["monoid"], subject.report["group"]
-    need(record["is_group"] == (not merges), "whether the monoid is a group differs")
-    same_order = merges or record["order"] == (group and group["order"])
-    need(same_order, "the monoid's order is not the group's")
-
-    def resets(evidence: Json) -> bool:
-        need(evidence["word"] == record["reset_word"], "its evidence gives another word")
-        return True
-
-    def never_meet(evidence: Json) -> bool:
+    if theorem["exists"] is False:
         need(set(evidence["slots"]) <= set(range(len(generators[0]))), "its slots are malformed")
-        pairs = closure(tuple(evidence["slots"]), generators, ledger.tick)
+        pairs = closure(tuple(evidence["slots"]), generators, subject.ledger.tick)
         need(all(a != b for a, b in pairs), "its slots do meet")
         return True
+    return None
 
-    generators, undecided = list(subject.images.values()), "whether some word resets the slots"
-    if record["reset_word"] is not None:
-        (images,) = acting(subject.images).sides(record["reset_word"])
-        need(len(set(images)) == 1, "the reset word does not reset")
-        ledger.settle("reset", "exact", "some word sends every slot to one slot", resets)
-    elif undecided in ledger.unsettled("reset"):
-        ledger.settle("reset", "exact", undecided, lambda _: None)
-    else:
-        ledger.settle("reset", "exact", "no word sends every slot to one slot", never_meet)
+
+def _reset_sentence(theorem: Json) -> str:
+    subject = {True: "a word", False: "no word", None: "whether a word"}[theorem["exists"]]
+    return f"{subject} takes all slots to one"
+
+
+def _intervals(subject: Subject, *_: Json) -> bool | None:
+    """Both axioms hold exactly when the group acts simply transitively."""
+    if (order := _proved_order(subject)) is None or subject.once(_merges):
+        return None
+    return list(map(len, orbits(list(subject.images.values())))) == [_number(order)]
+
+
+def _is_isomorphism(subject: Subject, theorem: Json, evidence: Json) -> bool:
+    specification = subject.report["specification"]
+    relations = [claim for claim in subject.report["claims"] if claim["kind"] == "relation"]
+    unproved = (claim["theorem"]["text"] for claim in relations if claim["verdict"] != "proved")
+    if not all(_holds(subject, text) for text in unproved):
+        return False
+    if (order := _proved_order(subject)) is None:
+        raise Skipped("it rests on the order")
+    action, tick = subject.once(_action), subject.ledger.tick
+    return decide_presents(specification, action, _number(order), theorem["monoid"], tick, evidence)
+
+
+def _presents_sentence(theorem: Json) -> str:
+    name = theorem["name"] or f"the {'monoid' if theorem['monoid'] else 'group'} that is presented"
+    return f"the operators generate exactly {name}"
+
+
+def _exact(kind: str, says: Says, decide: Decide, **more: Any) -> Rule:
+    return Rule(kind, "exact", says, decide, EXACT_KINDS, **more)
+
+
+def _equation(subject: Subject, theorem: Json, _: Json) -> bool:
+    return _holds(subject, theorem["text"])
+
+
+EXACT_RULES = {
+    "KeepsTotal": _exact(
+        "conservation", lambda _: "the exact operators keep the sum", _by_the_snap
+    ),
+    "KeepsLength": _exact(
+        "conservation", lambda _: "the exact operators keep the length", _by_the_snap
+    ),
+    "Orthogonal": _exact(
+        "orthogonality", lambda _: "the exact operators are orthogonal", _by_the_snap
+    ),
+    "Commutation": _exact(
+        "commutation",
+        _commutation_sentence,
+        _commutation,
+        answers=("apart",),
+        evidence="not_commuting",
+    ),
+    "Derives": _exact(
+        "derivation", "{name} = {text}".format_map, _derives, evidence="slot", formula=True
+    ),
+    "RelationHolds": _exact(
+        "relation", "{text}".format_map, _equation, evidence="slot residual", formula=True
+    ),
+    "EquationHolds": _exact(
+        "equation", "{text}".format_map, _equation, evidence="slot", formula=True
+    ),
+    "GroupOrder": _exact(
+        "order",
+        partial(_order_sentence, "group"),
+        _group_order,
+        answers=("order",),
+        evidence="order",
+    ),
+    "MonoidOrder": _exact(
+        "order",
+        partial(_order_sentence, "monoid"),
+        _monoid_order,
+        answers=("order",),
+        evidence="order",
+    ),
+    "Reset": _exact("reset", _reset_sentence, _reset, answers=("exists",), evidence="word slots"),
+    "ActionIntervals": _exact(
+        "intervals", "Lewin's axiom '{axiom}' holds".format_map, _intervals, evidence="slot words"
+    ),
+    "Presents": _exact(
+        "presents",
+        _presents_sentence,
+        _is_isomorphism,
+        evidence="steps steps[].subgroup steps[].index last_order word equation relation quotient "
+        "quotient.modulus quotient.images.* quotient.values.* standard_order joint_order",
+    ),
+}

@@ -2,10 +2,11 @@
 
 import math
 
-from .ledger import Json, Ledger, Skipped, Tick, beyond_reach, close, need
+from .ledger import Json, Skipped, Tick, close, need
 from .maps import is_permutation
 from .rounding import FORMATS, HUGE, NO_LIMIT, Bound, function_bound, mass_bounds, permutation_bound
-from .subject import Matrix, Subject, transposed
+from .rules import Rule
+from .subject import EXACT_KINDS, Matrix, Subject, transposed
 
 
 def check_stored_format(subject: Subject) -> None:
@@ -15,19 +16,13 @@ def check_stored_format(subject: Subject) -> None:
         need(all(FORMATS[dtype].rounded(x) == x for x in entries), f"an entry is no {dtype}")
 
 
-def check_products(subject: Subject, ledger: Ledger) -> None:
+def check_mixing(subject: Subject) -> None:
     """The mass that products of stochastic matrices lose, and their gain."""
     tolerance, depth = subject.settings["tolerance"], subject.settings["depth"]
     mixing, safe = subject.report["mixing"], subject.report["safe_depth"]
-    text = (
-        f"after any {depth or 0:,} commands in {subject.dtype}, sum(x) has changed and "
-        f"sum(abs(x)) has grown by at most {tolerance:g} * sum(abs(x))"
-    )
     if mixing is None and safe is None:  # no depth was bounded
-        if depth is not None:
-            ledger.settle("drift", "executed", text, lambda _: None)
         return
-    form, held = FORMATS[subject.dtype], _held(subject)
+    form, held = FORMATS[subject.dtype], subject.once(_held)
     lost, gained = mass_bounds(held, form)
     _check_deepest(safe, lambda length: max(lost(length), gained(length)), tolerance)
     need(mixing["depth"] == (safe if depth is None else depth), "the products' depth differs")
@@ -36,46 +31,29 @@ def check_products(subject: Subject, ledger: Ledger) -> None:
     in_max_norm = mass_bounds(list(map(transposed, held)), form)[1]
     close(mixing["max_norm_gain"], in_max_norm(mixing["depth"]), "the gain in the max norm")
 
-    def decide(evidence: Json) -> bool | None:
-        if "commands" not in evidence:
-            close(evidence["mass"], mixing["mass"], "the mass")
-            close(evidence["gain"], mixing["gain"], "the gain")
-            return True if depth <= safe else None
-        need(evidence["commands"] <= depth, "its run is too long")
-        state = [float(slot == evidence["slot"]) for slot in range(subject.slots)]
-        need(any(state), "its slot is malformed")
-        for _ in range(evidence["commands"]):
-            ledger.tick()
-            state = form.applied(held[evidence["index"]], state)
-        if max(abs(math.fsum(state) - 1), math.fsum(map(abs, state)) - 1) <= tolerance:
-            raise Skipped("its run does not stray when its sums are rounded only once")
-        return False
 
-    if depth is not None:
-        ledger.settle("drift", "executed", text, decide)
-
-
-def check_machine(subject: Subject, ledger: Ledger) -> bool:
-    """Whether the report gives a machine. The cones that prove it are not in the report."""
-    report, depth = subject.report, subject.settings["depth"]
-    ledger.skipped.append("the safe depth of a recurrent network is not covered")
-    ledger.aside |= {"tracking", "safe_depth", "operators", "settings.dtype"}
-    need(subject.ends.keys() == {"start", "readout"}, "the network's ends are missing")
-    machine = "machine", "executed", "the outputs follow a finite machine"
-    proved = ledger.verdict_of(*machine) == "proved"
-    need(proved == bool(subject.images), "the machine is out of place")
-    safe = report["tracking"]["safe_depth"] if proved else None
-    need(report["safe_depth"] == safe, "the safe depth is not the machine's")
-    ledger.settle(*machine, beyond_reach)
-    length = "number of" if depth is None else f"{depth:,}"
-    text = f"after any {length} commands in {subject.dtype}, the network's output is the machine's"
-    if depth is not None or text in ledger.unsettled("drift"):
-        ledger.settle("drift", "executed", text, beyond_reach)
-    return proved
+def _products_stay(subject: Subject, theorem: Json, evidence: Json) -> bool | None:
+    mixing, depth = subject.report["mixing"], theorem["depth"]
+    if mixing is None:
+        return None
+    if "commands" not in evidence:
+        close(evidence["mass"], mixing["mass"], "the mass")
+        close(evidence["gain"], mixing["gain"], "the gain")
+        return True if depth <= subject.report["safe_depth"] else None
+    need(evidence["commands"] <= depth, "its run is too long")
+    form, matrix = FORMATS[subject.dtype], subject.once(_held)[evidence["index"]]
+    state = [float(slot == evidence["slot"]) for slot in range(subject.slots)]
+    need(any(state), "its slot is malformed")
+    for _ in range(evidence["commands"]):
+        subject.ledger.tick()
+        state = form.applied(matrix, state)
+    if max(abs(math.fsum(state) - 1), math.fsum(map(abs, state)) - 1) <= theorem["tolerance"]:
+        raise Skipped("its run does not stray when its sums are rounded only once")
+    return False
 
 
-def check_drift(subject: Subject, snapped: bool, ledger: Ledger) -> None:
-    depth = subject.settings["depth"]
+def check_drift(subject: Subject) -> None:
+    snapped, ledger = subject.snapped, subject.ledger
     record, safe = subject.report["drift"], subject.report["safe_depth"]
     bounded = record is not None
     need(
@@ -91,17 +69,15 @@ def check_drift(subject: Subject, snapped: bool, ledger: Ledger) -> None:
         with ledger.part("the worst run"):
             _replay(subject, run, ledger.tick)
 
-    def decide(_: Json) -> bool | None:
-        if bounded and depth <= safe:
-            return True
-        return False if broken_at is not None and broken_at <= depth else None
 
-    if depth is not None:
-        text = (
-            f"after any {depth:,} commands in {subject.dtype}, every slot is within "
-            f"{subject.settings['tolerance']:g} * max(abs(x)) of the exact result"
-        )
-        ledger.settle("drift", "executed", text, decide)
+def _slots_stay(subject: Subject, theorem: Json, _: Json) -> bool | None:
+    """`check_drift` has confirmed the safe depth, and replayed the run."""
+    if (record := subject.report["drift"]) is None:
+        return None
+    if theorem["depth"] <= subject.report["safe_depth"]:
+        return True
+    broken_at = record["run"] and record["run"]["broken_at"]
+    return False if broken_at is not None and broken_at <= theorem["depth"] else None
 
 
 def _held(subject: Subject) -> list[Matrix]:
@@ -126,7 +102,7 @@ def _check_safe_depth(subject: Subject, record: Json, safe: int) -> None:
     need(stated == [subject.dtype, tolerance, safe], "the drift is for other settings")
     images = list(subject.images.values())
     invertible = all(map(is_permutation, images))
-    held = [] if subject.exact and invertible else _held(subject)
+    held = [] if subject.exact and invertible else subject.once(_held)
     bound = (permutation_bound if invertible else function_bound)(
         held, images, form, record["bound"]
     )
@@ -139,7 +115,7 @@ def _check_safe_depth(subject: Subject, record: Json, safe: int) -> None:
 
 
 def _replay(subject: Subject, run: Json, tick: Tick) -> None:
-    form, held, images = FORMATS[subject.dtype], _held(subject), list(subject.images.values())
+    form, held, images = FORMATS[subject.dtype], subject.once(_held), list(subject.images.values())
     state = truth = list(map(form.rounded, run["state"]))
     limit, error = subject.settings["tolerance"] * max(map(abs, state)), 0.0
     for depth in range(run["broken_at"]):
@@ -153,3 +129,22 @@ def _replay(subject: Subject, run: Json, tick: Tick) -> None:
             truth[slot] += -value if negative else value
         error = max(abs(a - b) for a, b in zip(state, truth))
     need(error > limit * (1 - 1e-9), "it does not break the tolerance")
+
+
+EXECUTED_RULES = {
+    "SlotDrift": Rule(
+        "drift",
+        "executed",
+        "{depth:,} commands in {dtype} err by at most {tolerance!r} of the largest input".format_map,
+        _slots_stay,
+        EXACT_KINDS,
+        evidence="commands error",
+    ),
+    "ProductDrift": Rule(
+        "drift",
+        "executed",
+        "{depth:,} commands in {dtype} keep the sum and the 1-norm within {tolerance!r}".format_map,
+        _products_stay,
+        evidence="mass gain operator index slot commands change",
+    ),
+}

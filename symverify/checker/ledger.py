@@ -3,19 +3,15 @@
 import math
 import struct
 import time
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 Json = dict[str, Any]
 Tick = Callable[[], None]
-# From a claim's evidence to its truth, or None if it rests on something that is not proved.
-Decide = Callable[[Json], bool | None]
 
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, struct.error)
 OUT_OF_TIME = "time ran out; raise --max-seconds"
-_VERDICTS = {True: "proved", False: "refuted", None: "unknown"}
 
 
 class Wrong(Exception):
@@ -35,7 +31,7 @@ def close(reported: float, found: float, what: str) -> None:
     need(math.isclose(reported, found, rel_tol=1e-6), f"{what} is {found:.9g}, not {reported}")
 
 
-def beyond_reach(_: Json) -> None:
+def beyond_reach(*_: object) -> None:
     raise Skipped("the report does not hold enough to decide this")
 
 
@@ -54,7 +50,8 @@ class Watched(dict[str, Any]):
 class Ledger:
     """What a recheck finds. Anything `wrong` or `skipped` keeps a report from being confirmed.
 
-    `aside` has the paths of fields that were not rechecked. `scope` says what was confirmed.
+    `aside` has the paths of fields that were not rechecked. `scope` says what was confirmed, and
+    `sentences` has the verdict, the type and the checker's own words for each claim.
     """
 
     def __init__(self, seconds: float) -> None:
@@ -62,8 +59,8 @@ class Ledger:
         self.skipped: list[str] = []
         self.aside: set[str] = set()
         self.scope: list[str] = []
+        self.sentences: list[tuple[str, str, str]] = []
         self._deadline = time.monotonic() + seconds
-        self._open: dict[tuple[str, str, str], deque[Json]] = defaultdict(deque)
 
     @property
     def status(self) -> int:
@@ -85,31 +82,3 @@ class Ledger:
             self.wrong.append(f"{what}: {reason}")
         except MALFORMED as error:
             self.wrong.append(f"{what}: a field is missing or malformed ({error!r})")
-
-    def enter(self, claims: list[Json]) -> None:
-        for claim in claims:
-            self._open[claim["kind"], claim["about"], claim["statement"]].append(claim)
-
-    def unsettled(self, kind: str | None = None) -> list[str]:
-        """The statements that have not been asked for yet."""
-        found = (claim for claims in self._open.values() for claim in claims)
-        return [claim["statement"] for claim in found if kind in (None, claim["kind"])]
-
-    def verdict_of(self, kind: str, about: str, statement: str) -> str | None:
-        """What the report says of a claim that has not been asked for yet."""
-        claims = self._open[kind, about, statement]
-        return claims[0]["verdict"] if claims else None
-
-    def settle(self, kind: str, about: str, statement: str, decide: Decide) -> None:
-        """Insist that the report makes this claim, and that a verdict it gives is `decide`'s."""
-        with self.part(statement):
-            need(self._open[kind, about, statement], "this claim is missing")
-            claim = self._open[kind, about, statement].popleft()
-            evidence = Watched(claim["evidence"])
-            try:
-                if claim["verdict"] != "unknown":
-                    found = _VERDICTS[decide(evidence)]
-                    need(claim["verdict"] == found, f"this is {found}, not {claim['verdict']}")
-            finally:
-                unused = evidence.keys() - evidence.used
-                self.aside.update(f"claims[{kind}].evidence.{key}" for key in unused)

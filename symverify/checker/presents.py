@@ -13,7 +13,7 @@ from .words import TOKEN, Meaning, acting, adding
 def decide_presents(
     specification: Json,
     action: dict[str, Map],
-    order: int | None,
+    order: int,
     as_monoid: bool,
     tick: Tick,
     evidence: Json,
@@ -22,8 +22,6 @@ def decide_presents(
     names, relations = specification["generators"], specification["relations"]
     need(set(names) <= set(action), "a generator is unbound")
     need(not any("!=" in TOKEN.findall(text) for text in relations), "a relation is no equation")
-    if order is None:
-        raise Skipped("it rests on the order")
     if specification["standard"]:
         return _like_standard([action[g] for g in names], specification["standard"], order, tick)
     if "quotient" in evidence:

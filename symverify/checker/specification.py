@@ -1,8 +1,11 @@
 """What was asked: that the specification hangs together, and the comparison with an approval."""
 
+from collections.abc import Iterator
+
 from .ledger import Json, Ledger, need
 from .library import check_name
-from .subject import Subject
+from .rules import Rule
+from .subject import EXACT_KINDS, Subject
 from .words import quoted
 
 _OF_A_PRESENTATION = ("name", "binding", "relations", "standard")
@@ -34,25 +37,35 @@ def check_specification(subject: Subject, ledger: Ledger) -> None:
     check_name(specification)
 
 
-def check_approval(subject: Subject, snapped: bool, ledger: Ledger) -> None:
+def asked_by_approval(subject: Subject) -> Iterator[Json]:
+    if subject.report["specification"].get("approved") is not None:
+        subject.ledger.aside.add("specification.approved")
+        yield {"type": "ApprovedMatrices" if subject.mixes else "ApprovedOperators"}
+
+
+def _is_approved(subject: Subject, *_: Json) -> bool:
     """Compare with the approved operators as the report quotes them."""
     report = subject.report
-    if (approved := report["specification"].get("approved")) is None:
-        return
     own: Json = {"kind": subject.kind, "slots": subject.slots}
     if subject.mixes:
         own["stored_sha256"] = report["stored"]["sha256"]
     else:
         own["names"] = list(subject.images)
         own["images"] = list(map(list, subject.images.values()))
-    if subject.kind == "recurrent" and snapped:
+    if subject.kind == "recurrent":
         own["outputs"] = report["tracking"]["outputs"]
-    ledger.aside.add("specification.approved")
+    return all(report["specification"]["approved"][key] == value for key, value in own.items())
 
-    def decide(_: Json) -> bool | None:
-        if not (snapped or subject.mixes):
-            return None
-        return all(approved[key] == value for key, value in own.items())
 
-    about = "stored" if subject.mixes else "exact"
-    ledger.settle("approval", about, "the operators are those of the approved report", decide)
+APPROVAL_RULES = {
+    "ApprovedMatrices": Rule(
+        "approval", "stored", lambda _: "the matrices have the approved digest", _is_approved
+    ),
+    "ApprovedOperators": Rule(
+        "approval",
+        "exact",
+        lambda _: "the exact operators are the approved ones",
+        _is_approved,
+        EXACT_KINDS,
+    ),
+}

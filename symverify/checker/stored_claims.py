@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterable
 from fractions import Fraction
 
-from .ledger import Json, Ledger, Skipped, close, need
+from .ledger import Json, Skipped, close, need
 from .maps import is_permutation
+from .rules import Rule
 from .subject import Matrix, Subject
-
-_NOUNS = {"permutation": "permutation", "signed": "signed permutation", "function": "function"}
 
 
 def exact_sum(values: Iterable[float]) -> Fraction:
@@ -20,28 +19,26 @@ def exact_sum(values: Iterable[float]) -> Fraction:
     return total
 
 
-def check_sums(subject: Subject, ledger: Ledger) -> None:
-    tolerance, matrices = subject.settings["mass_tolerance"], subject.matrices()
-
-    def sum_to_one(lines: Iterable[Iterable[float]]) -> bool:
-        limit = Fraction(repr(tolerance))
-        return all(abs(exact_sum(line) - 1) <= limit for line in lines)
-
-    columns = (column for matrix in matrices for column in zip(*matrix))
-    rows = [row for matrix in matrices for row in matrix]
-    text = f"one command changes sum(x) by at most {tolerance:g} * sum(abs(x))"
-    ledger.settle("conservation", "stored", text, lambda _: sum_to_one(columns))
-    if subject.mixes:
-        least = min(map(min, rows))
-        ledger.settle("non-negativity", "stored", "no entry is negative", lambda _: least >= 0)
-    if subject.kind == "doubly-stochastic":
-        text = f"each row sums to 1 within {tolerance:g}"
-        ledger.settle("conservation", "stored", text, lambda _: sum_to_one(rows))
+def _columns_sum_to_one(subject: Subject, theorem: Json, _: Json) -> bool:
+    return _sum_to_one((line for m in subject.matrices() for line in zip(*m)), theorem["tolerance"])
 
 
-def check_snap(subject: Subject, ledger: Ledger) -> bool:
-    """Whether the report's images stand for the operators."""
-    tolerance, snapped = subject.settings["snap_tolerance"], True
+def _rows_sum_to_one(subject: Subject, theorem: Json, _: Json) -> bool:
+    return _sum_to_one((row for m in subject.matrices() for row in m), theorem["tolerance"])
+
+
+def _sum_to_one(lines: Iterable[Iterable[float]], tolerance: float) -> bool:
+    limit = Fraction(repr(tolerance))
+    return all(abs(exact_sum(line) - 1) <= limit for line in lines)
+
+
+def _none_negative(subject: Subject, *_: Json) -> bool:
+    return min(min(row) for matrix in subject.matrices() for row in matrix) >= 0
+
+
+def is_near(subject: Subject) -> bool:
+    """Whether the report's images stand for the operators. This also checks their leaks."""
+    tolerance, snapped, ledger = subject.settings["snap_tolerance"], True, subject.ledger
     for record, operator in zip(subject.report["operators"], subject.stored, strict=True):
         ledger.tick()
         images, signs = _images_and_signs(record, subject)
@@ -57,11 +54,8 @@ def check_snap(subject: Subject, ledger: Ledger) -> bool:
             mains = (operator[i][j] * signs[j] for j, i in enumerate(images))
             need(min(mains) >= 0, "the signs differ")
             operator = [list(map(abs, row)) for row in operator]
-        snapped &= _is_near(operator, images, record, Fraction(repr(tolerance)), subject.kind)
-    text = f"each operator is within {tolerance:g} of one {_NOUNS[subject.kind]}"
-    undecided = ledger.verdict_of("snap", "stored", text) == "unknown"
-    ledger.settle("snap", "stored", text, lambda _: snapped)
-    return snapped and not undecided
+        snapped &= _is_within(operator, images, record, Fraction(repr(tolerance)), subject.kind)
+    return snapped
 
 
 def _images_and_signs(record: Json, subject: Subject) -> tuple[list[int], list[int]]:
@@ -78,7 +72,7 @@ def _images_and_signs(record: Json, subject: Subject) -> tuple[list[int], list[i
     return images, signs
 
 
-def _is_near(matrix: Matrix, images: list[int], record: Json, limit: Fraction, kind: str) -> bool:
+def _is_within(matrix: Matrix, images: list[int], record: Json, limit: Fraction, kind: str) -> bool:
     """Below a leak of 1/2, only the columns' largest entries can make the nearest operator."""
     sizes = [list(map(abs, row)) for row in matrix]
     for j, i in enumerate(images):
@@ -96,3 +90,36 @@ def _is_near(matrix: Matrix, images: list[int], record: Json, limit: Fraction, k
     if 2 * min(limit, leak) >= 1:
         raise Skipped("with a leak of 1/2 or more, it cannot tell which permutation is nearest")
     return leak <= limit
+
+
+_OF_SUMS = "change operator slot total"
+STORED_RULES = {
+    "Snaps": Rule(
+        "snap",
+        "stored",
+        "the operators are within {tolerance!r} of the report's exact ones, as {to}".format_map,
+        lambda subject, *_: subject.once(is_near),
+        evidence="leak operator row column value",
+    ),
+    "ColumnSums": Rule(
+        "conservation",
+        "stored",
+        "every column's sum is within {tolerance!r} of 1".format_map,
+        _columns_sum_to_one,
+        evidence=_OF_SUMS,
+    ),
+    "RowSums": Rule(
+        "conservation",
+        "stored",
+        "every row's sum is within {tolerance!r} of 1".format_map,
+        _rows_sum_to_one,
+        evidence=_OF_SUMS,
+    ),
+    "NonNegativeEntries": Rule(
+        "non-negativity",
+        "stored",
+        lambda _: "every entry is at least 0",
+        _none_negative,
+        evidence="operator row column value",
+    ),
+}

@@ -4,15 +4,17 @@ import base64
 import hashlib
 import math
 import struct
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from .ledger import Json, Skipped, Watched, need
+from .ledger import Json, Ledger, Skipped, Watched, need
 from .maps import Map
 
 Matrix = list[list[float]]
+T = TypeVar("T")
 
+EXACT_KINDS = ("snap", "machine")  # of the claims that give exact operators
 MOST_ENTRIES = 2**26  # about 2 GB as Python's numbers
 DEFAULT_SETTINGS: Json = {
     "kind": "permutation",
@@ -58,6 +60,24 @@ class Subject:
     stored: list[Any]
     images: dict[str, Map]
     ends: dict[str, list[float]]
+    ledger: Ledger
+    _known: dict[Any, Any] = field(default_factory=dict)
+
+    def once(self, compute: Callable[["Subject"], T]) -> T:
+        if compute not in self._known:
+            self._known[compute] = compute(self)
+        known: T = self._known[compute]
+        return known
+
+    def claim_of(self, name: str) -> Json | None:
+        """The report's claim with that type of theorem."""
+        return next((c for c in self.report["claims"] if c["theorem"]["type"] == name), None)
+
+    @property
+    def snapped(self) -> bool:
+        """Whether the report says that `images` stand for the operators."""
+        claim = self.claim_of("FollowsMachine" if self.kind == "recurrent" else "Snaps")
+        return claim is not None and claim["verdict"] == "proved"
 
     @property
     def kind(self) -> str:
@@ -81,16 +101,18 @@ class Subject:
         return list(map(dense, self.stored)) if self.exact else self.stored
 
 
-def decode(report: Json) -> Subject:
+def decode(report: Json, ledger: Ledger) -> Subject:
     stored, n, settings = report["stored"], report["slots"], _settings(report["settings"])
     images = {operator["name"]: tuple(operator["images"]) for operator in report["operators"]}
-    count = report["mixing"]["count"] if report["mixing"] else len(images) or stored["shape"][0]
+    mixing = report.get("mixing")
+    count = mixing["count"] if mixing else len(images) or stored["shape"][0]
     exact = stored["dtype"] == "exact"
     rows = chunks(_entries(stored), n)
     need(stored["shape"] == ([count, n] if exact else [count, n, n]), "the shapes disagree")
     need(len(images) == len(report["operators"]), "two operators have one name")
-    ends = {name: _entries(end) for name, end in report["stored_ends"].items()}
-    return Subject(report, settings, n, exact, rows if exact else chunks(rows, n), images, ends)
+    ends = {name: _entries(end) for name, end in report.get("stored_ends", {}).items()}
+    operators = rows if exact else chunks(rows, n)
+    return Subject(report, settings, n, exact, operators, images, ends, ledger)
 
 
 def _settings(given: Json) -> Watched:

@@ -1,50 +1,106 @@
-"""Claims and their verdicts."""
+"""Statements, certificates, and the claims that join them to a verdict."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, ClassVar, Literal
+
+from symverify.errors import Inconsistent, NoPremise, OutOfBudget, Reason
 
 Verdict = Literal["proved", "refuted", "unknown"]
 About = Literal["exact", "stored", "executed"]
 
 
 @dataclass(frozen=True)
-class Claim:
-    """A statement, its verdict, the reason in plain words, and the evidence for rechecking it."""
+class Certificate:
+    """What a search found, as values that JSON can hold: the means to check a proof, or a witness."""
 
-    kind: str
-    about: About
-    verdict: Verdict
-    statement: str
-    detail: str
-    evidence: dict[str, Any]
+    def as_dict(self) -> dict[str, Any]:
+        """Its fields, without the optional ones that it lacks."""
+        found = ((field, getattr(self, field.name)) for field in fields(self))
+        return {f.name: value for f, value in found if value is not None or f.default is MISSING}
 
 
 @dataclass(frozen=True)
-class Question:
-    """A statement that awaits its verdict."""
+class Statement:
+    """One theorem about a report's subject. `str` gives its sentence.
 
-    kind: str
-    about: About
-    statement: str
+    It is proved only if the report's claims of the kinds in `rests_on` are. Its claims carry one of
+    the `certificates`, or none. `remedy` says what to do about a refutation.
+    """
 
-    def proved(self, detail: str = "", **evidence: Any) -> Claim:
-        return Claim(self.kind, self.about, "proved", self.statement, detail, evidence)
+    kind: ClassVar[str]
+    about: ClassVar[About]
+    rests_on: ClassVar[tuple[str, ...]] = ()
+    certificates: ClassVar[tuple[type[Certificate], ...]] = ()
+    remedy: ClassVar[str] = ""
 
-    def refuted(self, detail: str, **evidence: Any) -> Claim:
-        """`evidence` holds a witness that has been replayed on the real object."""
-        return Claim(self.kind, self.about, "refuted", self.statement, detail, evidence)
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return ()
 
-    def unknown(self, reason: object, **evidence: Any) -> Claim:
-        text = str(reason)
-        text = text[:1].upper() + text[1:]
-        return Claim(self.kind, self.about, "unknown", self.statement, text, evidence)
+    def proved(self, detail: str = "", certificate: Certificate | None = None) -> "Claim":
+        return Claim(self, "proved", detail, certificate)
+
+    def refuted(self, detail: str, witness: Certificate | None = None) -> "Claim":
+        """The `witness` has been replayed on the real object."""
+        return Claim(self, "refuted", detail, witness)
+
+    def unknown(
+        self, why: OutOfBudget, detail: str = "", certificate: Certificate | None = None
+    ) -> "Claim":
+        """`detail`, if given, replaces the message of `why`."""
+        text = detail or str(why)
+        return Claim(self, "unknown", text[:1].upper() + text[1:], certificate, why.reason)
 
 
-NO_SNAP = "This rests on exact operators, and none were proved."
+@dataclass(frozen=True)
+class Claim:
+    """A theorem and its verdict. `detail` explains it, and `reason` says why it is unknown."""
+
+    theorem: Statement
+    verdict: Verdict
+    detail: str = ""
+    certificate: Certificate | None = None
+    reason: Reason | None = None
+
+    def __post_init__(self) -> None:
+        if self.certificate and not isinstance(self.certificate, self.theorem.certificates):
+            raise Inconsistent(f"{type(self.theorem).__name__} takes no {type(self.certificate)}.")
+
+    @property
+    def kind(self) -> str:
+        return self.theorem.kind
+
+    @property
+    def about(self) -> About:
+        return self.theorem.about
+
+    @property
+    def statement(self) -> str:
+        return str(self.theorem)
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        return self.certificate.as_dict() if self.certificate else {}
+
+    def why_unknown(self, message: str) -> OutOfBudget:
+        """The error for a job that cannot go on without this claim."""
+        return OutOfBudget.because(self.reason, message)
+
+
+def no_snap() -> NoPremise:
+    return NoPremise("this rests on exact operators, and none were proved.")
 
 
 def worst(claims: Iterable[Claim]) -> Verdict:
     """Refuted if any claim is, proved only if there are claims and all of them are."""
     verdicts = {claim.verdict for claim in claims}
     return "refuted" if "refuted" in verdicts else "proved" if verdicts == {"proved"} else "unknown"
+
+
+def require_premises(claims: Sequence[Claim]) -> None:
+    """No claim may be proved while one that it rests on is not."""
+    failed = {claim.kind for claim in claims if claim.verdict != "proved"}
+    for claim in claims if failed else ():
+        if claim.verdict == "proved" and (premises := failed.intersection(claim.theorem.rests_on)):
+            raise Inconsistent(f"'{claim.statement}' was proved without its {min(premises)}.")

@@ -3,11 +3,13 @@
 import gc
 import os
 import sys
+import traceback
 
 from symverify.cli.streams import emit
-from symverify.errors import InputError, printable
+from symverify.errors import Inconsistent, InputError, printable
 
 _INTERRUPTED = 130  # what Typer makes of Ctrl-C
+_FAULT = 70  # an internal error, in sysexits.h
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -22,6 +24,9 @@ def run(arguments: list[str] | None = None) -> int:
         return int(done.code or 0)
     except InputError as error:
         return _fail("error", error, 2)
+    except Inconsistent as error:
+        traceback.print_exc()
+        return _fail("fault", f"{error} This is a fault in symverify. Please report it.", _FAULT)
     except MemoryError:
         return _fail("unknown", "the machine ran out of memory.", 3)
     except OSError as error:

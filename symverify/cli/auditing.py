@@ -89,7 +89,7 @@ def _record_failure(summaries: dict[Path, Summary], reason: str, policy: Path) -
 
 
 def _row(finding: "Finding") -> Row:
-    from symverify.subjects.permutations.drift.bounds import NO_LIMIT
+    from symverify.numerics.accumulation import NO_LIMIT
 
     depth = finding.safe_depth
     shown = "" if depth is None else "no limit" if depth == NO_LIMIT else f"{depth:,}"

@@ -61,6 +61,7 @@ def check(
         "confirmed": confirmed,
         "verdict": document["verdict"] if confirmed else None,
         "scope": found.scope,
+        "claims": [{"verdict": verdict, "statement": text} for verdict, _, text in found.sentences],
         "wrong": found.wrong,
         "not_rechecked": found.skipped,
         "fields_not_rechecked": sorted(found.aside),

@@ -9,7 +9,8 @@ from typer import Argument, Option
 from symverify.cli.proving import Reports, deliver, report_output
 from symverify.cli.shared import Json, spare_model, split
 from symverify.errors import InputError, blaming, reading
-from symverify.settings import ConserveSettings, Dtype, Settings
+from symverify.settings import Dtype, Settings
+from symverify.subjects.modules.settings import ConserveSettings
 
 
 def conserve(

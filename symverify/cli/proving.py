@@ -9,7 +9,7 @@ import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json, Operators, proves_claims, reads_operators
 from symverify.errors import listing
-from symverify.settings import MapSettings
+from symverify.subjects.maps.settings import MapSettings
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -47,14 +47,13 @@ def export(
 ) -> None:
     """Verify operators, then write them as an exact executor."""
     from symverify.learned.executor_files import writer_for
-    from symverify.render.scope import conditions
 
     output = Output(json, [*operators, *filter(None, [presentation])], [out])
     with output.working() as progress:
         writer_for(out)
         report = symverify.verify(operators, presentation, progress=progress, **options)
         executor = symverify.export(report, out, feature_axes=feature_axes)
-    covered = conditions(report)  # the export is exact, so the floats' depth does not limit it
+    covered = report.conditions  # the export is exact, so the floats' depth does not limit it
     output.say("proved", "; ".join([f"and exported {listing(executor.names)} to {out}", *covered]))
     result = {"verdict": "proved", "scope": covered, "file": str(out), "names": executor.names}
     output.finish(result)
@@ -96,5 +95,5 @@ def deliver(output: Output, report: "symverify.Report", paths: list[Path]) -> No
 
     for path in paths:
         report.save(path)
-    output.show(summary(report))
+    output.show(summary(report.page()))
     output.finish(report.model_dump(), report.verdict)

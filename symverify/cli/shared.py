@@ -11,7 +11,9 @@ from typer import Argument, Context, Option
 from symverify.errors import InputError
 from symverify.io.files import PathLike, require_writable
 from symverify.models.references import python_file
-from symverify.settings import Constraint, Dtype, Kind, Orientation, PermutationSettings
+from symverify.settings import Constraint, Dtype, Orientation
+from symverify.subjects import Kind
+from symverify.subjects.permutations.settings import PermutationSettings
 
 Operators = Annotated[
     list[Path],

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from codecs import BOM_UTF8
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,6 +49,14 @@ _NOT_TEXT = {
     rb"(?s).{4}\x00{4}\{\"": "a safetensors file. Give it the extension .safetensors",
     rb"\x80[\x02-\x05]": "a pickle. If Torch saved it, give it the extension .pt",
 }
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that was read."""
+
+    name: str
+    sha256: str
 
 
 def read_bytes(path: Path) -> bytes:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from symverify.algebra.notation.cycles import format_images
-from symverify.claims.claim import NO_SNAP, Claim, Question
+from symverify.claims.claim import Claim, no_snap
 from symverify.errors import listing
+from symverify.operators.statements import ApprovedMatrices, ApprovedOperators
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,9 @@ class Identity:
 
 def prove_approved(approved: Identity, found: Identity | None) -> Claim:
     """Compare everything that an export would depend on, the operators' order included."""
-    statement = "the operators are those of the approved report"
     if found is None:
-        return Question("approval", "exact", statement).unknown(NO_SNAP)
-    question = Question("approval", "stored" if found.stored_sha256 else "exact", statement)
+        return ApprovedOperators().unknown(no_snap())
+    question = ApprovedMatrices() if found.stored_sha256 else ApprovedOperators()
     if differences := list(_differences(approved, found)):
         return question.refuted(f"It differs: {listing(differences)}.")
     return question.proved()

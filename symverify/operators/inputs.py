@@ -11,8 +11,7 @@ from symverify.errors import InputError, blaming, listing
 from symverify.io import shards
 from symverify.io.arrays import Unordered, natural_key, read_npy, read_npz, read_safetensors
 from symverify.io.checkpoints import read_checkpoint
-from symverify.io.files import as_text, read_bytes
-from symverify.operators.operator_set import Source
+from symverify.io.files import Source, as_text, read_bytes
 from symverify.operators.text_formats import TEXT_READERS
 
 

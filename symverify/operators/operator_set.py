@@ -13,12 +13,7 @@ from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
 from symverify.errors import InputError, listing
 from symverify.io.arrays import Floats, require_in_range
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    sha256: str
+from symverify.io.files import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,17 @@ class Stored:
     def values(self) -> NDArray[Any]:
         data = base64.b64decode(self.base64)
         return np.frombuffer(data, _encoding(self.dtype)).reshape(self.shape)
+
+    def matrix(self, index: int) -> NDArray[Any]:
+        """One matrix of a stack, decoded without the rest. Three of any size fill whole base64 groups."""
+        first = index - index % 3
+        count = min(3, self.shape[0] - first)
+        group = 4 * self.shape[1] * self.shape[2] * np.dtype(_encoding(self.dtype)).itemsize
+        text = self.base64[first // 3 * group : (first // 3 + 1) * group]
+        matrix: NDArray[Any] = replace(self, shape=[count, *self.shape[1:]], base64=text).values[
+            index - first
+        ]
+        return matrix
 
 
 def _encoding(dtype: str) -> str:

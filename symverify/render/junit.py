@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from xml.sax.saxutils import escape
 
 from symverify.errors import printable
-from symverify.render.report import Report
+from symverify.render.page import Page
 
 Case = tuple[str, str, str, str]  # group, name, verdict, message
 
@@ -38,6 +38,6 @@ def suite(title: str, cases: Iterable[Case]) -> str:
     return "".join([head, *lines, "  </testsuite>\n</testsuites>\n"])
 
 
-def render(report: Report) -> str:
-    cases = ((f"symverify.{c.kind}", c.statement, c.verdict, c.detail) for c in report.claims)
-    return suite(report.title, cases)
+def render(page: Page) -> str:
+    cases = ((f"symverify.{c.kind}", c.statement, c.verdict, c.detail) for c in page.claims)
+    return suite(page.title, cases)

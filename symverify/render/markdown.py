@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from symverify.algebra.notation.cycles import format_images
 from symverify.errors import printable
-from symverify.render.digest import advice, by_urgency, facts, shorten, tally
-from symverify.render.listed import listed
-from symverify.render.report import Report
+from symverify.render.digest import advice, by_urgency, shorten, tally
+from symverify.render.page import Page
 
 _MOST_ROWS = 200
 _HEADLINE_CHARACTERS = 20_000
@@ -33,22 +31,24 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], unlisted: int = 
     ]
 
 
-def render(report: Report) -> str:
-    headline = tally(report)
+def render(page: Page) -> str:
+    headline = tally(page)
     lines = [
-        f"## {report.verdict.capitalize()}: {escaped(report.title)}",
+        f"## {page.verdict.capitalize()}: {escaped(page.title)}",
         "",
         f"{escaped(headline[:1].upper() + headline[1:], _HEADLINE_CHARACTERS)}.",
         "",
     ]
-    lines += [f"- {escaped(step)}" for step in advice(report)]
-    lines += [f"- {label.capitalize()}: {escaped(text)}" for label, text in facts(report)]
-    claims = ((c.verdict, c.statement, c.about, c.detail) for c in by_urgency(report))
+    lines += [f"- {escaped(step)}" for step in advice(page)]
+    lines += [f"- {label.capitalize()}: {escaped(text)}" for label, text in page.facts]
+    claims = (
+        (e.claim.verdict, e.text, e.claim.about, e.claim.detail) for e in by_urgency(page.claims)
+    )
     lines += ["", *table(("verdict", "claim", "about", "why"), claims)]
-    if report.operators:
-        shown = listed(report.operators, _MOST_ROWS)
-        rows = ((op.name, shorten(format_images(op.images), 80), f"{op.leak:.1e}") for op in shown)
-        lines += table(("operator", "snapped to", "leak"), rows, len(report.operators) - len(shown))
-    if report.inputs:
-        lines += table(("input", "SHA-256"), ((s.name, s.sha256) for s in report.inputs))
+    if page.operators:
+        shown = page.rows(_MOST_ROWS)
+        rows = ((op.name, shorten(op.snapped, 80), f"{op.leak:.1e}") for op in shown)
+        lines += table(("operator", "snapped to", "leak"), rows, page.operators - len(shown))
+    if page.inputs:
+        lines += table(("input", "SHA-256"), page.inputs)
     return "\n".join(lines)

@@ -1,7 +1,7 @@
 """The obligations that Z3 discharged, for another solver to prove again."""
 
 from symverify.errors import InputError
-from symverify.render.report import Report
+from symverify.render.page import Page
 
 _HEADER = """\
 ; Each block states assumptions, which must be sat, then counterexamples, which must be unsat.
@@ -9,7 +9,7 @@ _HEADER = """\
 """
 
 
-def render(report: Report) -> str:
-    if report._obligations is None:
+def render(page: Page) -> str:
+    if page.obligations is None:
         raise InputError("a saved report does not hold its obligations. Run verify again.")
-    return _HEADER + "(reset)\n".join(obligation.script() for obligation in report._obligations)
+    return _HEADER + "(reset)\n".join(obligation.script() for obligation in page.obligations)

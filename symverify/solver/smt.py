@@ -9,7 +9,7 @@ from typing import Any
 import z3
 
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import Incomplete
 
 _RESOURCE_LIMIT = 200_000_000
 _DOING = "proving with Z3"
@@ -69,6 +69,10 @@ class Prover:
         self._meter.expect(_READING_COST * characters, _DOING)
 
     @property
+    def version(self) -> str:
+        return str(z3.get_version_string())
+
+    @property
     def discharged(self) -> list[Obligation]:
         return [obligation for obligation, result in self._results.items() if result is None]
 
@@ -99,7 +103,7 @@ class Prover:
         solver.set(max_memory=min((z3.Z3_get_estimated_alloc_size() >> 20) + allowed, 2**31))
         solver.from_string(obligation.assumptions)
         if not self._satisfiable(solver):
-            raise OutOfBudget("the assumptions contradict each other, so they prove nothing.")
+            raise Incomplete("the assumptions contradict each other, so they prove nothing.")
         for index, term in enumerate(obligation.counterexamples):
             solver.push()
             solver.from_string(f"(assert {term})")
@@ -116,7 +120,7 @@ class Prover:
             self._meter.tick(_DOING)
             if "memout" in solver.reason_unknown() or "memory" in solver.reason_unknown():
                 raise self._meter.out_of_memory(_DOING)
-            raise OutOfBudget(f"Z3 gave up ({solver.reason_unknown()}).")
+            raise Incomplete(f"Z3 gave up ({solver.reason_unknown()}).")
         return answer == z3.sat
 
 

@@ -1,1 +1,33 @@
-"""What a report can be about. Each subject keeps its settings, searches, provers and findings."""
+"""What a report can be about. This is the one place, outside its own folder, that names a subject.
+
+Each folder has `statements`, `findings` with its `REPORT` class, and `prove`. One that `verify`
+reaches also has `settings`, whose `BY_KIND` gives each kind's class, and `prove.verify`.
+"""
+
+from importlib import import_module
+from typing import Any, Literal
+
+Kind = Literal["permutation", "signed", "function", "stochastic", "doubly-stochastic", "recurrent"]
+DEFAULT_KIND: Kind = "permutation"
+
+# The folder for each kind that `verify` takes, and for each other value of a report's `subject`.
+BY_KIND: dict[str, str] = {
+    "permutation": "permutations",
+    "signed": "permutations",
+    "function": "permutations",
+    "stochastic": "mixers",
+    "doubly-stochastic": "mixers",
+    "recurrent": "sequences",
+}
+BY_SUBJECT = {
+    "module": "modules",
+    "map": "maps",
+    "embeddings": "embeddings",
+    "intervals": "intervals",
+}
+FOLDERS = tuple(dict.fromkeys([*BY_KIND.values(), *BY_SUBJECT.values()]))
+
+
+def part(folder: str, name: str) -> Any:
+    """A subject's module. It is imported only now, since some subjects need Torch."""
+    return import_module(f"{__name__}.{folder}.{name}")

@@ -9,7 +9,7 @@ from forging import forged, honest
 
 from symverify.checker.recheck import recheck
 from symverify.checker.subject import DEFAULT_SETTINGS
-from symverify.settings import PermutationSettings
+from symverify.subjects.permutations.settings import PermutationSettings
 
 REPORTS = [
     *("s3", "blurred", "quotient", "braids", "only relations", "one sign", "function"),

@@ -20,7 +20,7 @@ from symverify.checker.ledger import Skipped
 from symverify.checker.recheck import recheck
 from symverify.checker.relators import expanded, merged, relator_powers
 from symverify.checker.rounding import FORMATS, mass_bounds
-from symverify.subjects.permutations.drift.bounds import HUGE
+from symverify.numerics.accumulation import HUGE
 
 
 @pytest.mark.parametrize(

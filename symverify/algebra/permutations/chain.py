@@ -17,7 +17,7 @@ from symverify.algebra.permutations import chain_kernels as kernels
 from symverify.algebra.permutations.chain_kernels import Points
 from symverify.algebra.permutations.images import Images, random_elements
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import Unsupported
 
 _DOING = "building a stabiliser chain"
 _QUIET_SIFTS = 12
@@ -40,7 +40,7 @@ class Chain:
     def __init__(self, generators: Images, meter: Meter) -> None:
         self.degree = degree = generators.shape[1]
         if degree > limits.SLOTS:
-            raise OutOfBudget(f"{_DOING} is limited to {limits.SLOTS:,} points, not {degree:,}.")
+            raise Unsupported(f"{_DOING} is limited to {limits.SLOTS:,} points, not {degree:,}.")
         self.base: list[int] = []
         self._generators = generators
         self._meter = meter

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import z3
 
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget
+from symverify.claims.claim import Claim
+from symverify.errors import Incomplete, OutOfBudget
 from symverify.solver.smt import Obligation, Prover, reals
 from symverify.subjects.embeddings.geometry import MAGNITUDE, SIGN, ZERO, Linear, Logarithmic, Space
 from symverify.subjects.embeddings.single import single_space
+from symverify.subjects.embeddings.statements import Axioms, Law, LawName, Numbers
 
 AXIOM = "log(x*y) = log(x) + log(y) for positive x and y"
 Sides = Callable[[Linear, Logarithmic, Any, Any], tuple[Any, Any]]
@@ -22,40 +23,40 @@ def _product(axis: Any) -> Sides:
     return lambda _, e, a, b: (e.multiply(e.encode(a), e.encode(b))[axis], e.encode(a * b)[axis])
 
 
-# Each statement has the variables that must not be zero, and its two sides.
-LAWS: dict[str, tuple[str, Sides]] = {
-    "e(a) + e(b) = e(a + b)": ("", lambda e, _, a, b: (e.encode(a) + e.encode(b), e.encode(a + b))),
-    "adding the embeddings of a and b gives that of a + b": (
+# Each law has the variables that must not be zero, and its two sides.
+LAWS: dict[LawName, tuple[str, Sides]] = {
+    "linear": ("", lambda e, _, a, b: (e.encode(a) + e.encode(b), e.encode(a + b))),
+    "add": (
         "",
         lambda e, _, a, b: (e.add(e.encode(a), e.encode(b)), e.encode(a + b)),
     ),
-    "subtracting the embedding of b from that of a gives that of a - b": (
+    "subtract": (
         "",
         lambda e, _, a, b: (e.subtract(e.encode(a), e.encode(b)), e.encode(a - b)),
     ),
-    "decoding e(a) gives a": ("", lambda e, _, a, b: (e.decode(e.encode(a)), a)),
-    "the log magnitudes of non-zero a and b add up to that of a*b": (
+    "decode": ("", lambda e, _, a, b: (e.decode(e.encode(a)), a)),
+    "magnitude": (
         "ab",
         lambda _, e, a, b: ((e.encode(a) + e.encode(b))[MAGNITUDE], e.encode(a * b)[MAGNITUDE]),
     ),
-    "multiplying gives the sign of a*b": ("", _product(SIGN)),
-    "multiplying sets the zero mask exactly when a*b = 0": ("", _product(ZERO)),
-    "multiplying the embeddings of a and b gives that of a*b": ("", _product(...)),
-    "dividing the embedding of a*b by that of non-zero b gives that of a": (
+    "sign": ("", _product(SIGN)),
+    "zero": ("", _product(ZERO)),
+    "multiply": ("", _product(...)),
+    "divide": (
         "b",
         lambda _, e, a, b: (e.divide(e.encode(a * b), e.encode(b)), e.encode(a)),
     ),
 }
 
 
-def prove_law(statement: str, dim: int, scale: float, prover: Prover) -> Claim:
+def prove_law(name: LawName, dim: int, scale: float, prover: Prover) -> Claim:
     """Run the embeddings on symbolic reals, and ask Z3 for `a` and `b` on which the sides differ.
 
     Each logarithm is a variable, tied to the others by the instances of `AXIOM` among their
     arguments, and NaN is an arbitrary value. A model is replayed in floats before it is reported.
     """
-    question = Question("law", "exact", statement)
-    non_zero, sides = LAWS[statement]
+    question = Law(name)
+    non_zero, sides = LAWS[name]
     logs: list[tuple[Any, Any]] = []
 
     def log(argument: Any) -> Any:
@@ -76,7 +77,7 @@ def prove_law(statement: str, dim: int, scale: float, prover: Prover) -> Claim:
 
     space = Space(single_space(dim, object).vector, where, log, lambda _: z3.Real("undefined"))
     pairs = [(term(x), term(y)) for x, y in run(space, term(scale), *z3.Reals("a b"))]
-    facts = [z3.Real(name) != 0 for name in non_zero]
+    facts = [z3.Real(variable) != 0 for variable in non_zero]
     known = [*logs, (z3.RealVal(1), z3.RealVal(0))]
     for (x, lx), (y, ly), (z, lz) in product(known, repeat=3):
         facts.append(z3.Implies(z3.And(x > 0, y > 0, x * y == z), lz == lx + ly))
@@ -91,11 +92,13 @@ def prove_law(statement: str, dim: int, scale: float, prover: Prover) -> Claim:
     except OutOfBudget as reason:
         return question.unknown(reason)
     if model is None:
-        return question.proved(f"Assuming {AXIOM}." if logs else "", axioms=[AXIOM] * bool(logs))
+        return question.proved(
+            f"Assuming {AXIOM}." if logs else "", Axioms([AXIOM] if logs else [])
+        )
     floats = single_space(dim)
     for a, b in ((float(model["a"]), float(model["b"])), (2.0, -3.0)):
         if not all(
             math.isclose(x, y, rel_tol=1e-9, abs_tol=1e-9) for x, y in run(floats, scale, a, b)
         ):
-            return question.refuted(f"It fails for a = {a:g} and b = {b:g}.", a=a, b=b)
-    return question.unknown("Z3's counterexample did not replay.")
+            return question.refuted(f"It fails for a = {a:g} and b = {b:g}.", Numbers(a, b))
+    return question.unknown(Incomplete("Z3's counterexample does not fail in floats."))

@@ -1,23 +1,23 @@
 """Proving that a learned linear map is equivariant."""
 
-import time
 from typing import Any
 
 import numpy as np
 
 from symverify.algebra.presentations.presentation import Presentation, bind
 from symverify.algebra.words.action import Action
-from symverify.api.reports import build_report, recorded
 from symverify.budget import Progress
 from symverify.errors import InputError, blaming
 from symverify.io.arrays import Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
+from symverify.io.files import Source
+from symverify.operators.findings import recorded
 from symverify.operators.inputs import read_input
-from symverify.operators.operator_set import Source
 from symverify.operators.read import paths_in, read_operators, require_used
-from symverify.render.report import Report
-from symverify.settings import TEXT, MapSettings
+from symverify.settings import TEXT
 from symverify.solver.smt import Prover
+from symverify.subjects.maps.findings import MapReport
+from symverify.subjects.maps.settings import MapSettings
 from symverify.subjects.maps.spread import prove_equivariant
 from symverify.subjects.permutations.snapped import snap
 
@@ -30,7 +30,7 @@ def prove_equivariance(
     key: str | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> Report:
+) -> MapReport:
     """Prove `W @ source(g) = target(g) @ W`, entry by entry within `tolerance`, for the whole group.
 
     `weights` is a matrix, a file that holds one (under `key`), or an `nn.Linear` without a bias.
@@ -40,7 +40,7 @@ def prove_equivariance(
     >>> prove_equivariance([[2.0, 1.0], [1.0, 2.0]], ["(1,2)"]).verdict
     'proved'
     """
-    started, settings = time.perf_counter(), MapSettings.of(options, "equivariance")
+    settings = MapSettings.of(options, "equivariance")
     prover = Prover(settings.meter(progress))
     key = None if key is None else TEXT.checked("--key", key)
     matrix, inputs = _read_map(weights, key, settings)
@@ -63,12 +63,10 @@ def prove_equivariance(
     if settings.kind == "signed":
         matrix = np.kron([[1, -1], [-1, 1]], matrix)
     claim = prove_equivariant(matrix, before.action, aligned, settings.tolerance, prover.meter)
-    return build_report(
+    return MapReport.of(
         prover,
-        started,
         [claim],
         title=inputs[0].name if inputs else "the map",
-        subject="map",
         inputs=list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources])),
         settings=recorded(settings, actions) | {"binding": binding} | ({"key": key} if key else {}),
     )

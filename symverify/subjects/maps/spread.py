@@ -9,10 +9,11 @@ from symverify.algebra.permutations.images import Images, class_roots, follow, i
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import from_path, spell
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget
+from symverify.claims.claim import Claim
+from symverify.errors import Inconsistent, OutOfBudget
 from symverify.exact import as_written, rounded_up
 from symverify.io.arrays import Floats
+from symverify.subjects.maps.statements import Asymmetry, MapCommutes, Spread
 
 _DOING = "finding the orbits of the entries"
 _ENTRY_BYTES = 72
@@ -27,8 +28,7 @@ def prove_equivariant(
     give the orbits of the pairs (i, j), and the largest spread of `W` on an orbit is exactly the
     largest entry for any g, however long its word.
     """
-    statement = f"for every g, each entry of W @ source(g) - target(g) @ W is within {tolerance:g}"
-    question = Question("equivariance", "stored", statement)
+    question = MapCommutes(tolerance)
     try:
         meter.reserve(_ENTRY_BYTES * weights.size, _DOING)
         values = weights.astype(float, copy=False).ravel()
@@ -39,7 +39,9 @@ def prove_equivariant(
         low, high = _widest(values, class_roots(weights.size, moves))
         spread = Fraction(values[high]) - Fraction(values[low])
         if spread <= as_written(tolerance):
-            return question.proved(f"The largest is {float(spread):.2g}.", error=rounded_up(spread))
+            return question.proved(
+                f"The largest is {float(spread):.2g}.", Spread(rounded_up(spread))
+            )
         path = _path(source, target, low, high, meter)
         after, before = follow(target.images, path, meter), follow(source.images, path, meter)
     except OutOfBudget as reason:
@@ -48,10 +50,10 @@ def prove_equivariant(
     left = weights[row, before[column]]
     right = weights[invert(after)[row], column]
     if Fraction(float(left)) - Fraction(float(right)) != spread:
-        return question.unknown("the word that was found did not replay.")
+        raise Inconsistent("the word that was found to break the symmetry does not.")
     word = spell(from_path(source.names, path))
     detail = f"For g = {word[:200]}, entry [{row}, {column}] is {left:.6g} on the left and {right:.6g} on the right."
-    return question.refuted(detail, word=word, row=row, column=column, error=rounded_up(spread))
+    return question.refuted(detail, Asymmetry(word, row, column, rounded_up(spread)))
 
 
 def _widest(values: Floats, roots: Images) -> tuple[int, int]:

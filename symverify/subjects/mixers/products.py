@@ -5,11 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget
+from symverify.claims.claim import Claim
+from symverify.errors import Incomplete, OutOfBudget
 from symverify.io.arrays import Floats
+from symverify.numerics.accumulation import HUGE, MassBound, held_blocks
 from symverify.numerics.formats import Format
-from symverify.subjects.permutations.drift.bounds import HUGE, MassBound, held_blocks
+from symverify.subjects.mixers.statements import (
+    NegativeEntry,
+    NonNegativeEntries,
+    ProductBounds,
+    ProductDrift,
+    StrayProduct,
+)
 
 _REPLAYED_COMMANDS = 200_000
 _CANDIDATES = 8
@@ -19,19 +26,19 @@ _ENTRY_BYTES = 32
 
 def prove_non_negative(names: Sequence[str], matrices: Floats) -> Claim:
     """Comparing floats is exact, so the least entry decides."""
-    question = Question("non-negativity", "stored", "no entry is negative")
+    question = NonNegativeEntries()
     index = int(matrices.min(axis=(1, 2)).argmin())
     row, column = map(int, np.unravel_index(matrices[index].argmin(), matrices.shape[1:]))
     if (least := float(matrices[index, row, column])) >= 0:
         return question.proved(f"The least is {least:.2g}.")
     detail = f"{names[index]} has {least:.6g} at [{row}, {column}]."
-    return question.refuted(detail, operator=names[index], row=row, column=column, value=least)
+    return question.refuted(detail, NegativeEntry(names[index], row, column, least))
 
 
 def prove_products(
     names: Sequence[str],
     matrices: Floats | None,
-    bound: MassBound | str,
+    bound: MassBound | OutOfBudget,
     form: Format,
     depth: int,
     tolerance: float,
@@ -41,32 +48,26 @@ def prove_products(
 
     The bounds compound each command's worst column. The matrices with the worst columns, repeated
     in the Torch executor, may refute. Exact operators, which have no `matrices`, move a single 1
-    without error. A string in place of `bound` says why there is none.
+    without error. An error in place of `bound` says why there is none.
     """
-    statement = (
-        f"after any {depth:,} commands in {form.name}, sum(x) has changed and sum(abs(x)) has grown "
-        f"by at most {tolerance:g} * sum(abs(x))"
-    )
-    question = Question("drift", "executed", statement)
-    if isinstance(bound, str):
+    question = ProductDrift(depth, form.name, tolerance)
+    if isinstance(bound, OutOfBudget):
         return question.unknown(bound)
     mass = bound.lost(depth)
     gain = bound.gained(depth)
     if max(mass, gain) <= tolerance:
         detail = f"At most {mass * 1.05:.2g} of the mass is lost, and the gain is at most 1 + {gain * 1.05:.2g}."
-        return question.proved(detail, mass=mass, gain=gain)
+        return question.proved(detail, ProductBounds(mass, gain))
     try:
         found = None if matrices is None else _straying_run(matrices, form, depth, tolerance, meter)
     except OutOfBudget as reason:
-        return question.unknown(reason, mass=mass, gain=gain)
+        return question.unknown(reason, certificate=ProductBounds(mass, gain))
     if found is None:
         gap = f"the bound is {max(mass, gain):.2g}, and no product was seen to fail. Normalise more exactly."
-        return question.unknown(gap, mass=mass, gain=gain)
+        return question.unknown(Incomplete(gap), certificate=ProductBounds(mass, gain))
     index, slot, commands, change = found
     detail = f"Repeating {names[index]} on 1 in slot {slot} changes that by {change:.4g} in {commands:,} commands."
-    return question.refuted(
-        detail, operator=names[index], index=index, slot=slot, commands=commands, change=change
-    )
+    return question.refuted(detail, StrayProduct(names[index], index, slot, commands, change))
 
 
 def _straying_run(

@@ -1,44 +1,48 @@
 """Kinds that are not snapped: stochastic and doubly stochastic matrices."""
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 
-from symverify.budget import skipped
-from symverify.claims.claim import Claim
-from symverify.errors import OutOfBudget
+from symverify.budget import Meter, skipped
+from symverify.errors import InputError, OutOfBudget
 from symverify.io.arrays import Floats
+from symverify.numerics.accumulation import MassBound, deepest
+from symverify.operators.column_sums import prove_column_sums
+from symverify.operators.execution import format_of, in_torchs_precision, require_one_product
+from symverify.operators.findings import described, recorded
 from symverify.operators.operator_set import OperatorSet
-from symverify.render.report import Mixing, Residuals
-from symverify.settings import MixerSettings
+from symverify.operators.read import read_operators, require_used
+from symverify.operators.statements import ColumnSums
 from symverify.solver.smt import Prover
+from symverify.subjects.mixers.findings import MixerReport, Mixing, Residuals
 from symverify.subjects.mixers.products import prove_non_negative, prove_products
-from symverify.subjects.permutations.conservation import prove_stored_conservation
-from symverify.subjects.permutations.drift.bounds import MassBound, deepest
-from symverify.subjects.permutations.drift.prove import format_of, require_one_product
-from symverify.subjects.permutations.request import Findings, Request
+from symverify.subjects.mixers.settings import MixerSettings
+from symverify.subjects.mixers.statements import RowSums
 
 _WORST_SHOWN = 10
 
 
-def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prover) -> Findings:
-    names, meter = stored.names, prover.meter
-    form = format_of(stored, options)
-    doubly = options.kind != "stochastic"
+def verify(operators: Any, presentation: Any, options: MixerSettings, meter: Meter) -> MixerReport:
+    if presentation is not None:
+        raise InputError(
+            f"--as {options.kind} has no exact operators, so it takes no presentation."
+        )
+    stored = read_operators(operators, options)
+    require_used(options, [stored], [])
+    options, precision = in_torchs_precision(options, stored)
+    names, prover, form = stored.names, Prover(meter), format_of(stored, options)
     entries, by_column, by_row = _summands(stored)
-    conserves = partial(
-        prove_stored_conservation, names, tolerance=options.mass_tolerance, prover=prover
-    )
-    claims = [prove_non_negative(names, entries), conserves(by_column)]
-    if doubly:
-        claims.append(conserves(by_row, rows=True))
+    claims = [
+        prove_non_negative(names, entries),
+        prove_column_sums(ColumnSums(options.mass_tolerance), names, by_column, prover),
+    ]
+    if options.doubly:
+        rows = RowSums(options.mass_tolerance)
+        claims.append(prove_column_sums(rows, names, by_row, prover, rows=True))
 
-    def products(bound: MassBound | str) -> list[Claim]:
-        if options.depth is None:
-            return []
-        depth, tolerance = options.depth, options.tolerance
-        return [prove_products(names, stored.matrices, bound, form, depth, tolerance, meter)]
-
+    bound: MassBound | OutOfBudget
+    findings: dict[str, Any]
     try:
         require_one_product(stored)
         if stored.matrices is None:
@@ -47,22 +51,29 @@ def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prove
         else:
             bound = MassBound.of(stored.matrices, form, meter)
             transposed = MassBound.of(stored.matrices.mT, form, meter)
+        findings = _findings(stored, options, bound, transposed)
     except OutOfBudget as reason:
-        return Findings(
-            claims=claims + products(str(reason)), notes=[skipped("The safe depth", reason)]
-        )
-    claims += products(bound)
+        bound, findings = reason, {"notes": [skipped("The safe depth", reason)]}
+    if (depth := options.depth) is not None:
+        tolerance = options.tolerance
+        claims.append(prove_products(names, stored.matrices, bound, form, depth, tolerance, meter))
+    settings = recorded(options, [stored]) | precision
+    return MixerReport.of(prover, claims, settings=settings, **findings, **described(stored))
+
+
+def _findings(
+    stored: OperatorSet, options: MixerSettings, bound: MassBound, transposed: MassBound
+) -> dict[str, Any]:
     safe_depth = deepest(lambda n: max(bound.lost(n), bound.gained(n)) <= options.tolerance)
     depth = safe_depth if options.depth is None else options.depth
-
     columns, rows, least = _residuals(stored)
-    badness = np.maximum(np.maximum(columns, -least), rows if doubly else 0)
+    badness = np.maximum(np.maximum(columns, -least), rows if options.doubly else 0)
     worst = [
-        Residuals(name=names[i], index=i, columns=columns[i], rows=rows[i], least=least[i])
+        Residuals(name=stored.names[i], index=i, columns=columns[i], rows=rows[i], least=least[i])
         for i in np.argsort(-badness, kind="stable")[:_WORST_SHOWN].tolist()
     ]
     mixing = Mixing(
-        count=len(names),
+        count=len(stored.names),
         columns=columns.max(),
         rows=rows.max(),
         depth=depth,
@@ -71,7 +82,7 @@ def prove(stored: OperatorSet, _: Request, options: MixerSettings, prover: Prove
         max_norm_gain=transposed.gained(depth),
         worst=worst,
     )
-    return Findings(claims=claims, mixing=mixing, safe_depth=safe_depth)
+    return {"mixing": mixing, "safe_depth": safe_depth}
 
 
 def _summands(stored: OperatorSet) -> tuple[Floats, Floats, Floats]:

@@ -7,8 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget, Unsupported, listing
+from symverify.claims.claim import Claim, Statement
+from symverify.errors import (
+    Incomplete,
+    Inconsistent,
+    NoPremise,
+    OutOfBudget,
+    Reason,
+    Unsupported,
+    listing,
+)
 from symverify.graph.lowering import Lowered, lower
 from symverify.graph.nodes import Graph, Line
 from symverify.graph.primitives import Value, beneath
@@ -17,8 +25,15 @@ from symverify.graph.reduction import reduce
 from symverify.graph.rounding import rounding_error
 from symverify.graph.terms import Polynomial, Terms, scaled, total
 from symverify.graph.witnesses import Runs, Witness, first_trials, more_trials
-from symverify.numerics.formats import Format
+from symverify.numerics.formats import FORMATS, Format
 from symverify.solver.smt import Prover
+from symverify.subjects.modules.statements import (
+    ErrorBound,
+    KeepsBalance,
+    NonNegativeOutputs,
+    RealRun,
+    RoundingBound,
+)
 from symverify.subjects.modules.term_queries import identity, nearby
 
 _MOST_MONOMIALS = 400_000
@@ -39,26 +54,31 @@ class Subject:
     names: Sequence[str]
 
 
-class _Lost(Unsupported):
+class _Lost(OutOfBudget):
     """The proof does not go through. `suspects` are the values that it cannot get past."""
 
-    def __init__(self, reason: str, suspects: Sequence[Value]) -> None:
-        super().__init__(reason)
+    reason: Reason = "incomplete"
+
+    def __init__(self, message: str, suspects: Sequence[Value]) -> None:
+        super().__init__(message)
         self.suspects = suspects
+
+
+class _NoRule(_Lost):
+    reason = "unsupported"
 
 
 class _Crowded(_Lost):
     """The polynomial grew past the number of monomials allowed."""
 
 
-def prove_balance(statement: str, subject: Subject, prover: Prover) -> Claim:
+def prove_balance(question: KeepsBalance, subject: Subject, prover: Prover) -> Claim:
     """Decide whether the two sides of the balance are the same real function.
 
     Each entry of their difference is a polynomial in the graph's entries. Z3 proves each stretch
     of its simplification, and that what remains is zero. Ranges show that nothing on the way is
     NaN. The graph's entries may take values that the module's never do, so only a real run refutes.
     """
-    question = Question("conservation", "exact", statement)
     witness = _search(subject.runs, first_trials())
     reason = _obstacle_to_balance(subject, prover, _FEW_MONOMIALS)
     if reason and not witness:
@@ -75,7 +95,7 @@ def prove_balance(statement: str, subject: Subject, prover: Prover) -> Claim:
                 f"a total of {witness.before:.9g} changes by {witness.after - witness.before:.3g}."
             )
         return _refuted(question, subject, witness, detail, line)
-    return question.unknown(f"{_sentence(reason)} {_NOT_REPLAYED}")
+    return _unsettled(question, reason)
 
 
 def _obstacle_to_balance(subject: Subject, prover: Prover, most: int) -> OutOfBudget | None:
@@ -95,7 +115,7 @@ def _obstacle_to_balance(subject: Subject, prover: Prover, most: int) -> OutOfBu
 def _require_defined(ranges: Ranges, value: Value) -> None:
     if doubtful := ranges.first_undefined(value):
         if doubtful.kind == "unknown" and "empty" not in doubtful.detail:
-            raise _Lost(f"there is no rule for {doubtful.name}, at {doubtful.line}", [doubtful])
+            raise _NoRule(f"there is no rule for {doubtful.name}, at {doubtful.line}", [doubtful])
         where = "" if doubtful.kind == "constant" else f" at {doubtful.line}"
         raise _Lost(f"{doubtful.name}{where} may give NaN or infinity", [doubtful])
 
@@ -121,7 +141,7 @@ def _require_equal(terms: Terms, sides: list[Value], prover: Prover, most: int) 
             raise lost(f"{reason}, with constants taken exactly", suspects)
         for stretch in found.stretches:
             if prover.countermodel(identity(stretch)) is not None:
-                raise OutOfBudget("Z3 did not confirm a step of the simplification.")
+                raise Inconsistent("Z3 denies a step of the simplification.")
 
 
 def _always(terms: Terms, polynomial: Polynomial, counterexample: str, prover: Prover) -> bool:
@@ -140,13 +160,12 @@ def _always(terms: Terms, polynomial: Polynomial, counterexample: str, prover: P
     return False
 
 
-def prove_non_negative(subject: Subject, prover: Prover) -> Claim:
+def prove_non_negative(question: NonNegativeOutputs, subject: Subject, prover: Prover) -> Claim:
     """Decide whether the inputs that `subject.runs` keeps non-negative give non-negative outputs.
 
     Ranges pass up through the graph. Where one is too coarse, as for `x - gate * x`, Z3 looks a
     few levels down and takes the entries below as arbitrary within their ranges.
     """
-    question = Question("non-negativity", "exact", "for all weights, no output is negative")
     witness, reason = _search(subject.runs, first_trials(), one_sided=True), subject.obstacle
     try:
         for graph in () if witness else subject.graphs:
@@ -157,7 +176,7 @@ def prove_non_negative(subject: Subject, prover: Prover) -> Claim:
         return question.proved()
     if witness := witness or _search(subject.runs, more_trials(), one_sided=True):
         return _refuted(question, subject, witness, f"an output is {witness.after:.6g}.", None)
-    return question.unknown(f"{_sentence(reason)} {_NOT_REPLAYED}")
+    return _unsettled(question, reason)
 
 
 def _non_negative(lowered: Lowered, positions: Iterable[int], prover: Prover) -> None:
@@ -188,36 +207,34 @@ def _non_negative(lowered: Lowered, positions: Iterable[int], prover: Prover) ->
         if not holds(output, ranges):
             negative = beneath([output], lambda value: bool((ranges[value].low < 0).any()))
             last = [v for v in negative if v.kind != "move" and (ranges[v].low < 0).any()][-1]
-            raise Unsupported(f"{last.name} at {last.line} may be negative")
+            raise Incomplete(f"{last.name} at {last.line} may be negative")
 
 
 def prove_rounding(
-    subject: Subject, balance: Claim, form: Format, measure: str, prover: Prover
+    question: RoundingBound, subject: Subject, balance: Claim, prover: Prover
 ) -> Claim:
-    """Bound how far rounding moves the balance, as a multiple of `measure`.
+    """Bound how far rounding moves the balance, as a multiple of the question's measure.
 
     The sides must be equal whatever each gate computes, so a gate that is computed twice counts
     as two. What is left is the rounding of the sums and products between the gates.
     """
-    question = Question(
-        "rounding", "executed", f"rounding in {form.name} keeps the total in bounds"
-    )
+    form, measure = FORMATS[question.dtype], question.measure
     if balance.verdict != "proved":
-        return question.unknown("this rests on the exact balance, which is not proved.")
+        return question.unknown(NoPremise("this rests on the exact balance, which is not proved."))
     try:
         error = max(_rounding(lower(graph, exact=False), form, prover) for graph in subject.graphs)
     except _Lost as reason:
-        return question.unknown(f"the balance must hold whatever each gate computes, but {reason}.")
-    except OutOfBudget as reason:
-        return question.unknown(_sentence(reason))
-    if error >= 1:
         return question.unknown(
-            f"the best bound, {error:.2g} * {measure}, says nothing. Ask about one step."
+            reason, f"the balance must hold whatever each gate computes, but {reason}."
         )
+    except OutOfBudget as reason:
+        return question.unknown(reason, _sentence(reason))
+    if error >= 1:
+        useless = f"the best bound, {error:.2g} * {measure}, says nothing. Ask about one step."
+        return question.unknown(Incomplete(useless))
     shown = float(f"{error * 1.01:.2e}")
-    statement = f"in {form.name}, the total changes by at most {shown:g} * {measure}"
     detail = "Assuming that nothing overflows, and that no divisor underflows to zero."
-    return replace(question, statement=statement).proved(detail, bound=shown)
+    return replace(question, bound=shown).proved(detail, ErrorBound(shown))
 
 
 def _rounding(lowered: Lowered, form: Format, prover: Prover) -> float:
@@ -246,20 +263,22 @@ def _culprit(witness: Witness, suspects: Sequence[Value]) -> Line | None:
 
 
 def _refuted(
-    question: Question, subject: Subject, witness: Witness, outcome: str, line: Line | None
+    question: Statement, subject: Subject, witness: Witness, outcome: str, line: Line | None
 ) -> Claim:
     trial = witness.trial
     shown = (f"{name} = {_brief(value)}" for name, value in zip(subject.names, witness.inputs))
     detail = f"With {witness.weights_in_words} and {', '.join(shown)}, {outcome}"
-    evidence: dict[str, Any] = {
-        "inputs": witness.inputs,
-        "weights_seed": trial.seed if trial.weights else None,
-        "weights": witness.weights,
-    }
+    culprit = None
     if line:
         detail += f" It is lost at {line}."
-        evidence["culprit"] = {"file": line.file, "line": line.number, "module": line.module}
-    return question.refuted(detail, **evidence)
+        culprit = {"file": line.file, "line": line.number, "module": line.module}
+    seed = trial.seed if trial.weights else None
+    return question.refuted(detail, RealRun(witness.inputs, seed, witness.weights, culprit))
+
+
+def _unsettled(question: Statement, reason: OutOfBudget | None) -> Claim:
+    why = reason or Incomplete("no graph was captured")
+    return question.unknown(why, f"{_sentence(why)} {_NOT_REPLAYED}")
 
 
 def _brief(value: Any) -> str:

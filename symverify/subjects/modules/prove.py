@@ -1,7 +1,6 @@
 """Proving conservation on a user's own module."""
 
 import math
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,6 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
 from symverify import limits
-from symverify.api.reports import build_report
 from symverify.budget import Budget, Progress
 from symverify.errors import InputError, OutOfBudget, Unsupported, blaming, listing
 from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
@@ -20,16 +18,17 @@ from symverify.graph.capture.calls import call, capture, fresh
 from symverify.graph.nodes import Graph
 from symverify.graph.witnesses import Runs
 from symverify.io.contents import narrowed
+from symverify.io.files import Source
 from symverify.learned.executor import Executor
 from symverify.models.building import build_model
 from symverify.models.calling import calling_of
-from symverify.numerics.formats import FORMATS
 from symverify.operators.inputs import read_input
-from symverify.operators.operator_set import Source
-from symverify.render.report import Report
-from symverify.settings import BalanceSettings, ConserveSettings, Dtype
+from symverify.settings import Dtype
 from symverify.solver.smt import Prover
-from symverify.subjects.modules import balances as construction
+from symverify.subjects.modules import balances
+from symverify.subjects.modules.findings import ModuleReport
+from symverify.subjects.modules.settings import BalanceSettings, ConserveSettings
+from symverify.subjects.modules.statements import KeepsBalance, NonNegativeOutputs, RoundingBound
 from symverify.users_code import users_code
 
 
@@ -55,7 +54,7 @@ def prove_conservation(
     max_seconds: float = Budget.seconds,
     max_megabytes: int = Budget.megabytes,
     progress: Progress | None = None,
-) -> Report:
+) -> ModuleReport:
     """Prove that the output's last axis sums to what the first input's did.
 
     The proof is over the reals, for all weights and all tensors of the examples' shapes, with the
@@ -77,7 +76,7 @@ def prove_conservation(
 
 def conserve(
     checkpoint: Path | None, settings: ConserveSettings, progress: Progress | None = None
-) -> Report:
+) -> ModuleReport:
     """Prove conservation for the model that `settings` name, in evaluation mode."""
     if settings.model is None:
         raise InputError("name the model, as FILE.py:NAME or package.module:NAME.")
@@ -117,8 +116,8 @@ def _prove(
     prover: Prover,
     used: Mapping[str, Any],
     **fields: Any,
-) -> Report:
-    started, title = time.perf_counter(), type(module).__name__
+) -> ModuleReport:
+    title = type(module).__name__
     mode = "training" if module.training else "evaluation"
     names, emitted = input_names(module, len(examples)), call(module, examples)
     if settings.balance is None and _emits_operators(examples, emitted):
@@ -142,20 +141,22 @@ def _prove(
         obstacle = Unsupported(f"the forward cannot be captured: {reason}")
     except OutOfBudget as reason:
         obstacle = reason
-    subject = construction.Subject(
+    subject = balances.Subject(
         graphs, obstacle, Runs(module, examples, balance, prover.meter), names
     )
-    claims = [construction.prove_balance(_statement(title, settings), subject, prover)]
+    provisos = []
+    if fixed := [repr(leaf) for leaf in tree_leaves(examples) if not torch.is_tensor(leaf)]:
+        provisos.append(f"while the inputs that are not tensors stay {listing(fixed, len(fixed))}")
+    keeps = KeepsBalance(title, _kept(settings), provisos=provisos)
+    claims = [balances.prove_balance(keeps, subject, prover)]
     if settings.rounding:
         measure = "max(abs(x))" if stated is None else "the largest input that the balance reads"
-        form = FORMATS[settings.rounding]
-        claims.append(construction.prove_rounding(subject, claims[0], form, measure, prover))
+        bounded = RoundingBound(settings.rounding, measure, provisos=provisos)
+        claims.append(balances.prove_rounding(bounded, subject, claims[0], prover))
     if signed:
         runs = Runs(module, examples, _zeros_and_outputs, prover.meter, signed)
-        claims.append(construction.prove_non_negative(replace(subject, runs=runs), prover))
-    if fixed := [repr(leaf) for leaf in tree_leaves(examples) if not torch.is_tensor(leaf)]:
-        proviso = f", while the inputs that are not tensors stay {listing(fixed, len(fixed))}"
-        claims = [replace(claim, statement=claim.statement + proviso) for claim in claims]
+        signs = NonNegativeOutputs(list(signed), provisos=provisos)
+        claims.append(balances.prove_non_negative(signs, replace(subject, runs=runs), prover))
     shapes = [list(x.shape) if torch.is_tensor(x) else repr(x)[:80] for x in tree_leaves(examples)]
     recorded: dict[str, Any] = {
         "shapes": shapes,
@@ -165,22 +166,13 @@ def _prove(
     }
     recorded |= {"slot_weights": settings.weights} if settings.weights else {}
     recorded |= {"balance": stated} if isinstance(stated, str) else {}
-    return build_report(
-        prover,
-        started,
-        claims,
-        title=title,
-        subject="module",
-        settings=recorded | dict(used),
-        **fields,
-    )
+    return ModuleReport.of(prover, claims, title=title, settings=recorded | dict(used), **fields)
 
 
-def _statement(title: str, settings: BalanceSettings) -> str:
-    kept = "the weighted total" if settings.weights else "the total"
-    if settings.balance is not None:
-        kept = settings.balance if isinstance(settings.balance, str) else "the stated balance"
-    return f"for all weights and inputs, {title} keeps {kept}"
+def _kept(settings: BalanceSettings) -> str:
+    if settings.balance is None:
+        return "the weighted total" if settings.weights else "the total"
+    return settings.balance if isinstance(settings.balance, str) else "the stated balance"
 
 
 def _emits_operators(inputs: tuple[Any, ...], output: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 
 from symverify.algebra.permutations.group import Group
 from symverify.algebra.permutations.images import is_permutation, orbits
@@ -9,20 +10,21 @@ from symverify.algebra.presentations.naming import name_group
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Interpretation, Word, spell
 from symverify.budget import Meter, skipped
-from symverify.claims.claim import NO_SNAP, Claim, worst
+from symverify.claims.claim import Claim, no_snap, worst
 from symverify.errors import InputError, OutOfBudget
 from symverify.exact import digits
-from symverify.render.report import GroupRecord, MonoidRecord
-from symverify.settings import PermutationSettings, Specified
 from symverify.solver.smt import Prover
 from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.findings import GroupRecord, MonoidRecord
 from symverify.subjects.permutations.hints import relation_hints
 from symverify.subjects.permutations.intervals import prove_action_intervals
 from symverify.subjects.permutations.monoids import prove_monoid_order, prove_reset
 from symverify.subjects.permutations.order import prove_order
 from symverify.subjects.permutations.presents import prove_presents
 from symverify.subjects.permutations.relations import prove_relation
-from symverify.subjects.permutations.request import Findings, Request
+from symverify.subjects.permutations.request import Request
+from symverify.subjects.permutations.settings import PermutationSettings, Specified
+from symverify.subjects.permutations.statements import EquationHolds, RelationHolds
 
 _RESET_SHARE = 0.5  # of the time that is left, so that some remains for the order
 # Every relation gets a claim and a line of the report, even once the time is up.
@@ -41,12 +43,23 @@ class _Structure:
     monoid: MonoidRecord | None = None
 
 
+@dataclass(frozen=True)
+class Algebra:
+    claims: list[Claim]
+    notes: list[str]
+    group: GroupRecord | None
+    monoid: MonoidRecord | None
+
+
 def prove_algebra(
     action: Action | None,
     request: Request,
     options: Specified,
     prover: Prover,
-) -> Findings:
+    *,
+    as_monoid: bool,
+    residuals: Sequence[float | None] = (),
+) -> Algebra:
     """The relations first, then the user's claims, the order and `presents`.
 
     No `action` means no snap. The group's name and the hints come last, as nothing rests on them.
@@ -57,17 +70,21 @@ def prove_algebra(
     prover.meter.expect(
         _CLAIM_COST * (asked - _UNMETERED_CLAIMS), f"reporting on {asked:,} relations"
     )
-    as_monoid = _is_about_a_monoid(action, request, options)
     extended: Action | None = None
-    equations: Equations | str = NO_SNAP
+    equations: Equations | OutOfBudget = no_snap()
     if action:
         try:
             extended = _extended(action, request, prover.meter)
             equations = Equations(extended, prover)
         except OutOfBudget as reason:
-            equations = str(reason)
-    relations = [prove_relation(equations, relation) for relation in request.relations]
-    claims = relations + [prove_relation(equations, claim, "equation") for claim in request.claims]
+            equations = reason
+    relations = [
+        prove_relation(RelationHolds(str(relation)), relation, equations, residual)
+        for relation, residual in zip(request.relations, chain(residuals, repeat(None)))
+    ]
+    claims = relations + [
+        prove_relation(EquationHolds(str(claim)), claim, equations) for claim in request.claims
+    ]
 
     meter = prover.meter
     found = _structure(action, as_monoid, meter) if action else _Structure()
@@ -93,16 +110,8 @@ def prove_algebra(
         except OutOfBudget as reason:
             notes.append(skipped("Naming the group", reason))
         slots = [orbit.tolist() for orbit in orbits(action.images)]
-        record = GroupRecord(order=found.claims[0].evidence["order"], name=name, orbits=slots)
-    return Findings(claims=claims, notes=notes, group=record, monoid=found.monoid)
-
-
-def _is_about_a_monoid(action: Action | None, request: Request, options: Specified) -> bool:
-    """A machine that fails to merge its states must not turn a presented monoid into a group."""
-    if action is None or options.kind != "recurrent":
-        return options.kind == "function"
-    given = request.presentation
-    return not action.invertible or bool(given and given.complete and not given.implies_inverses())
+        record = GroupRecord(order=digits(found.group.order), name=name, orbits=slots)
+    return Algebra(claims, notes, record, found.monoid)
 
 
 def _structure(action: Action, as_monoid: bool, meter: Meter) -> _Structure:

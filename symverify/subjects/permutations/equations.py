@@ -13,7 +13,7 @@ from symverify.algebra.permutations.images import Images, compose, identity, inv
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Atom, Interpretation, Relation, atoms, rename
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import Inconsistent
 from symverify.solver.smt import Obligation, Prover, either
 
 Tables = tuple[tuple[int, ...], ...]
@@ -49,7 +49,9 @@ class Equations:
                 decided[tables] = self.prover.countermodel(obligation) is None
             if not decided[tables]:
                 if (slot := self.action.differs_at(relation, meter)) is None:
-                    raise OutOfBudget("Z3's counterexample did not replay.")
+                    raise Inconsistent(
+                        f"Z3's counterexample to {str(relation)[:200]} did not replay."
+                    )
                 return slot
         return None
 

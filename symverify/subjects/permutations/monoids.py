@@ -13,9 +13,18 @@ from symverify.algebra.presentations.presentation import Presentation
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Relation, from_path, spell
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget
+from symverify.claims.claim import Claim
+from symverify.errors import Incomplete, Inconsistent, OutOfBudget
 from symverify.exact import brief, digits
+from symverify.subjects.permutations.statements import (
+    Count,
+    LargerQuotient,
+    MonoidOrder,
+    NeverMeet,
+    Presents,
+    Reset,
+    ResetWord,
+)
 
 
 def prove_monoid_order(action: Action, meter: Meter) -> tuple[Claim, int | None]:
@@ -23,12 +32,9 @@ def prove_monoid_order(action: Action, meter: Meter) -> tuple[Claim, int | None]
     try:
         order = len(monoids.elements(action.images, meter))
     except OutOfBudget as reason:
-        return Question("order", "exact", "the generated monoid's order").unknown(reason), None
-    question = Question(
-        "order", "exact", f"the operators generate a monoid of order {brief(order)}"
-    )
+        return MonoidOrder(None).unknown(reason), None
     detail = "It is not a group. The identity is counted."
-    return question.proved(detail, order=digits(order)), order
+    return MonoidOrder(digits(order)).proved(detail, Count(digits(order))), order
 
 
 def prove_reset(action: Action, meter: Meter) -> Claim:
@@ -41,20 +47,19 @@ def prove_reset(action: Action, meter: Meter) -> Claim:
         )
         replayed = isinstance(found, list) and not np.ptp(follow(action.images, found, meter))
     except OutOfBudget as reason:
-        return Question("reset", "exact", "whether some word resets the slots").unknown(reason)
+        return Reset(None).unknown(reason)
     if isinstance(found, tuple):
         first, second = (slot_name(slot, action.degree) for slot in found)
-        question = Question("reset", "exact", "no word sends every slot to one slot")
-        return question.proved(f"Nothing brings {first} and {second} together.", slots=list(found))
-    question = Question("reset", "exact", "some word sends every slot to one slot")
+        detail = f"Nothing brings {first} and {second} together."
+        return Reset(False).proved(detail, NeverMeet(list(found)))
     if not replayed:
-        return question.unknown("the word that was found did not replay.")
+        raise Inconsistent("the word that was found to reset the slots does not.")
     word = spell(from_path(action.names, found))
-    return question.proved(f"{word[:200]} does.", word=word)
+    return Reset(True).proved(f"{word[:200]} does.", ResetWord(word))
 
 
 def decide_monoid(
-    question: Question, presentation: Presentation, action: Action, meter: Meter
+    question: Presents, presentation: Presentation, action: Action, meter: Meter
 ) -> Claim:
     """The relations hold, so the presented monoid maps onto the generated one: compare their sizes.
 
@@ -72,8 +77,7 @@ def decide_monoid(
                 return question.refuted(
                     f"{equation} holds for the operators, yet does not follow from the relations. "
                     "They generate a proper quotient.",
-                    equation=str(equation),
-                    quotient=described(quotient),
+                    LargerQuotient(described(quotient), equation=str(equation)),
                 )
         return None
 
@@ -89,4 +93,4 @@ def decide_monoid(
         claim := refutation(lambda r: None if presented.satisfies([r], meter) else presented)
     ):
         return claim
-    raise OutOfBudget("the presented monoid seems larger, but no witness was found.")
+    raise Incomplete("the presented monoid seems larger, but no witness was found.")

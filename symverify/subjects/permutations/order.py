@@ -3,9 +3,10 @@
 from symverify.algebra.permutations.group import Group, generate
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
+from symverify.claims.claim import Claim
 from symverify.errors import OutOfBudget
-from symverify.exact import brief, digits
+from symverify.exact import digits
+from symverify.subjects.permutations.statements import Count, GroupOrder
 
 _METHODS = {
     "cycles": "the cycle lengths",
@@ -20,8 +21,8 @@ def prove_order(action: Action, meter: Meter) -> tuple[Claim, Group | None]:
     try:
         group = generate(action.images, meter)
     except OutOfBudget as reason:
-        return Question("order", "exact", "the generated group's order").unknown(reason), None
+        return GroupOrder(None).unknown(reason), None
     methods = dict.fromkeys(_METHODS[factor.method] for factor in group.factors)
-    statement = f"the operators generate a group of order {brief(group.order)}"
+    order = digits(group.order)
     detail = f"By {' and '.join(methods)}." if methods else "No operator moves anything."
-    return Question("order", "exact", statement).proved(detail, order=digits(group.order)), group
+    return GroupOrder(order).proved(detail, Count(order)), group

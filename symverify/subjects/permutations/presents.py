@@ -14,10 +14,17 @@ from symverify.algebra.presentations.relators import letters_to_word
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import IDENTITY, Power, spell
 from symverify.budget import Meter
-from symverify.claims.claim import NO_SNAP, Claim, Question, worst
-from symverify.errors import OutOfBudget
+from symverify.claims.claim import Claim, no_snap, worst
+from symverify.errors import Inconsistent, NoPremise, OutOfBudget
 from symverify.exact import brief, digits
 from symverify.subjects.permutations.monoids import decide_monoid
+from symverify.subjects.permutations.statements import (
+    BrokenRelation,
+    LargerQuotient,
+    Presents,
+    SideBySide,
+    Subgroups,
+)
 
 
 def prove_presents(
@@ -35,15 +42,16 @@ def prove_presents(
     whose `order` is proved. So it is an isomorphism exactly when |G| <= |P|. Coset enumeration
     bounds |G| from above; a word that is trivial in P but not in a quotient of G refutes.
     """
-    name = presentation.name or f"the presented {'monoid' if as_monoid else 'group'}"
-    question = Question("presents", "exact", f"the operators generate {name}, not a quotient of it")
+    question = Presents(presentation.name, as_monoid)
     if action is None:
-        return question.unknown(NO_SNAP)
+        return question.unknown(no_snap())
     if worst(relations) == "refuted":
         failed = next(claim.statement for claim in relations if claim.verdict == "refuted")
-        return question.refuted(f"They break {failed}.", relation=failed)
+        return question.refuted(f"They break {failed}.", BrokenRelation(failed))
     if order is None or (relations and worst(relations) != "proved"):
-        return question.unknown("this rests on the relations and the order, and one is unknown.")
+        return question.unknown(
+            NoPremise("this rests on the relations and the order, and one is unknown.")
+        )
     action = action.select(presentation.generators)
     try:
         if presentation.standard and not presentation.complete:
@@ -52,7 +60,9 @@ def prove_presents(
             return decide_monoid(question, presentation, action, meter)
         outcome = compare(presentation, action, order, meter)
     except OutOfBudget as reason:
-        return question.unknown(f"{reason} What is presented may be infinite or merely hard.")
+        return question.unknown(
+            reason, f"{reason} What is presented may be infinite or merely hard."
+        )
     if isinstance(outcome, Descent):
         return _by_descent(question, outcome, action, order)
     return _by_separation(question, outcome, order)
@@ -66,33 +76,31 @@ def _presents_a_group(presentation: Presentation) -> bool:
     return {power.base for power in powers if power.exponent} >= set(presentation.generators)
 
 
-def _by_descent(question: Question, descent: Descent, action: Action, order: int) -> Claim:
+def _by_descent(question: Presents, descent: Descent, action: Action, order: int) -> Claim:
     if descent.last_order * math.prod(index for _, index in descent.steps) != order:
-        return question.unknown("the bound from the relators contradicts the order.")
+        raise Inconsistent("the bound from the relators contradicts the order.")
     steps = [
         {"subgroup": [spell(letters_to_word(action.names, w)) for w in subgroup], "index": index}
         for subgroup, index in descent.steps
     ]
     return question.proved(
         f"The relations allow at most {brief(order)} elements, and the operators reach that many.",
-        steps=steps,
-        last_order=digits(descent.last_order),
+        Subgroups(steps, digits(descent.last_order)),
     )
 
 
-def _by_separation(question: Question, separation: Separation, order: int) -> Claim:
+def _by_separation(question: Presents, separation: Separation, order: int) -> Claim:
     word = spell(separation.word)
     shown = word if len(word) < 200 else f"{word[:200]}..."
     return question.refuted(
         f"{shown} does nothing to the slots, yet the relations do not make it trivial. "
         f"The operators generate a proper quotient, of order {brief(order)}.",
-        word=word,
-        quotient=described(separation.quotient),
+        LargerQuotient(described(separation.quotient), word),
     )
 
 
 def _prove_like_standard(
-    question: Question, presentation: Presentation, action: Action, order: int, meter: Meter
+    question: Presents, presentation: Presentation, action: Action, order: int, meter: Meter
 ) -> Claim:
     """Where an action defines G, let both act side by side.
 
@@ -101,19 +109,19 @@ def _prove_like_standard(
     standard = np.asarray(presentation.standard and presentation.standard.images)
     wanted = generate(standard, meter).order
     both = generate(np.hstack([action.images, standard + action.degree]), meter).order
-    orders = {"standard_order": digits(wanted), "joint_order": digits(both)}
+    orders = digits(wanted), digits(both)
     if order == wanted == both:
         return question.proved(
-            "The same words are trivial here and in the standard action.", **orders
+            "The same words are trivial here and in the standard action.", SideBySide(*orders)
         )
     if both > order:
         found = SeparationSearch(action, order, meter).by_action(standard)
         if found and found.holds(presentation, action, meter):
             word = spell(found.word)
             detail = f"{word[:200]} does nothing to the slots, but is not trivial in the group."
-            return question.refuted(detail, word=word, **orders)
+            return question.refuted(detail, SideBySide(*orders, word))
     return question.refuted(
         f"The operators generate {brief(order)} elements and the group has {brief(wanted)}; "
         f"side by side they generate {brief(both)}.",
-        **orders,
+        SideBySide(*orders),
     )

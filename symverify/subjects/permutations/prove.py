@@ -2,67 +2,73 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from symverify.algebra.words.word import Relation, spell
+from symverify.algebra.words.word import Relation
 from symverify.budget import Meter, skipped
-from symverify.claims.claim import NO_SNAP, Claim
+from symverify.claims.claim import Claim, no_snap
 from symverify.errors import OutOfBudget
 from symverify.exact import rounded_up
+from symverify.operators.column_sums import prove_column_sums
+from symverify.operators.execution import in_torchs_precision, require_one_product
+from symverify.operators.findings import OperatorRecord, described, recorded
 from symverify.operators.operator_set import OperatorSet
-from symverify.render.report import OperatorRecord
-from symverify.settings import Conserving, ExactSettings, FunctionSettings
+from symverify.operators.read import read_operators
+from symverify.operators.statements import ColumnSums
+from symverify.settings import Conserving
 from symverify.solver.smt import Prover
 from symverify.subjects.mixers.prove import fitting_kind
 from symverify.subjects.permutations import conservation, structure
 from symverify.subjects.permutations.algebraic import prove_algebra
 from symverify.subjects.permutations.drift.prove import (
-    Drift,
     bound_drift,
     prove_drift,
-    require_one_product,
     with_worst_run,
 )
+from symverify.subjects.permutations.drift.record import Drift
 from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.findings import PermutationReport
 from symverify.subjects.permutations.nearest import Exact
 from symverify.subjects.permutations.relations import prove_relation
-from symverify.subjects.permutations.request import Findings, Request
+from symverify.subjects.permutations.request import Request
 from symverify.subjects.permutations.residuals import residuals
 from symverify.subjects.permutations.robustness.prove import prove_robustness
+from symverify.subjects.permutations.settings import (
+    BY_KIND,
+    ExactSettings,
+    PermutationSettings,
+    SignedSettings,
+    UnsignedSettings,
+)
 from symverify.subjects.permutations.snapping import Snapping, prove_snap
+from symverify.subjects.permutations.specification import specify
+from symverify.subjects.permutations.statements import Derives
 
 # Of the time that is left, so that some remains for the algebra.
 _BOUND_SHARE = 0.5
 _DRIFT_SHARE = 0.8
+_MEASURING_SHARE = 0.1
 
 
-def prove(
-    stored: OperatorSet, request: Request, options: ExactSettings, prover: Prover
-) -> Findings:
-    kind, meter = options.kind, prover.meter
-    snapping = prove_snap(stored, kind, options.snap_tolerance, meter)
+def verify(
+    operators: Any, presentation: Any, options: ExactSettings, meter: Meter
+) -> PermutationReport:
+    stored, request = specify(read_operators(operators, options), presentation, options, meter)
+    options, precision = in_torchs_precision(options, stored)
+    prover, notes = Prover(meter), list[str]()
+    snapping = prove_snap(stored, options.kind, options.snap_tolerance, meter)
     exact, action = snapping.exact, snapping.action
     claims = [snapping.claim]
     if stored.matrices is not None and isinstance(options, Conserving):
-        tolerance = options.mass_tolerance
-        claims.append(
-            conservation.prove_stored_conservation(stored.names, stored.matrices, tolerance, prover)
-        )
-    notes: list[str] = []
-    drift: Drift | str = NO_SNAP
-    if exact:
-        try:
-            require_one_product(stored)
-            drift = bound_drift(stored, exact, options, meter.share(_BOUND_SHARE))
-        except OutOfBudget as reason:
-            drift = str(reason)
-            notes.append(skipped("The safe depth", reason))
+        sums = ColumnSums(options.mass_tolerance)
+        claims.append(prove_column_sums(sums, stored.names, stored.matrices, prover))
+    drift = _bounded(stored, exact, options, meter, notes) if exact else no_snap()
     if exact and action:
-        claims += _structure(Equations(action, prover), exact, stored, request, kind)
+        claims += _structure(Equations(action, prover), exact, stored, request, options)
 
-    def searched(drift: Drift | str, meter: Meter) -> Drift | str:
+    def searched(drift: Drift | OutOfBudget, meter: Meter) -> Drift | OutOfBudget:
         try:
             if exact and isinstance(drift, Drift):
                 return with_worst_run(drift, stored, exact, options.depth, meter)
@@ -76,32 +82,53 @@ def prove(
     if options.depth is not None:
         part = prover.meter.share(_DRIFT_SHARE)
         drift = searched(drift, part) if needs_run else drift
-        floating.append(prove_drift(stored, exact, drift, options, part))
-    if isinstance(options, FunctionSettings) and options.command_noise is not None:
+        floating.append(prove_drift(stored, snapping.nearest, drift, options, part))
+    if isinstance(options, UnsignedSettings) and options.command_noise is not None:
         images = exact.images if exact else None
         floating.append(prove_robustness(stored, images, options.command_noise, meter))
 
-    found = prove_algebra(action, request, options, prover)
+    gaps = _measured(stored, request, prover.meter, notes) if action else []
+    found = prove_algebra(
+        action, request, options, prover, as_monoid=options.may_merge, residuals=gaps
+    )
     drift = drift if needs_run else searched(drift, prover.meter)
-    if action and request.presentation:
-        try:
-            gaps = residuals(stored, request.presentation, prover.meter)
-            found["claims"][: len(gaps)] = map(_with_residual, found["claims"], gaps)
-        except OutOfBudget as reason:
-            notes.append(skipped("Measuring the relations on the stored matrices", reason))
-    found["notes"] += notes
-    found["claims"] = claims + found["claims"] + floating
-    found["operators"] = _records(stored, snapping)
-    if isinstance(drift, Drift):
-        found["drift"] = drift
-        found["safe_depth"] = drift.safe_depth
     if not action and (other := _fitting_kind(stored, options, meter)):
-        found["notes"].append(f"These operators would fit --as {other}.")
-    return found
+        notes.append(f"These operators would fit --as {other}.")
+    return PermutationReport.of(
+        prover,
+        claims + found.claims + floating,
+        notes=found.notes + notes,
+        group=found.group,
+        monoid=found.monoid,
+        operators=_records(stored, snapping),
+        drift=drift if isinstance(drift, Drift) else None,
+        safe_depth=drift.safe_depth if isinstance(drift, Drift) else None,
+        specification=request.record(),
+        settings=recorded(options, [stored]) | precision,
+        **described(stored),
+    )
 
 
-def _with_residual(claim: Claim, residual: float | None) -> Claim:
-    return replace(claim, evidence=claim.evidence | {"residual": residual})
+def _bounded(
+    stored: OperatorSet, exact: Exact, options: ExactSettings, meter: Meter, notes: list[str]
+) -> Drift | OutOfBudget:
+    try:
+        require_one_product(stored)
+        return bound_drift(stored, exact, options, meter.share(_BOUND_SHARE))
+    except OutOfBudget as reason:
+        notes.append(skipped("The safe depth", reason))
+        return reason
+
+
+def _measured(
+    stored: OperatorSet, request: Request, meter: Meter, notes: list[str]
+) -> list[float | None]:
+    try:
+        given = request.presentation
+        return residuals(stored, given, meter.share(_MEASURING_SHARE)) if given else []
+    except OutOfBudget as reason:
+        notes.append(skipped("Measuring the relations on the stored matrices", reason))
+        return []
 
 
 def _records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
@@ -115,32 +142,33 @@ def _records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
 
 
 def _structure(
-    equations: Equations, exact: Exact, stored: OperatorSet, request: Request, kind: str
+    equations: Equations,
+    exact: Exact,
+    stored: OperatorSet,
+    request: Request,
+    options: ExactSettings,
 ) -> Iterator[Claim]:
-    if kind == "signed":
+    if isinstance(options, SignedSettings):
         yield conservation.prove_exact_length(exact, equations.prover)
     else:
         yield conservation.prove_exact_conservation(equations)
-    if kind != "function":
+    if not options.may_merge:
         yield structure.prove_orthogonality(equations, stored.matrices)
     if 1 < len(stored.names) <= structure.COMMUTATION_OPERATORS:
         yield structure.prove_commutation(equations)
-    if kind == "permutation" and not request.definitions:
+    if isinstance(options, PermutationSettings) and not request.definitions:
         swaps = structure.derived_swaps(equations.action)
         extended = Equations(
             equations.action.extended({name: word for name, word, _ in swaps}), equations.prover
         )
         for name, word, images in swaps:
             relation = Relation(word, images)
-            yield replace(
-                prove_relation(extended, relation, "derivation"),
-                statement=f"{spell(name)} = {relation}",
-            )
+            yield prove_relation(Derives(str(relation), name), relation, extended)
 
 
 def _fitting_kind(stored: OperatorSet, options: ExactSettings, meter: Meter) -> str | None:
     with suppress(OutOfBudget):
-        for kind in ("permutation", "signed", "function"):
+        for kind in BY_KIND:
             if (
                 kind != options.kind
                 and prove_snap(stored, kind, options.snap_tolerance, meter).exact

@@ -5,37 +5,41 @@ from symverify.algebra.permutations.images import Images, element_order, invert,
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import IDENTITY, Power, Relation, spell
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
+from symverify.claims.claim import Claim
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
 from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.statements import RelationHolds, Sides
 
 _SHOWN_SLOTS = 12
 
 
-def prove_relation(equations: Equations | str, relation: Relation, kind: str = "relation") -> Claim:
-    """Decide whether both sides of `relation` move every slot alike.
+def prove_relation(
+    question: RelationHolds,
+    relation: Relation,
+    equations: Equations | OutOfBudget,
+    residual: float | None = None,
+) -> Claim:
+    """Decide whether both sides of `relation`, which `question` spells, move every slot alike.
 
     Z3 looks for a slot on which they differ, and `unsat` shows that there is none. Such a slot is
     replayed on the permutations; it refutes an equality and proves an inequality.
-    A string in place of `equations` says why there are none.
+    An error in place of `equations` says why there are none.
     """
-    question = Question(kind, "exact", str(relation))
-    if isinstance(equations, str):
-        return question.unknown(equations)
+    measured = None if residual is None else Sides(residual=residual)
+    if isinstance(equations, OutOfBudget):
+        return question.unknown(equations, certificate=measured)
     try:
         slot = equations.counterexample(relation)
+        if slot is None and relation.equal:
+            return question.proved(certificate=measured)
         if slot is None:
-            return (
-                question.proved()
-                if relation.equal
-                else question.refuted("The two sides are equal.")
-            )
+            return question.refuted("The two sides are equal.", measured)
         difference = _difference(equations.action, relation, slot, equations.prover.meter)
     except OutOfBudget as reason:
-        return question.unknown(reason)
+        return question.unknown(reason, certificate=measured)
     answer = question.refuted if relation.equal else question.proved
-    return answer(difference, slot=slot)
+    return answer(difference, Sides(slot, residual))
 
 
 def _difference(action: Action, relation: Relation, slot: int, meter: Meter) -> str:

@@ -1,21 +1,10 @@
-"""What is asked of a kind of operator, and what it answers with."""
+"""What is asked of exact operators."""
 
 from dataclasses import dataclass, field
-from typing import Required, TypedDict
 
 from symverify.algebra.presentations.presentation import Presentation
 from symverify.algebra.words.word import Relation, Word, spell
-from symverify.claims.claim import Claim
-from symverify.operators.stored import Stored
-from symverify.render.report import (
-    GroupRecord,
-    Mixing,
-    MonoidRecord,
-    OperatorRecord,
-    Specification,
-)
-from symverify.subjects.permutations.drift.prove import Drift
-from symverify.subjects.sequences.tracking import Tracking
+from symverify.operators.findings import Specification
 
 
 @dataclass(frozen=True)
@@ -27,12 +16,13 @@ class Request:
     binding: dict[str, str] = field(default_factory=dict)
     definitions: dict[str, Word] = field(default_factory=dict)
     claims: list[Relation] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
     @property
     def relations(self) -> tuple[Relation, ...]:
         return self.presentation.relations if self.presentation else ()
 
-    def record(self, left_out: list[str]) -> Specification:
+    def record(self) -> Specification:
         given = self.presentation or Presentation((), ())
         defining = None if given.complete else given.standard
         return Specification(
@@ -43,20 +33,5 @@ class Request:
             standard=defining.images.tolist() if defining else None,
             definitions={name: spell(word) for name, word in self.definitions.items()},
             claims=list(map(str, self.claims)),
-            left_out=left_out,
+            left_out=self.left_out,
         )
-
-
-class Findings(TypedDict, total=False):
-    """The fields of a `Report` that a kind fills."""
-
-    claims: Required[list[Claim]]
-    notes: list[str]
-    operators: list[OperatorRecord]
-    group: GroupRecord | None
-    monoid: MonoidRecord | None
-    mixing: Mixing
-    tracking: Tracking | None
-    safe_depth: int
-    drift: Drift
-    stored_ends: dict[str, Stored]

@@ -5,10 +5,10 @@ from typing import Any
 
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget, Refuted
+from symverify.errors import Refuted
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators, require_used
-from symverify.settings import Snapping
+from symverify.subjects.permutations.settings import Snapping
 from symverify.subjects.permutations.snapping import prove_snap
 
 
@@ -29,6 +29,7 @@ def snap(stored: OperatorSet, settings: Snapping, meter: Meter) -> Snapped:
     """Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
     snapping = prove_snap(stored, settings.kind, settings.snap_tolerance, meter)
     if snapping.action is None:
-        failure = Refuted if snapping.claim.verdict == "refuted" else OutOfBudget
-        raise failure(f"{stored.title} does not snap. {snapping.claim.detail}")
+        claim = snapping.claim
+        failure = Refuted if claim.verdict == "refuted" else claim.why_unknown
+        raise failure(f"{stored.title} does not snap. {claim.detail}")
     return Snapped(stored, snapping.action)

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from symverify.algebra.notation.cycles import slot_name
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
-from symverify.errors import count, listing
+from symverify.claims.claim import Claim
+from symverify.errors import Incomplete, count, listing
 from symverify.exact import as_written, rounded_up
 from symverify.operators.operator_set import OperatorSet
 from symverify.subjects.permutations.nearest import Exact, Snap, snap_all
+from symverify.subjects.permutations.statements import Blur, ExactKind, Leak, Snaps
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance:
     column's strict maximum and so is the one that was found: a larger leak rules out all of them.
     """
     limit = as_written(tolerance)
-    noun = kind.replace("signed", "signed permutation")
-    question = Question("snap", "stored", f"each operator is within {tolerance:g} of one {noun}")
+    question = Snaps(cast(ExactKind, kind), tolerance)
     faulty = [
         index
         for index, snap in enumerate(snaps)
@@ -56,19 +56,20 @@ def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance:
         fault, witness = _fault(operators, index, snaps[index], kind)
         others = [operators.names[other] for other in faulty if other != index]
         also = f" {count(len(others), 'other')} failed too: {listing(others)}." if others else ""
-        return question.refuted(fault + also, operator=operators.names[index], **witness)
+        return question.refuted(fault + also, witness)
     if not all(snap.unique for snap in snaps):
-        return question.unknown(
+        why = Incomplete(
             "an operator is too blurred to settle which permutation is nearest. "
             "Use a --snap-tolerance below 0.5."
         )
+        return question.unknown(why)
     leak = rounded_up(max(snap.leak for snap in snaps))
     return question.proved(
-        f"The largest leak is {leak:.2g}." if leak else "They are exact.", leak=leak
+        f"The largest leak is {leak:.2g}." if leak else "They are exact.", Leak(leak)
     )
 
 
-def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[str, dict[str, Any]]:
+def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[str, Blur]:
     name = operators.names[index]
     slots = operators.slots
     values = operators.values[index]
@@ -92,4 +93,4 @@ def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[s
     value = 1.0 if exact else float(values[row, column])
     leak = rounded_up(snap.leak)
     text = f"{fault}: entry [{row}, {column}] is {value:.6g}, and the leak is {leak:.3g}."
-    return text, {"row": row, "column": column, "value": value, "leak": leak}
+    return text, Blur(name, row, column, value, leak)

@@ -15,12 +15,13 @@ from symverify.budget import Meter
 from symverify.errors import InputError, blaming, did_you_mean, listing
 from symverify.io.files import as_text, read_bytes
 from symverify.operators.operator_set import OperatorSet
-from symverify.settings import Reading, Specified
+from symverify.operators.read import require_used
 from symverify.subjects.permutations.multiplication_tables import (
     EXTENSIONS,
     read_multiplication_table,
 )
 from symverify.subjects.permutations.request import Request
+from symverify.subjects.permutations.settings import Specified
 
 
 def read_presentation(
@@ -62,19 +63,26 @@ def read_presentation(
         return parse_presentation(text, meter)
 
 
-def read_request(operators: OperatorSet, given: Any, options: Reading, meter: Meter) -> Request:
-    if not isinstance(options, Specified):
-        if given is not None:
-            raise InputError(
-                f"--as {options.kind} has no exact operators, so it takes no presentation."
-            )
-        return Request()
+def specify(
+    operators: OperatorSet, given: Any, options: Specified, meter: Meter
+) -> tuple[OperatorSet, Request]:
+    """The operators that are bound, and what is asked of them."""
+    request = _request(operators, given, options, meter)
+    # Whatever else may hold an image list, which the orientation applies to.
+    written_out = [*options.define, *options.claims, *options.intended.values()]
+    require_used(options, [operators], written_out)
+    bound = set(request.binding.values() or operators.names)
+    request.left_out.extend(name for name in operators.names if name not in bound)
+    return operators.only(list(bound)), request
+
+
+def _request(operators: OperatorSet, given: Any, options: Specified, meter: Meter) -> Request:
     if given is None:
         if options.bind or options.relations_only:
             raise InputError("--bind and --relations-only need a presentation. Add -p.")
         return _with_claims(Request(), operators, options)
     written = read_presentation(given, operators.names, meter)
-    if written.is_monoid and options.kind in ("permutation", "signed"):
+    if written.is_monoid and not options.may_merge:
         raise InputError(
             "this is a monoid, whose elements need not have inverses, and not a group. "
             "Add --as function."
@@ -92,8 +100,7 @@ def _with_claims(request: Request, operators: OperatorSet, options: Specified) -
 
     own = [*(request.binding.values() or operators.names), *request.definitions]
     names = request.binding | {name: name for name in own}
-    # The machine of a recurrent network has no slots that a user could name beforehand.
-    degree = operators.slots * {"signed": 2, "recurrent": 0}.get(options.kind, 1)
+    degree = options.points(operators.slots)
     gather = options.orientation == "row"
     for text in options.define:
         with blaming(f"--define {text!r}"):

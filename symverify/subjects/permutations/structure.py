@@ -6,12 +6,13 @@ import numpy as np
 
 from symverify.algebra.permutations.images import identity
 from symverify.algebra.words.action import Action
-from symverify.algebra.words.word import Explicit, Power, Product, Relation, spell
+from symverify.algebra.words.word import Explicit, Power, Product, Relation
 from symverify.budget import BLOCK_ENTRIES, Meter
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget, listing
+from symverify.claims.claim import Claim
+from symverify.errors import Inconsistent, OutOfBudget
 from symverify.io.arrays import Floats
 from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.statements import Commutation, OrderMatters, Orthogonal
 
 COMMUTATION_OPERATORS = 128
 _DERIVED_SWAPS = 4
@@ -20,12 +21,11 @@ _MEASURING_SHARE = 0.05
 
 def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
     """Prove `P @ P.T = I`: the transposed table, then the table, returns every slot to itself."""
-    question = Question("orthogonality", "exact", "each snapped operator has P @ P.T = I")
+    question = Orthogonal()
     try:
         for name in equations.action.names:
-            slot = equations.counterexample(Relation(Product((Power(name, -1), name))))
-            if slot is not None:
-                return question.refuted(f"{name} is not invertible.", operator=name, slot=slot)
+            if equations.counterexample(Relation(Product((Power(name, -1), name)))) is not None:
+                raise Inconsistent(f"{name} snapped to a permutation, yet has no inverse.")
     except OutOfBudget as reason:
         return question.unknown(reason)
     if matrices is None or not _measurable(matrices, equations.prover.meter):
@@ -63,26 +63,21 @@ def prove_commutation(equations: Equations) -> Claim:
     swapped = {pair: Relation(Product(pair), Product(pair[::-1])) for pair in overlapping}
     # Few slots are compared at once, so that even an unknown claim says which pairs differ.
     meter = equations.prover.meter if len(swapped) * action.degree > BLOCK_ENTRIES else None
+    pairs = len(action.names) * (len(action.names) - 1) // 2
     try:
         slots = {pair: action.differs_at(relation, meter) for pair, relation in swapped.items()}
     except OutOfBudget as reason:
-        return Question("commutation", "exact", "which operators commute").unknown(reason)
-    witnesses = [[*pair, slot] for pair, slot in slots.items() if slot is not None]
-    pairs = len(action.names) * (len(action.names) - 1) // 2
-    apart = listing((f"{spell(str(a))} and {spell(str(b))}" for a, b, _ in witnesses), 4)
-    statement = "all the operators commute"
-    if witnesses:
-        others = pairs - len(witnesses)
-        rest = "; every other pair does" * (others > 0)
-        statement = f"{apart} do not commute{rest}"
-    question = Question("commutation", "exact", statement)
+        return Commutation(pairs, None).unknown(reason)
+    apart = {pair: slot for pair, slot in slots.items() if slot is not None}
+    witnesses: list[list[str | int]] = [[*pair, slot] for pair, slot in apart.items()]
+    question = Commutation(pairs, list(map(list, apart)))
     try:
         for pair, relation in swapped.items():
             if slots[pair] is None and equations.counterexample(relation) is not None:
-                return question.unknown("Z3 and the replay disagree.")
+                raise Inconsistent(f"Z3 and the replay disagree on {relation}.")
     except OutOfBudget as reason:
         return question.unknown(reason)
-    return question.proved(not_commuting=witnesses)
+    return question.proved(certificate=OrderMatters(witnesses))
 
 
 def derived_swaps(action: Action) -> list[tuple[str, Product, Explicit]]:

@@ -14,8 +14,8 @@ import numpy as np
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
 from symverify.io.arrays import Floats
+from symverify.numerics.accumulation import general_rounding
 from symverify.numerics.formats import Format
-from symverify.subjects.permutations.drift.bounds import general_rounding
 from symverify.subjects.sequences.machine import Machine, Recurrence
 from symverify.subjects.sequences.magnitudes import Magnitudes
 

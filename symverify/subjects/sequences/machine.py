@@ -7,7 +7,7 @@ import numpy as np
 from symverify.algebra.cayley.row_set import RowSet
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import Incomplete
 from symverify.io.arrays import Floats
 
 MOST_STATES = 5_040
@@ -58,7 +58,7 @@ def extract(network: Recurrence, meter: Meter) -> Machine:
         suffixes |= dict.fromkeys(word[cut:] for cut in range(len(word)))
         if len(suffixes) == known:
             break
-    raise OutOfBudget("the outputs on short words follow no finite machine that was tried.")
+    raise Incomplete("the outputs on short words follow no finite machine that was tried.")
 
 
 def _hypothesis(network: Recurrence, suffixes: list[tuple[int, ...]], meter: Meter) -> Machine:
@@ -87,7 +87,7 @@ def _hypothesis(network: Recurrence, suffixes: list[tuple[int, ...]], meter: Met
         meter.reserve(8 * (count * each + len(seen) * len(network.transitions)), _DOING)
         meter.expect(count * len(network.start) ** 2, _DOING)
         if len(seen) > MOST_STATES:
-            raise OutOfBudget(f"the outputs follow no machine of up to {MOST_STATES:,} states.")
+            raise Incomplete(f"the outputs follow no machine of up to {MOST_STATES:,} states.")
         after, known = network.successors(rim), len(seen)
         targets.append(seen.add(signatures(after)))
         numbers, first = np.unique(targets[-1], return_index=True)

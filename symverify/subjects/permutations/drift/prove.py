@@ -1,6 +1,6 @@
 """The `drift` claim and the safe depth: how many commands the floats can be trusted for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -8,50 +8,25 @@ import numpy as np
 from symverify import limits
 from symverify.algebra.words.word import from_path, spell
 from symverify.budget import Meter
-from symverify.claims.claim import Claim, Question
-from symverify.errors import OutOfBudget, Unsupported
+from symverify.claims.claim import Claim
+from symverify.errors import Incomplete, OutOfBudget, Unsupported
 from symverify.io.arrays import Floats
+from symverify.numerics.accumulation import HUGE, NO_LIMIT, MassBound, deepest
 from symverify.numerics.formats import FORMATS, Format
+from symverify.operators.execution import format_of
 from symverify.operators.operator_set import OperatorSet, dense
-from symverify.settings import ExactSettings, Executed
 from symverify.subjects.permutations.drift import bounds as drift
-from symverify.subjects.permutations.drift.bounds import NO_LIMIT, DriftBound, MassBound
+from symverify.subjects.permutations.drift.record import Drift
 from symverify.subjects.permutations.drift.worst_run import Run, worst_run
 from symverify.subjects.permutations.nearest import Exact
+from symverify.subjects.permutations.settings import ExactSettings
+from symverify.subjects.permutations.statements import SlotDrift, StrayRun
 
 _UNASKED_WORK = 2**26
 _REPLAYED_COMMANDS = 2_000_000
 _SEARCHED_SLOTS = 1_024
 _ENTRIES_A_TICK = 2**26
 _STEP_ENTRIES = 2**14  # that take as long as calling the executor does
-
-
-@dataclass(frozen=True)
-class Drift:
-    """Every word of up to `safe_depth` commands stays within `tolerance`; `run` is the worst found.
-
-    `mass` bounds the change in `sum(x)` over that depth, as a fraction of `sum(abs(x))`.
-    """
-
-    dtype: str
-    tolerance: float
-    safe_depth: int
-    mass: float | None
-    bound: DriftBound
-    run: Run | None
-
-
-def format_of(stored: OperatorSet, options: Executed) -> Format:
-    return FORMATS[options.dtype or ("float32" if stored.dtype == "exact" else stored.dtype)]
-
-
-def require_one_product(stored: OperatorSet) -> None:
-    """The bounds are for an executor that takes one dot product for each slot."""
-    if stored.applied_at:
-        raise Unsupported(
-            f"at {stored.applied_at} the forward does not apply an operator as one matrix product, "
-            "so it rounds in a way that is not covered. Verify the matrices to bound their product."
-        )
 
 
 def bound_drift(stored: OperatorSet, exact: Exact, options: ExactSettings, meter: Meter) -> Drift:
@@ -63,7 +38,7 @@ def bound_drift(stored: OperatorSet, exact: Exact, options: ExactSettings, meter
         bound = drift.exact_bound(form)
     else:
         bound = drift.permutation_bound(matrices, exact, form, meter)
-    depth = drift.deepest(lambda depth: bound(depth) <= tolerance)
+    depth = deepest(lambda depth: bound(depth) <= tolerance)
     mass = stored.slots * bound(depth)
     if matrices is not None:
         mass = min(mass, MassBound.of(matrices, form, meter).lost(depth))
@@ -93,30 +68,25 @@ def _held(stored: OperatorSet, exact: Exact, form: Format, meter: Meter) -> Floa
     meter.tick("rounding the operators")
     meter.reserve(12 * exact.images.size * stored.slots, "rounding the operators")
     if exact.images.size * stored.slots > limits.ENTRIES:
-        raise OutOfBudget(f"the matrices would have over {limits.ENTRIES:,} entries.")
+        raise Unsupported(f"the matrices would have over {limits.ENTRIES:,} entries.")
     return form.rounded(dense(exact.images) if stored.matrices is None else stored.matrices)
 
 
 def prove_drift(
     stored: OperatorSet,
-    exact: Exact | None,
-    found: Drift | str,
+    exact: Exact,
+    found: Drift | OutOfBudget,
     options: ExactSettings,
     meter: Meter,
 ) -> Claim:
     """Decide whether every word of up to `options.depth` commands stays within the tolerance.
 
-    The bound proves it. A run refutes it once the Torch executor has strayed on it too. A string
+    The bound proves it. A run refutes it once the Torch executor has strayed on it too. An error
     in place of `found` says why there is no bound.
     """
     depth, form = options.depth or 0, format_of(stored, options)
-    question = Question(
-        "drift",
-        "executed",
-        f"after any {depth:,} commands in {form.name}, every slot is within "
-        f"{options.tolerance:g} * max(abs(x)) of the exact result",
-    )
-    if isinstance(found, str) or exact is None:
+    question = SlotDrift(depth, form.name, options.tolerance)
+    if isinstance(found, OutOfBudget):
         return question.unknown(found)
     if found.bound(depth) <= options.tolerance:
         return question.proved(f"The error is at most {found.bound(depth):.3g}.")
@@ -128,19 +98,19 @@ def prove_drift(
             held = _held(stored, exact, form, meter)
             replayed = _replay(held, exact, run, form, options.tolerance, most, meter)
         except OutOfBudget as reason:
-            return question.unknown(f"{proved}, and {reason}")
+            return question.unknown(reason, f"{proved}, and {reason}")
         if replayed:
             word = spell(from_path(stored.names, run.cycle))
             return question.refuted(
                 f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {replayed[0]:,} commands "
                 f"in the Torch executor. Up to {found.safe_depth:,} is proved.",
-                commands=replayed[0],
-                error=min(replayed[1], drift.HUGE),
+                StrayRun(replayed[0], min(replayed[1], HUGE)),
             )
-    return question.unknown(
+    why = Incomplete(
         f"{proved}, and no run within {depth:,} was seen to fail. "
         "Train to a smaller leak, use a wider --dtype, or deploy the exact operators."
     )
+    return question.unknown(why)
 
 
 def _replay(

@@ -8,13 +8,14 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
-from symverify.claims.claim import NO_SNAP, Claim, Question
-from symverify.errors import OutOfBudget, Unsupported, listing
+from symverify.claims.claim import Claim, no_snap
+from symverify.errors import Incomplete, OutOfBudget, Unsupported, listing
 from symverify.exact import as_written
 from symverify.io.arrays import Floats
 from symverify.operators.operator_set import Network, OperatorSet
 from symverify.subjects.permutations.robustness.noise import NoiseSearch, Reach, margin_layers
 from symverify.subjects.permutations.robustness.relu_bounds import Layer, lower_bounds
+from symverify.subjects.permutations.statements import NoisyCommand, Radii, Robust
 
 _CLAIM_WORK = 2e11
 _RADII_WORK = 2e10
@@ -32,12 +33,13 @@ def prove_robustness(
     above its rivals. Boxes that cover the ball each get a lower bound on those differences, with
     outward rounding. A failing vector counts once it fails in real arithmetic and in Torch.
     """
-    statement = f"a command off by up to {noise:g} leaves each column's largest entry in place"
-    question = Question("robustness", "stored", statement)
+    question = Robust(noise)
     if images is None:
-        return question.unknown(NO_SNAP)
+        return question.unknown(no_snap())
     if stored.network is None:
-        return question.unknown(f"{_NEEDS}. Pass the module, or its weights with --controller mlp.")
+        return question.unknown(
+            Unsupported(f"{_NEEDS}. Pass the module, or its weights with --controller mlp.")
+        )
     if stored.slots == 1:
         return question.proved("There is only one place.")
     commands = dict(zip(stored.names, stored.commands))
@@ -61,13 +63,13 @@ def prove_robustness(
                 return question.refuted(
                     f"Near {name}, the command [{vector}] gives an operator with images "
                     f"[{listing(failure['images'], 24)}], not [{listing(row.tolist(), 24)}].",
-                    operator=name,
-                    radii=_radii(commands, layers, images, searches, meter),
-                    **failure,
+                    NoisyCommand(
+                        name, _radii(commands, layers, images, searches, meter), **failure
+                    ),
                 )
             unsettled.append(name)
     except Unsupported as reason:
-        return question.unknown(f"{_NEEDS}, but {reason}.")
+        return question.unknown(reason, f"{_NEEDS}, but {reason}.")
     except OutOfBudget as reason:
         return question.unknown(reason)
     radii = _radii(commands, layers, images, searches, meter)
@@ -76,10 +78,9 @@ def prove_robustness(
         f"The least proved radius is {np.floor(radii[least]['proved'] * 1e4) / 1e4:g}, for {least}."
     )
     if unsettled:
-        return question.unknown(
-            f"branching did not settle {listing(unsettled)}. {detail}", radii=radii
-        )
-    return question.proved(detail, radii=radii)
+        why = Incomplete(f"branching did not settle {listing(unsettled)}. {detail}")
+        return question.unknown(why, certificate=Radii(radii))
+    return question.proved(detail, Radii(radii))
 
 
 def _radii(

@@ -1,6 +1,5 @@
-"""Proving the embeddings' laws and the axioms of interval systems."""
+"""Proving the axioms of an interval system."""
 
-import time
 from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
 from typing import Any
@@ -8,25 +7,11 @@ from typing import Any
 import numpy as np
 
 from symverify import limits
-from symverify.api.reports import build_report
 from symverify.budget import Meter
 from symverify.errors import InputError
-from symverify.render.report import Report
 from symverify.solver.smt import Prover
-from symverify.subjects.embeddings.geometry import DIMENSION, require_shape
-from symverify.subjects.embeddings.laws import LAWS, prove_law
-from symverify.subjects.permutations.intervals import prove_table_intervals
-
-
-def prove_embedding_laws(dim: int = DIMENSION, scale: float = 1.0) -> Report:
-    """Prove, over the reals, that operations on the embeddings are arithmetic on the numbers."""
-    require_shape(dim, scale)
-    started, prover = time.perf_counter(), Prover(Meter())
-    claims = [prove_law(statement, dim, scale, prover) for statement in LAWS]
-    settings = {"dim": dim, "scale": scale}
-    return build_report(
-        prover, started, claims, title="the embeddings", subject="embeddings", settings=settings
-    )
+from symverify.subjects.intervals.axioms import prove_table_intervals
+from symverify.subjects.intervals.findings import IntervalReport
 
 
 def prove_interval_system(
@@ -34,13 +19,13 @@ def prove_interval_system(
     elements: Iterable[Hashable],
     operation: Callable[[Any, Any], Hashable],
     interval: Callable[[Any, Any], Hashable],
-) -> Report:
+) -> IntervalReport:
     """Decide Lewin's axioms for `points`, the group of `elements` under `operation`, and `interval`.
 
     >>> prove_interval_system(range(12), range(12), lambda i, j: (i + j) % 12, lambda s, t: (t - s) % 12)
     <Report on the interval system: proved>
     """
-    started = time.perf_counter()
+    prover = Prover(Meter())
     points, elements = (
         list(islice(items, limits.TABLE_ELEMENTS + 1)) for items in (points, elements)
     )
@@ -63,6 +48,4 @@ def prove_interval_system(
 
     tables = tabulate(operation, elements, "operation"), tabulate(interval, points, "interval")
     claims = prove_table_intervals(points, elements, *tables)
-    return build_report(
-        Prover(Meter()), started, claims, title="the interval system", subject="intervals"
-    )
+    return IntervalReport.of(prover, claims, title="the interval system")

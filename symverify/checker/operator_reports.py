@@ -1,0 +1,119 @@
+"""Reports on operators: which claims they must make, and the figures beside those."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .exact_claims import EXACT_RULES, asked_of_algebra, asked_of_structure, check_algebra
+from .executed_claims import EXECUTED_RULES, check_drift, check_mixing, check_stored_format
+from .fields import Fields, account_for_fields, below
+from .ledger import Json, Ledger, need
+from .noisy_commands import NOISE_RULES
+from .rules import check_claims
+from .scope import scope_of
+from .sequences import SEQUENCE_RULES, asked_of_a_network, check_network
+from .sources import check_sources
+from .specification import APPROVAL_RULES, asked_by_approval, check_specification
+from .stored_claims import STORED_RULES, is_near
+from .subject import DEFAULT_SETTINGS, Subject, decode
+
+OPERATOR_RULES = (
+    STORED_RULES | EXACT_RULES | EXECUTED_RULES | SEQUENCE_RULES | NOISE_RULES | APPROVAL_RULES
+)
+_OF_SNAPS = ("operators", "group", "monoid")
+_OF_MACHINES = ("tracking", "stored_ends")
+_OPERATOR_FIELDS = Fields(
+    {
+        *"group monoid mixing tracking safe_depth drift slots operators specification".split(),
+        *below("group", "order name orbits"),
+        *below("monoid", "order is_group reset_word"),
+        *below("mixing", "count depth mass gain max_norm_gain"),
+        *below("tracking", "dtype outputs safe_depth failing_word"),
+        *below("drift", "dtype tolerance safe_depth mass bound run"),
+        *below("drift.bound", "step scale rate potentials ceiling"),
+        *below("drift.run", "cycle state broken_at"),
+        *below("operators[]", "name images leak"),
+        *below("specification", "name generators relations standard claims left_out approved"),
+        *below("specification", "binding.* definitions.*"),
+        *below("specification.approved", "sha256 kind slots names images outputs stored_sha256"),
+        *"stored stored_ends stored_ends.start stored_ends.readout".split(),
+        *below("stored", "dtype shape sha256 base64"),
+        *below("stored_ends.start", "dtype shape sha256 base64"),
+        *below("stored_ends.readout", "dtype shape sha256 base64"),
+        *below("settings", " ".join(DEFAULT_SETTINGS)),
+    },
+    {
+        *"conventions operators[].margin drift.run.curve".split(),
+        *below("mixing", "columns rows worst"),
+    },
+)
+
+
+def check_operators(report: Json, files: Sequence[Path], ledger: Ledger) -> None:
+    account_for_fields(report, _OPERATOR_FIELDS, OPERATOR_RULES, ledger)
+    subject = decode(report, ledger)
+    check_stored_format(subject)
+    source = "none was compared with the report; give --operators"
+    if files:
+        with ledger.part("the files"):
+            source = check_sources(subject, files, ledger)
+    else:
+        ledger.aside |= {"inputs", "operators[].name", "specification.left_out"}
+    with ledger.part("the specification"):
+        check_specification(subject, ledger)
+    _check_figures(subject)
+    check_claims(subject, report["claims"], _asked(subject), OPERATOR_RULES, ledger)
+    unused = report["settings"].keys() - subject.settings.used
+    ledger.aside.update(f"settings.{key}" for key in unused)
+    if ledger.status == 0:
+        ledger.scope = scope_of(subject, source)
+
+
+def _check_figures(subject: Subject) -> None:
+    """What the report gives beside its claims, and they then rely on."""
+
+    def lacks(*keys: str) -> bool:
+        return all(subject.report.get(key) in (None, [], {}) for key in keys)
+
+    if subject.kind == "recurrent":
+        need(lacks("mixing", "drift"), "it gives figures of another kind of operator")
+        check_network(subject)
+        check_algebra(subject)
+    elif subject.mixes:
+        need(lacks(*_OF_SNAPS, *_OF_MACHINES, "drift"), "it gives exact operators for mixers")
+        check_mixing(subject)
+    else:
+        need(lacks("mixing", *_OF_MACHINES), "it gives figures of another kind of operator")
+        near = subject.once(is_near)
+        if near or not subject.snapped:  # otherwise the claim about the snap says what is wrong
+            check_algebra(subject)
+            check_drift(subject)
+
+
+def _asked(subject: Subject) -> Iterator[Json]:
+    settings = subject.settings
+    if subject.kind == "recurrent":
+        yield from asked_of_a_network(subject)
+    else:
+        yield from _asked_of_matrices(subject)
+    if not subject.mixes:
+        yield from asked_of_algebra(subject)
+    if settings["command_noise"] is not None:
+        yield {"type": "Robust", "noise": settings["command_noise"]}
+    yield from asked_by_approval(subject)
+
+
+def _asked_of_matrices(subject: Subject) -> Iterator[Json]:
+    settings = subject.settings
+    if subject.mixes:
+        yield {"type": "NonNegativeEntries"}
+    else:
+        yield {"type": "Snaps", "to": subject.kind, "tolerance": settings["snap_tolerance"]}
+    if subject.mixes or not (subject.exact or subject.kind == "signed"):
+        yield {"type": "ColumnSums", "tolerance": settings["mass_tolerance"]}
+    if subject.kind == "doubly-stochastic":
+        yield {"type": "RowSums", "tolerance": settings["mass_tolerance"]}
+    if subject.snapped:
+        yield from asked_of_structure(subject)
+    if settings["depth"] is not None:
+        run = {key: settings[key] for key in ("depth", "tolerance")} | {"dtype": subject.dtype}
+        yield {"type": "ProductDrift" if subject.mixes else "SlotDrift", **run}

@@ -1,0 +1,144 @@
+"""What every report on operators holds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import Field
+
+from symverify.algebra.notation.cycles import format_images
+from symverify.errors import count
+from symverify.numerics.accumulation import NO_LIMIT
+from symverify.operators.approval import Identity
+from symverify.operators.operator_set import OperatorSet
+from symverify.operators.stored import Stored
+from symverify.render.page import Page, Row
+from symverify.report import Record, Report
+from symverify.settings import Reading
+
+_CONVENTIONS = {
+    "matrices": "y = M @ x, after transposing any that were read with the row orientation",
+    "images": "0-based; the content of slot j moves to slot images[j]",
+    "words": "a*b does a, then b; a @ b is b*a; cycles are 1-based",
+}
+_CONSTRAINTS = {
+    "column": "a column softmax",
+    "row": "a row softmax",
+    "sinkhorn": "20 rounds of Sinkhorn",
+    "hard": "a hard maximum",
+}
+_IN_SPECIFICATION = ("bind", "define", "claims", "intended")
+_IF_USED = ("controller", "model", "constraint", "logits", "key", "axis", "names")
+_MOST_IMAGES = 2**19  # whose cycles are written out on a page
+
+
+class OperatorRecord(Record):
+    """An operator's nearest exact operator. It stands for the operator only if the snap is proved."""
+
+    name: str
+    images: list[int]
+    leak: float
+    margin: float | None
+
+
+class Specification(Record):
+    """What was asked. Relations, definitions and claims use the operators' names."""
+
+    name: str | None = None
+    binding: dict[str, str] = {}
+    generators: list[str] = []
+    relations: list[str] = []
+    standard: list[list[int]] | None = None
+    definitions: dict[str, str] = {}
+    claims: list[str] = []
+    left_out: list[str] = []
+    approved: Identity | None = None
+
+
+class OperatorReport(Report):
+    """`safe_depth` is the most commands that are proved; 10^15 stands for no limit."""
+
+    subject: Literal["operators"] = "operators"
+    safe_depth: int | None = None
+    slots: int
+    operators: list[OperatorRecord] = []
+    specification: Specification = Field(default_factory=Specification)
+    stored: Stored
+    conventions: dict[str, str] = _CONVENTIONS
+
+    @property
+    def proved_depth(self) -> int | None:
+        return self.safe_depth
+
+    def identity(self, sha256: str) -> Identity | None:
+        """What an approval compares, or None if no operators are proved."""
+        return None
+
+    def figures_to_compare(self) -> dict[str, object]:
+        leak = max((operator.leak for operator in self.operators), default=0)
+        return {"the leak": f"{leak:.1e}", "the safe depth": self.safe_depth}
+
+    def _held_to(self) -> Iterator[str]:
+        return iter(())
+
+    def _conditions(self) -> Iterator[str]:
+        if self and self.safe_depth is None:
+            yield "no depth was proved"
+        yield from self._held_to()
+        yield from how_read(self.settings)
+        yield from super()._conditions()
+
+    def page(self) -> Page:
+        page, stored = super().page(), self.stored
+        sizes = f"{count(len(self.operators), 'operator')} on {count(self.slots, 'slot')}"
+        heading = f"{self.title}: {sizes}, {self.settings['orientation']} orientation"
+        limited = self.safe_depth is not None and self.safe_depth < NO_LIMIT
+        return replace(
+            page,
+            heading=heading if self.operators else self.title,
+            tables={"Conventions": self.conventions, **page.tables},
+            steps=[f"Keep runs to {self.safe_depth:,} commands."] if limited else [],
+            stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256),
+            operators=len(self.operators),
+            rows=self._rows,
+        )
+
+    def _rows(self, most: int) -> list[Row]:
+        most = min(most, max(1, _MOST_IMAGES // self.slots))
+        return [
+            Row(op.name, format_images(op.images), op.leak, op.margin)
+            for op in self.operators[:most]
+        ]
+
+
+def described(stored: OperatorSet) -> dict[str, Any]:
+    """The fields of an `OperatorReport` that say what it is about."""
+    return {
+        "title": stored.title,
+        "slots": stored.slots,
+        "inputs": list(stored.sources),
+        "stored": Stored.of(stored.values, stored.dtype),
+    }
+
+
+def recorded(settings: Reading, read: Sequence[OperatorSet]) -> dict[str, Any]:
+    """The settings as a report gives them: of those for reading, only the ones that were used."""
+    left_out = (*_IN_SPECIFICATION, *_IF_USED)
+    found = {name: value for name, value in vars(settings).items() if name not in left_out}
+    found["max_megabytes"] = settings.budget.megabytes
+    for operators in read:
+        found |= operators.used
+    return found
+
+
+def how_read(settings: Mapping[str, Any]) -> Iterator[str]:
+    """What the reading of operators assumed."""
+    ending = _CONSTRAINTS.get(settings.get("constraint") or "")
+    if settings.get("controller"):
+        yield f"assuming a Linear/ReLU stack with {ending}"
+    elif settings.get("logits"):
+        yield f"assuming {ending} of the logits"
+    if settings.get("orientation") == "row":
+        yield "assuming y = x @ M"
+    if precision := settings.get("matmul_precision"):
+        yield f"in {settings['dtype']}, with Torch's float32 products set to {precision}"

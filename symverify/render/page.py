@@ -1,0 +1,54 @@
+"""What the renderers know of a report, whatever its subject."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from symverify.claims.claim import Claim, Verdict
+
+if TYPE_CHECKING:
+    from symverify.render.figures import Gallery
+
+
+@dataclass(frozen=True)
+class Row:
+    """One operator, and what it snaps to."""
+
+    name: str
+    snapped: str
+    leak: float
+    margin: float | None
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Pictures as data URIs by caption. `heatmaps` has a few for each of some operators."""
+
+    heatmaps: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    plots: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Page:
+    """`steps` say what to do if all is proved. `rows(n)` gives up to n of the `operators`.
+
+    `inputs` are the names and SHA-256 of the files, and `stored` those of the values in the report.
+    """
+
+    title: str
+    heading: str
+    verdict: Verdict
+    claims: Sequence[Claim]
+    scope: Sequence[str]
+    notes: Sequence[str]
+    inputs: Sequence[tuple[str, str]]
+    tables: Mapping[str, Mapping[str, Any]]
+    document: Callable[[], dict[str, Any]]
+    obligations: Sequence[Any] | None
+    facts: Sequence[tuple[str, str]] = ()
+    steps: Sequence[str] = ()
+    order: str | None = None
+    stored: tuple[str, str] | None = None
+    operators: int = 0
+    rows: Callable[[int], Sequence[Row]] = lambda _: ()
+    figures: Callable[["Gallery"], Figures] = lambda _: Figures()

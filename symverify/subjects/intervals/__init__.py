@@ -1,0 +1,1 @@
+"""Lewin's generalized interval systems, given as functions."""

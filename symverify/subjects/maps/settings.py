@@ -1,0 +1,11 @@
+"""The settings for linear maps."""
+
+from dataclasses import dataclass
+
+from symverify.settings import Tolerant
+from symverify.subjects.permutations.settings import GroupSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapSettings(GroupSettings, Tolerant):
+    """`prove_equivariance`."""

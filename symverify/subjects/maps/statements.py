@@ -1,0 +1,32 @@
+"""The theorem about a linear map, and its certificates."""
+
+from dataclasses import dataclass
+
+from symverify.claims.claim import Certificate, Statement
+
+
+@dataclass(frozen=True)
+class Spread(Certificate):
+    error: float
+
+
+@dataclass(frozen=True)
+class Asymmetry(Certificate):
+    """For the element `word`, the two sides differ by `error` at that entry."""
+
+    word: str
+    row: int
+    column: int
+    error: float
+
+
+@dataclass(frozen=True)
+class MapCommutes(Statement):
+    kind, about, certificates = "equivariance", "stored", (Spread, Asymmetry)
+
+    tolerance: float
+
+    def __str__(self) -> str:
+        return (
+            f"for every g, each entry of W @ source(g) - target(g) @ W is within {self.tolerance:g}"
+        )

@@ -1,0 +1,69 @@
+"""The theorems about matrices that mix slots, and their certificates."""
+
+from dataclasses import dataclass
+
+from symverify.claims.claim import Certificate, Statement
+from symverify.operators.statements import FLOATING_POINT, ColumnSums
+
+
+@dataclass(frozen=True)
+class NegativeEntry(Certificate):
+    operator: str
+    row: int
+    column: int
+    value: float
+
+
+@dataclass(frozen=True)
+class NonNegativeEntries(Statement):
+    kind, about, certificates = "non-negativity", "stored", (NegativeEntry,)
+
+    def __str__(self) -> str:
+        return "no entry is negative"
+
+
+@dataclass(frozen=True)
+class RowSums(ColumnSums):
+    """The same about the transposes."""
+
+    remedy = "Normalise for longer, as more rounds of Sinkhorn do."
+
+    def __str__(self) -> str:
+        return f"each row sums to 1 within {self.tolerance:g}"
+
+
+@dataclass(frozen=True)
+class ProductBounds(Certificate):
+    mass: float
+    gain: float
+
+
+@dataclass(frozen=True)
+class StrayProduct(Certificate):
+    """Repeating matrix `index` on a 1 in `slot` changes the total or the 1-norm by `change`."""
+
+    operator: str
+    index: int
+    slot: int
+    commands: int
+    change: float
+
+
+@dataclass(frozen=True)
+class ProductDrift(Statement):
+    kind, about, certificates = "drift", "executed", (ProductBounds, StrayProduct)
+    remedy = "Normalise more exactly, or use a wider format."
+
+    depth: int
+    dtype: str
+    tolerance: float
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return FLOATING_POINT
+
+    def __str__(self) -> str:
+        return (
+            f"after any {self.depth:,} commands in {self.dtype}, sum(x) has changed and sum(abs(x)) "
+            f"has grown by at most {self.tolerance:g} * sum(abs(x))"
+        )

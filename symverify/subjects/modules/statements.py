@@ -1,0 +1,94 @@
+"""The theorems about a module, for all its weights and inputs, and their certificates."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from symverify.claims.claim import Certificate, Statement
+
+
+@dataclass(frozen=True)
+class RealRun(Certificate):
+    """The inputs of a failing call, the weights if they are not the module's own, and the line."""
+
+    inputs: list[Any]
+    weights_seed: int | None
+    weights: dict[str, Any] | None = None
+    culprit: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Gates(Certificate):
+    """Version 1 reports say whether the balance held whatever each gate computed."""
+
+    for_any_gate_values: bool
+
+
+@dataclass(frozen=True)
+class _OfAModule(Statement):
+    """Each of the `provisos` narrows the calls that are covered."""
+
+    provisos: list[str] = field(default_factory=list, kw_only=True)
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return ("the inputs have the examples' shapes, and the module stays in its mode",)
+
+    def _provided(self, sentence: str) -> str:
+        return ", ".join([sentence, *self.provisos])
+
+
+@dataclass(frozen=True)
+class KeepsBalance(_OfAModule):
+    """Over the reals. `kept` is the balance in words, or its equation."""
+
+    kind, about, certificates = "conservation", "exact", (RealRun, Gates)
+    remedy = "Make the shares that are handed out sum to exactly 1, as a softmax does."
+
+    module: str
+    kept: str
+
+    def __str__(self) -> str:
+        return self._provided(f"for all weights and inputs, {self.module} keeps {self.kept}")
+
+
+@dataclass(frozen=True)
+class NonNegativeOutputs(_OfAModule):
+    """Given that the inputs at the positions `given` are not negative."""
+
+    kind, about, certificates = "non-negativity", "exact", (RealRun,)
+
+    given: list[int]
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return (*super().assumes, f"the inputs at positions {self.given} are not negative")
+
+    def __str__(self) -> str:
+        return self._provided("for all weights, no output is negative")
+
+
+@dataclass(frozen=True)
+class ErrorBound(Certificate):
+    bound: float
+
+
+@dataclass(frozen=True)
+class RoundingBound(_OfAModule):
+    """Rounding moves the balance by at most `bound` times `measure`. None if no bound is known."""
+
+    kind, about, rests_on = "rounding", "executed", ("conservation",)
+    certificates = (ErrorBound,)
+
+    dtype: str
+    measure: str
+    bound: float | None = None
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return (*super().assumes, "nothing overflows, and no divisor underflows to zero")
+
+    def __str__(self) -> str:
+        if self.bound is None:
+            return self._provided(f"rounding in {self.dtype} keeps the total in bounds")
+        most = f"{self.bound:g} * {self.measure}"
+        return self._provided(f"in {self.dtype}, the total changes by at most {most}")

@@ -1,0 +1,114 @@
+"""The settings of the jobs on operators that snap."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Annotated, Any, Literal
+
+from symverify.settings import (
+    COUNT,
+    SWITCH,
+    TEXTS,
+    TOLERANCE,
+    Conserving,
+    Executed,
+    Reading,
+    Rule,
+    Tolerant,
+    are_texts,
+)
+
+
+def _is_binding(value: Any) -> bool:
+    return isinstance(value, Mapping) and are_texts([*value, *value.values()])
+
+
+def _are_targets(value: Any) -> bool:
+    return (
+        isinstance(value, Mapping)
+        and are_texts(list(value))
+        and not any(isinstance(target, Real | Mapping) for target in value.values())
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapping(Reading):
+    snap_tolerance: Annotated[float, TOLERANCE] = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specified(Reading):
+    """What to prove about exact operators."""
+
+    relations_only: Annotated[bool, SWITCH] = False
+    bind: Annotated[Mapping[str, str], Rule("a mapping of names", _is_binding, dict)] = field(
+        default_factory=dict
+    )
+    define: Annotated[Sequence[str], TEXTS] = ()
+    claims: Annotated[Sequence[str], TEXTS] = ()
+    intended: Annotated[
+        Mapping[str, Any], Rule("a mapping from names to permutations", _are_targets, dict)
+    ] = field(default_factory=dict)
+
+    @property
+    def may_merge(self) -> bool:
+        """Whether an operator may send two slots to one."""
+        return False
+
+    def points(self, slots: int) -> int:
+        """How many points a claim may name."""
+        return slots
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExactSettings(Snapping, Specified, Executed, Tolerant):
+    """`verify` on the kinds that snap."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignedSettings(ExactSettings):
+    def points(self, slots: int) -> int:
+        return 2 * slots
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnsignedSettings(ExactSettings, Conserving):
+    command_noise: Annotated[float | None, TOLERANCE] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionSettings(UnsignedSettings):
+    @property
+    def may_merge(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class PermutationSettings(UnsignedSettings):
+    interval_system: Annotated[bool, SWITCH] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupSettings(Snapping):
+    """`group_order`, `is_member` and `present`."""
+
+    kind: Literal["permutation", "signed"] = "permutation"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CayleySettings(GroupSettings):
+    inverses: Annotated[bool, SWITCH] = False
+    radius: Annotated[int | None, COUNT] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeriveSettings(Snapping):
+    kind: Literal["permutation"] = "permutation"
+    inverses: Annotated[bool, SWITCH] = False
+
+
+BY_KIND = {
+    "permutation": PermutationSettings,
+    "signed": SignedSettings,
+    "function": FunctionSettings,
+}

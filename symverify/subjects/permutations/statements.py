@@ -1,0 +1,332 @@
+"""The theorems about operators that snap, and their certificates. Words use the operators' names."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+from symverify.algebra.words.word import spell
+from symverify.claims.claim import Certificate, Statement
+from symverify.errors import listing
+from symverify.exact import brief
+from symverify.operators.statements import DRIFT_REMEDY, EXACT, FLOATING_POINT
+
+ExactKind = Literal["permutation", "signed", "function"]
+
+
+@dataclass(frozen=True)
+class Leak(Certificate):
+    leak: float
+
+
+@dataclass(frozen=True)
+class Blur(Certificate):
+    """The entry of `operator` that is farthest from its nearest exact one."""
+
+    operator: str
+    row: int
+    column: int
+    value: float
+    leak: float
+
+
+@dataclass(frozen=True)
+class Snaps(Statement):
+    """Each operator has one nearest exact operator of the kind `to`, within `tolerance`."""
+
+    kind, about = "snap", "stored"
+    certificates = Leak, Blur
+    remedy = "Train for longer, or check that the task is a permutation at all."
+
+    to: ExactKind
+    tolerance: float
+
+    def __str__(self) -> str:
+        noun = self.to.replace("signed", "signed permutation")
+        return f"each operator is within {self.tolerance:g} of one {noun}"
+
+
+@dataclass(frozen=True)
+class _Exact(Statement):
+    about, rests_on = "exact", EXACT
+
+
+@dataclass(frozen=True)
+class KeepsTotal(_Exact):
+    kind = "conservation"
+
+    def __str__(self) -> str:
+        return "the snapped operators keep sum(x) exactly"
+
+
+@dataclass(frozen=True)
+class KeepsLength(_Exact):
+    kind = "conservation"
+
+    def __str__(self) -> str:
+        return "the snapped operators keep the length of x exactly"
+
+
+@dataclass(frozen=True)
+class Orthogonal(_Exact):
+    kind = "orthogonality"
+
+    def __str__(self) -> str:
+        return "each snapped operator has P @ P.T = I"
+
+
+@dataclass(frozen=True)
+class OrderMatters(Certificate):
+    """Two operators, and a slot that they move differently in the two orders."""
+
+    not_commuting: list[list[str | int]]
+
+
+@dataclass(frozen=True)
+class Commutation(_Exact):
+    """Of all the `pairs` of operators, just those in `apart` do not commute. None if not known."""
+
+    kind, certificates = "commutation", (OrderMatters,)
+
+    pairs: int
+    apart: list[list[str]] | None
+
+    def __str__(self) -> str:
+        if not self.apart:
+            return "which operators commute" if self.apart is None else "all the operators commute"
+        shown = listing((f"{spell(a)} and {spell(b)}" for a, b in self.apart), 4)
+        rest = "; every other pair does" if len(self.apart) < self.pairs else ""
+        return f"{shown} do not commute{rest}"
+
+
+@dataclass(frozen=True)
+class Sides(Certificate):
+    """A slot that the two sides move differently. `residual` is measured on the stored matrices."""
+
+    slot: int | None = None
+    residual: float | None = None
+
+
+@dataclass(frozen=True)
+class RelationHolds(_Exact):
+    """One of the presentation's relations."""
+
+    kind, certificates = "relation", (Sides,)
+    remedy = "Check the training data of the operators in that relation, and their binding."
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class EquationHolds(RelationHolds):
+    """One of the user's own equalities or inequalities."""
+
+    kind = "equation"
+    remedy = "Check the training data and the names of those commands."
+
+
+@dataclass(frozen=True)
+class Derives(RelationHolds):
+    """A word equals a permutation. Later words may call it by `name`."""
+
+    kind, remedy = "derivation", ""
+
+    name: str | None = None
+
+    def __str__(self) -> str:
+        return f"{spell(self.name)} = {self.text}" if self.name else self.text
+
+
+@dataclass(frozen=True)
+class Count(Certificate):
+    order: str
+
+
+@dataclass(frozen=True)
+class GroupOrder(_Exact):
+    """`order` is in decimal digits, or None if it is not known."""
+
+    kind, certificates = "order", (Count,)
+
+    order: str | None
+
+    def __str__(self) -> str:
+        return _order_sentence("group", self.order)
+
+
+@dataclass(frozen=True)
+class MonoidOrder(_Exact):
+    """The identity is counted."""
+
+    kind, certificates = "order", (Count,)
+
+    order: str | None
+
+    def __str__(self) -> str:
+        return _order_sentence("monoid", self.order)
+
+
+def _order_sentence(noun: str, order: str | None) -> str:
+    if order is None:
+        return f"the generated {noun}'s order"
+    return f"the operators generate a {noun} of order {brief(Decimal(order))}"
+
+
+@dataclass(frozen=True)
+class ResetWord(Certificate):
+    word: str
+
+
+@dataclass(frozen=True)
+class NeverMeet(Certificate):
+    slots: list[int]
+
+
+@dataclass(frozen=True)
+class Reset(_Exact):
+    """Whether a word that sends every slot to one slot `exists`. None if that is not known."""
+
+    kind, certificates = "reset", (ResetWord, NeverMeet)
+
+    exists: bool | None
+
+    def __str__(self) -> str:
+        if self.exists is None:
+            return "whether some word resets the slots"
+        return f"{'some' if self.exists else 'no'} word sends every slot to one slot"
+
+
+@dataclass(frozen=True)
+class Subgroups(Certificate):
+    """A chain of subgroups, each with its generators and index, and a bound on the last one."""
+
+    steps: list[dict[str, Any]]
+    last_order: str
+
+
+@dataclass(frozen=True)
+class LargerQuotient(Certificate):
+    """A `word` that is trivial, or an `equation` that holds, for the operators and not in `quotient`."""
+
+    quotient: dict[str, Any]
+    word: str | None = None
+    equation: str | None = None
+
+
+@dataclass(frozen=True)
+class BrokenRelation(Certificate):
+    relation: str
+
+
+@dataclass(frozen=True)
+class SideBySide(Certificate):
+    """The orders of the standard action, and of it and the operators together."""
+
+    standard_order: str
+    joint_order: str
+    word: str | None = None
+
+
+@dataclass(frozen=True)
+class Presents(_Exact):
+    """Sending each generator to its operator is an isomorphism from what the specification presents."""
+
+    kind, rests_on = "presents", (*EXACT, "relation", "order")
+    certificates = Subgroups, LargerQuotient, BrokenRelation, SideBySide
+    remedy = "Look for commands that were learned as the identity or as one another."
+
+    name: str | None
+    monoid: bool
+
+    def __str__(self) -> str:
+        name = self.name or f"the presented {'monoid' if self.monoid else 'group'}"
+        return f"the operators generate {name}, not a quotient of it"
+
+
+@dataclass(frozen=True)
+class Unreached(Certificate):
+    slot: int
+
+
+@dataclass(frozen=True)
+class TwoWays(Certificate):
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class ActionIntervals(_Exact):
+    """One of Lewin's axioms, where the interval from s to t is the element that takes s to t."""
+
+    kind, rests_on = "intervals", (*EXACT, "order")
+    certificates = Unreached, TwoWays
+
+    axiom: Literal["compose", "unique"]
+
+    def __str__(self) -> str:
+        if self.axiom == "compose":
+            return "intervals compose"
+        return "each point and interval lead to exactly one point"
+
+
+@dataclass(frozen=True)
+class StrayRun(Certificate):
+    """What the Torch executor made of the report's worst run."""
+
+    commands: int
+    error: float
+
+
+@dataclass(frozen=True)
+class SlotDrift(Statement):
+    kind, about, rests_on = "drift", "executed", EXACT
+    certificates, remedy = (StrayRun,), DRIFT_REMEDY
+
+    depth: int
+    dtype: str
+    tolerance: float
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return FLOATING_POINT
+
+    def __str__(self) -> str:
+        return (
+            f"after any {self.depth:,} commands in {self.dtype}, every slot is within "
+            f"{self.tolerance:g} * max(abs(x)) of the exact result"
+        )
+
+
+@dataclass(frozen=True)
+class Radii(Certificate):
+    """For each command, the largest radius that is `proved`, and the nearest seen to be `broken`."""
+
+    radii: dict[str, dict[str, float | None]]
+
+
+@dataclass(frozen=True)
+class NoisyCommand(Certificate):
+    """A `vector` near the command of `operator`, and the `matrix` that Torch makes of it."""
+
+    operator: str
+    radii: dict[str, dict[str, float | None]]
+    vector: list[float]
+    images: list[int]
+    matrix: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Robust(Statement):
+    kind, about, rests_on = "robustness", "stored", EXACT
+    certificates = Radii, NoisyCommand
+    remedy = "Round commands to one-hot before the controller, or train with noisy commands."
+
+    noise: float
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return ("the controller computes in real arithmetic",)
+
+    def __str__(self) -> str:
+        return f"a command off by up to {self.noise:g} leaves each column's largest entry in place"
