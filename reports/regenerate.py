@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 import symverify
+from symverify.api.saved import report_schema
 from symverify.cli import run
 
 HERE = Path(__file__).resolve().parent
@@ -53,8 +54,6 @@ save(
 )
 with tempfile.TemporaryDirectory() as folder, chdir(folder):
     failed_audit()
-schema = {
-    "$schema": "https://json-schema.org/draft/2020-12/schema",
-    **symverify.Report.model_json_schema(),
-}
-(HERE.parent / "docs" / "report.schema.json").write_text(json.dumps(schema, indent=1) + "\n")
+(HERE.parent / "docs" / "report.schema.json").write_text(
+    json.dumps(report_schema(), indent=1) + "\n"
+)

@@ -13,9 +13,13 @@ RELEASED = DATA / "released"
 
 
 def holds(new, old):
+    """Fields of other subjects, which held nothing, may be gone."""
     if isinstance(old, dict):
-        return all(holds(new[key], value) for key, value in old.items())
-    return new == old
+        new = new or {}
+        return all(holds(new.get(key), old[key]) for key in old.keys() - {"schema_version"})
+    if isinstance(old, list) and old and isinstance(old[0], dict):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old or (new is None and old == [])
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*-report.json")), ids=lambda path: path.stem)

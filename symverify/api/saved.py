@@ -1,13 +1,14 @@
-"""Opening a saved report, of any version and subject."""
+"""Saved reports: opening one of any version and subject, and their schema."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from symverify import subjects
 from symverify.checker.migration import migrated
+from symverify.claims.documents import statement_types
 from symverify.errors import InputError, blaming, reading
 from symverify.io.files import PathLike, as_text, read_bytes
 from symverify.report import Report
@@ -28,9 +29,31 @@ def load_report(path: PathLike) -> Report:
     return report
 
 
+def report_schema() -> dict[str, Any]:
+    """The JSON Schema of a report, with a definition for each type of theorem and of evidence."""
+    classes = [_report_class(folder) for folder in subjects.FOLDERS]
+    theorems = sorted(statement_types(), key=lambda kind: kind.__name__)
+    certificates = dict.fromkeys(kind for theorem in theorems for kind in theorem.certificates)
+    listed: list[Any] = [*classes, *theorems, *certificates]
+    references, schema = TypeAdapter.json_schemas(
+        [(kind, "validation", TypeAdapter(kind)) for kind in listed]
+    )
+    for kind in classes:  # it is rendered from the rest
+        schema["$defs"][kind.__name__]["properties"]["scope"] = {"items": {"type": "string"}}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "anyOf": [references[kind, "validation"] for kind in classes],
+        **schema,
+    }
+
+
 def _class_of(document: dict[str, Any]) -> type[Report]:
     subject = document["subject"]
     folder = subjects.BY_SUBJECT.get(subject) or subjects.BY_KIND[document["settings"]["kind"]]
+    return _report_class(folder)
+
+
+def _report_class(folder: str) -> type[Report]:
     subjects.part(folder, "statements")
     found: type[Report] = subjects.part(folder, "findings").REPORT
     return found

@@ -102,7 +102,7 @@ def _presents(found: re.Match[str], _: Json, report: Json) -> Json:
     return {"type": "Presents", "name": found["name"], "monoid": monoid}
 
 
-def _intervals(found: re.Match[str], _: Json, report: Json) -> Json:
+def _axiom(found: re.Match[str], _: Json, report: Json) -> Json:
     if report["subject"] == "operators":
         return {"type": "ActionIntervals", "axiom": "compose" if found["compose"] else "unique"}
     return {"type": "IntervalsCompose" if found["compose"] else "IntervalsUnique"}
@@ -169,7 +169,7 @@ _SENTENCES_OF_KIND: dict[str, list[tuple[str, _Theorem]]] = {
             _presents,
         )
     ],
-    "intervals": [(_AXIOMS, _intervals)],
+    "intervals": [(_AXIOMS, _axiom)],
     "group": [("the intervals form a group", _plain("IntervalGroup"))],
     "drift": [
         (

@@ -91,7 +91,7 @@ def test_a_leak_is_refuted_at_its_line(function):
     (claim,) = prove_conservation(module, X).claims
     assert claim.verdict == "refuted"
     assert claim.evidence["culprit"]["line"] == function.__code__.co_firstlineno
-    weights = claim.evidence["weights"] or module.state_dict()
+    weights = claim.certificate.weights or module.state_dict()
     module.double().load_state_dict({k: torch.as_tensor(v).double() for k, v in weights.items()})
     x = torch.tensor(claim.evidence["inputs"][0], dtype=torch.float64)
     assert abs(module(x).sum() - x.sum()) > 1e-14 * x.abs().sum()

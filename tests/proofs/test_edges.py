@@ -13,11 +13,13 @@ import symverify
 from symverify import prove_conservation, verify
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
+from symverify.errors import Inconsistent
 from symverify.graph.witnesses import Runs
 from symverify.operators.operator_set import Network
 from symverify.solver import smt
 from symverify.subjects.embeddings import laws
 from symverify.subjects.embeddings.geometry import MAGNITUDE
+from symverify.subjects.intervals.axioms import prove_table_intervals
 from symverify.subjects.permutations import intervals
 from symverify.subjects.permutations.drift import prove as drift
 from symverify.subjects.permutations.drift.worst_run import Run
@@ -54,8 +56,8 @@ def test_one_operator_that_is_too_blurred_to_place():
 
 def test_a_countermodel_exactly_at_the_tolerance_refutes_nothing(monkeypatch):
     monkeypatch.setattr(smt.Prover, "_solve", lambda *_: "a model")
-    report = verify(np.diag([0.75, 1]), mass_tolerance=0.25)
-    assert report.claims_of("conservation")[0].verdict == "unknown"
+    with pytest.raises(Inconsistent, match="column sum"):
+        verify(np.diag([0.75, 1]), mass_tolerance=0.25)
 
 
 def test_an_irrational_countermodel_has_a_value():
@@ -148,11 +150,13 @@ def test_a_failing_command_survives_its_rounding():
 def test_a_machine_at_the_edges_of_its_depth(monkeypatch):
     shortest = len(verify(NETWORK, kind="recurrent").tracking.failing_word)
     radius = recurrence.extract(recurrence.Recurrence(*NETWORK.values()), Meter()).radius
-    for depth, expected in ((radius - 1, "unknown"), (radius, "proved"), (shortest, "unknown")):
+    for depth, expected in ((radius - 1, "unknown"), (radius, "proved")):
         monkeypatch.setattr(recurrence, "safe_depths", lambda *_, depth=depth: [depth])
         report = verify(NETWORK, kind="recurrent")
         assert verdict(report, "machine") == expected
-    assert report.tracking is None
+    monkeypatch.setattr(recurrence, "safe_depths", lambda *_: [shortest])
+    with pytest.raises(Inconsistent, match="yet a word"):
+        verify(NETWORK, kind="recurrent")
 
 
 def test_an_infinite_monoid_is_refuted_by_its_abelian_group():
@@ -173,7 +177,7 @@ def test_intervals_need_the_order():
 
 def test_intervals_that_are_no_group_are_tested_from_every_point():
     always_a, lengths = np.zeros((2, 2), int), np.array([[0, 0], [0, 1]])
-    assert intervals.prove_table_intervals("st", "ab", always_a, lengths)[1].verdict == "refuted"
+    assert prove_table_intervals("st", "ab", always_a, lengths)[1].verdict == "refuted"
 
 
 def test_the_axiom_does_not_make_logarithms_vanish(monkeypatch):

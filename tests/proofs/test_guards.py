@@ -16,6 +16,7 @@ from symverify.algebra import monoids
 from symverify.algebra.cosets.induction import Descent
 from symverify.algebra.words.action import Action
 from symverify.budget import Meter
+from symverify.errors import Inconsistent
 from symverify.graph.witnesses import Runs
 from symverify.solver import smt
 from symverify.subjects.maps import spread as equivariance
@@ -71,12 +72,20 @@ def test_a_budget_may_run_out_at_any_point(job, monkeypatch):
         )
 
 
-@pytest.mark.parametrize("fault", ["gives up", "invents a model"])
-def test_claims_that_rest_on_z3_are_unknown_without_it(fault, monkeypatch):
+def test_a_model_that_z3_invents_is_loud(monkeypatch, cli):
+    monkeypatch.setattr(smt.Prover, "_solve", lambda *_: {"a": 1, "b": 2})
+    for operators, kind in ((S3, "permutation"), (-matrices(S3), "signed")):
+        with pytest.raises(Inconsistent, match="Z3"):
+            verify(operators, kind=kind)
+    assert {claim.reason for claim in symverify.prove_embedding_laws(4).claims} == {"incomplete"}
+    result = cli("verify", DATA / "j1.json")
+    assert result.status == 70
+    assert "a fault in symverify" in result.err
+
+
+def test_claims_that_rest_on_z3_are_unknown_without_it(monkeypatch):
     def solve(*_):
-        if fault == "gives up":
-            raise OutOfBudget("Z3 gave up")
-        return {"a": 1, "b": 2}
+        raise OutOfBudget("Z3 gave up")
 
     monkeypatch.setattr(smt.Prover, "_solve", solve)
     for report in (
@@ -100,12 +109,14 @@ def test_z3s_own_limit_is_not_a_proof(monkeypatch):
 def test_a_merging_operator_is_not_orthogonal(monkeypatch):
     equations = Equations(Action(("a",), np.array([[1, 0]])), smt.Prover(Meter()))
     monkeypatch.setattr(equations, "counterexample", lambda _: 0)
-    assert prove_orthogonality(equations, None).verdict == "refuted"
+    with pytest.raises(Inconsistent):
+        prove_orthogonality(equations, None)
 
 
 def test_a_descent_must_meet_the_order(monkeypatch):
     monkeypatch.setattr(presents, "compare", lambda *_: Descent((((), 5),), 1))
-    assert verdict(verify(S3, "S3"), "presents") == "unknown"
+    with pytest.raises(Inconsistent):
+        verify(S3, "S3")
 
 
 @pytest.mark.parametrize(
@@ -130,14 +141,17 @@ def test_a_monoid_is_not_taken_for_a_group():
 
 def test_witnesses_that_do_not_replay(monkeypatch):
     monkeypatch.setattr(monoids, "reset_word", lambda *_: [0])
-    assert verdict(verify(FLIP, kind="function"), "reset") == "unknown"
+    with pytest.raises(Inconsistent):
+        verify(FLIP, kind="function")
+    monkeypatch.undo()
     for pairs in ([], [([0], [])]):
         monkeypatch.setattr(monoids, "collisions", lambda *_, pairs=pairs: pairs)
         assert (
             verdict(verify([[1, 2, 1]], "<a | a^5 = a>", kind="function"), "presents") == "unknown"
         )
     monkeypatch.setattr(equivariance, "_path", lambda *_: [])
-    assert JOBS["map"]().verdict == "unknown"
+    with pytest.raises(Inconsistent):
+        JOBS["map"]()
     monkeypatch.setattr(drift, "_replay", lambda *_: None)
     assert verdict(verify(matrices(S3, 1e-3), depth=100), "drift") == "unknown"
     monkeypatch.setattr(robustness, "lower_bounds", lambda *_: [np.zeros(1)])
@@ -162,9 +176,9 @@ def test_branching_that_is_cut_short(monkeypatch):
 
 def test_a_machine_needs_a_depth_that_no_word_contradicts(monkeypatch):
     assert verdict(verify(NETWORK, kind="recurrent", depth=5000), "drift") == "refuted"
-    for depth in (1, 10**4):
-        monkeypatch.setattr(recurrence, "safe_depths", lambda *_, depth=depth: [depth])
-        assert verdict(verify(NETWORK, kind="recurrent"), "machine") == "unknown"
+    monkeypatch.setattr(recurrence, "safe_depths", lambda *_: [1])
+    report = verify(NETWORK, kind="recurrent", depth=1)
+    assert [claim.reason for claim in report.claims] == ["incomplete", "premise"]
 
 
 def test_a_snap_that_cannot_be_settled():
@@ -187,7 +201,8 @@ def test_z3s_unknown_is_not_unsat(monkeypatch):
 
 def test_z3_and_the_replay_must_agree_on_commuting(monkeypatch):
     monkeypatch.setattr(Equations, "counterexample", lambda *_: 0)
-    assert verdict(verify(["(1,2)", "(1,2)(3,4)"]), "commutation") == "unknown"
+    with pytest.raises(Inconsistent, match="disagree"):
+        verify(["(1,2)", "(1,2)(3,4)"], kind="function")
 
 
 def test_presents_rests_on_the_snap_and_the_relations():
@@ -210,7 +225,8 @@ def test_intervals_need_a_snap_a_transitive_group_and_a_witness(monkeypatch):
     assert verdict(verify(matrices(S3, 0.2), interval_system=True), "intervals") == "unknown"
     assert verdict(verify(["(1,2)(3,4)"], interval_system=True), "intervals") == "refuted"
     monkeypatch.setattr(intervals, "follow", lambda *_: np.zeros(1))
-    assert verdict(verify(S3, interval_system=True), "intervals") == "unknown"
+    with pytest.raises(Inconsistent):
+        verify(S3, interval_system=True)
 
 
 def test_no_machine_is_not_a_proved_machine():

@@ -30,13 +30,14 @@ def test_honest_reports_pass_and_no_verdict_can_be_turned(name):
 
 STEPS = "claims.presents.evidence.steps"
 QUOTIENT = "claims.presents.evidence.quotient"
+ORDERS = ("group.order", "claims.order.evidence.order", "claims.order.theorem.order")
 FORGERIES = [
     ("s3", {"verdict": "refuted"}, "make the verdict"),
     ("s3", {"stored.sha256": "0"}, "digest"),
     ("s3", {"slots": 4}, "shapes"),
     ("s3", {"stored": stored_bytes(lambda data: data[:-4])}, "cut off"),
     ("s3", {"claims": lambda claims: [*claims, claims[0]]}, "no such claim"),
-    ("s3", {"claims": lambda claims: claims[1:]}, "missing"),
+    ("s3", {"claims": lambda claims: claims[:1] + claims[2:]}, "missing"),
     ("s3", {"specification.definitions": {"op1": "op2"}}, "twice"),
     ("s3", {"specification.binding": {"s1": "op1"}}, "does not cover"),
     ("s3", {"specification.binding": {"s1": "op2", "s2": "op1"}}, "binding differs"),
@@ -56,7 +57,7 @@ FORGERIES = [
         "nearer",
     ),
     ("exact", {"operators.0.images": [0, 1, 2]}, "images differ"),
-    ("blurred", {"group": {"order": "6", "name": None, "orbits": []}}, "where there is none"),
+    ("blurred", {"group": {"order": "6", "name": None, "orbits": []}}, "group is out of place"),
     ("blurred", {"safe_depth": 5}, "out of place"),
     ("s3", {"claims.order.evidence.order": "7"}, "another order"),
     ("s3", {"group.orbits": [[0], [1, 2]]}, "orbits"),
@@ -88,9 +89,9 @@ FORGERIES = [
         "does not reset",
     ),
     ("no reset", {"claims.reset.evidence.slots": [0, 1]}, "do meet"),
-    ("function", {"claims.reset.evidence.word": "op1"}, "another word"),
+    ("function", {"claims.reset.evidence.word": "op1"}, "not the claim's"),
     ("s3", {"claims.commutation.evidence.not_commuting": []}, "pairs differ"),
-    ("group as monoid", {"monoid.order": "5"}, "not the group's"),
+    ("group as monoid", {"monoid.order": "5"}, "not the claim's"),
     ("mixers", {"safe_depth": lambda depth: depth + 1}, "safe depth differs"),
     ("mixers", {"mixing.depth": 1}, "products' depth"),
     ("mixers", {"mixing.gain": 0.0}, "products' gain"),
@@ -109,7 +110,7 @@ FORGERIES = [
         {
             "group.order": "7",
             "claims.order.evidence.order": "7",
-            "claims.order.statement": "the operators generate a group of order 7",
+            "claims.order.theorem.order": "7",
         },
         "order differs",
     ),
@@ -122,7 +123,7 @@ FORGERIES = [
     ("s8", {f"{STEPS}.1.subgroup.0": "op7"}, "leaves its subgroup"),
     ("standard", {"specification.standard.0": [0, 0, 2]}, "standard action is malformed"),
     ("quotient", {f"{QUOTIENT}.images.op1": lambda row: [-1, *row[1:]]}, "quotient is malformed"),
-    ("function", {"group": {"order": "4", "name": None, "orbits": []}}, "where there is none"),
+    ("function", {"group": {"order": "4", "name": None, "orbits": []}}, "group is out of place"),
     ("function", {"drift.bound.step": 0.0}, "drift's step"),
     ("function", {"operators.0.images": [1, -2]}, "op1 is malformed"),
     ("function", {"operators.0.images": [1]}, "op1 is malformed"),
@@ -143,9 +144,13 @@ FORGERIES = [
     ("losing", {"claims.drift.evidence.slot": 2}, "slot is malformed"),
     ("s3", {"drift.run.broken_at": 2}, "does not break"),
     ("s3", {"drift.run.broken_at": 99}, "sooner"),
-    ("s3", {"claims.commutation.statement": "which operators commute"}, "unknown, not proved"),
-    ("s3", {"group.order": None}, "malformed"),
-    ("s3", {"group.order": "6.9"}, "order is malformed"),
+    ("s3", {"claims.commutation.theorem.apart": None}, "pairs differ"),
+    ("s3", {"group.order": None}, "not the claim's"),
+    ("s3", dict.fromkeys(ORDERS, "6.9"), "order is malformed"),
+    ("s3", {"claims.snap.kind": "order"}, "mislabelled"),
+    ("s3", {"claims.relation.statement": "op1^3 = 1"}, "misquotes"),
+    ("s3", {"claims.snap.theorem.tolerance": 0.5}, "no such claim"),
+    ("s3", {"claims.snap.theorem.type": "Law"}, "no such claim"),
     ("s3", {"mixing": {"count": 2}}, "another kind"),
     ("s3", {"tracking": {"safe_depth": 9}}, "another kind"),
     ("s3", {"settings.relations_only": "false"}, "relations_only is malformed"),
@@ -172,7 +177,7 @@ def test_forgeries(name, changes, words):
     assert words in " ".join(recheck(report).wrong)
 
 
-@pytest.mark.parametrize("change", [{"schema_version": 2}, {"subject": "module"}])
+@pytest.mark.parametrize("change", [{"schema_version": 3}, {"subject": "tomorrow"}])
 def test_other_reports_are_not_confirmed(change):
     assert recheck(forged("s3", change)).status == 3
 
@@ -182,11 +187,15 @@ def test_a_run_refutes_only_the_depths_that_it_reaches():
     report["settings"]["depth"] = depth = report["drift"]["run"]["broken_at"] - 1
     assert depth > report["safe_depth"]
     drift = next(claim for claim in report["claims"] if claim["kind"] == "drift")
-    drift |= {
-        "statement": drift["statement"].replace("any 5", f"any {depth:,}"),
-        "verdict": "refuted",
-    }
+    drift |= {"theorem": drift["theorem"] | {"depth": depth}, "verdict": "refuted"}
     assert "not refuted" in " ".join(recheck(report | {"verdict": "refuted"}).wrong)
+
+
+def test_wording_is_not_what_is_checked():
+    report = forged("s3", {"claims.snap.statement": lambda text: text.replace("each", "every")})
+    ledger = recheck(report)
+    assert ledger.status == 0
+    assert "every operator" not in " ".join(sentence for _, _, sentence in ledger.sentences)
 
 
 def test_time_and_huge_powers():

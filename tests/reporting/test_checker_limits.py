@@ -52,12 +52,12 @@ def test_nothing_rests_on_an_order_that_is_not_confirmed(name, monkeypatch):
     monkeypatch.setattr(exact_claims, "group_order", give_up)
     ledger = recheck(forged(name, {}))
     assert not ledger.wrong
-    assert len(ledger.skipped) == {"exact": 5, "s3": 3}[name]
+    assert (ledger.status, ledger.skipped) == (3, ["the group has 6 elements: too hard"])
 
 
 def test_an_order_that_is_given_beside_an_unknown_claim():
     changes = {"claims.order.verdict": "unknown", "verdict": "unknown", "group.name": None}
-    assert recheck(forged("two orbits", changes)).status == 3
+    assert "out of place" in recheck(forged("two orbits", changes)).wrong[0]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_the_checker_knows_what_each_name_of_the_library_stands_for():
         turned = written.generators[1:] + written.generators[:1]
         for operators in (written.generators, turned, [f"op {g}" for g in turned]):
             binding = dict(zip(written.generators, operators))
-            record = Request(written, written.renamed(binding), binding).record([])
+            record = Request(written, written.renamed(binding), binding).record()
             library.check_name(record.model_dump())
 
 
@@ -39,8 +39,7 @@ def test_a_quotient_is_not_its_own_standard():
     report["specification"]["standard"] = [record["images"] for record in report["operators"]]
     report = passed_off(report, "presents")
     assert recheck(report).wrong == ["the specification: the standard action is not S4's"]
-    nameless = json.loads(json.dumps(report).replace("generate S4", "generate the presented group"))
-    nameless["specification"]["name"] = None
+    nameless = json.loads(json.dumps(report).replace('"name": "S4"', '"name": null'))
     assert recheck(nameless).status == 3
 
 
@@ -49,7 +48,7 @@ def test_a_quotient_is_not_its_own_standard():
 )
 def test_an_entry_that_has_a_standard_action_keeps_it(standard):
     rubik = read_presentation("Rubik")
-    record = Request(rubik, rubik, dict(zip(rubik.generators, rubik.generators))).record([])
+    record = Request(rubik, rubik, dict(zip(rubik.generators, rubik.generators))).record()
     with pytest.raises(Exception, match="standard action is not Rubik's"):
         library.check_name(record.model_dump() | {"standard": standard(record.standard)})
 
@@ -66,8 +65,7 @@ def test_a_presentation_cannot_be_emptied_in_part():
     ("name", "status"), [("S4", 1), ("D3", 1), ("A5", 1), ("S999999999", 1), ("S1", 3), ("M24", 3)]
 )
 def test_a_name_is_not_borrowed(name, status):
-    report = forged("s3", {"specification.name": name})
-    report = json.loads(json.dumps(report).replace("generate S3", f"generate {name}"))
+    report = forged("s3", {"specification.name": name, "claims.presents.theorem.name": name})
     assert recheck(report).status == status
 
 
@@ -99,7 +97,9 @@ def test_no_derivation_can_be_added_or_replaced(statement, kept):
     report = forged("exact", {})
     (claim,) = [claim for claim in report["claims"] if claim["kind"] == "derivation"]
     others = report["claims"] if kept else without({"derivation"})(report["claims"])
-    report["claims"] = [claim | {"statement": statement}, *others]
+    name, _, text = statement.partition(" = ")
+    theorem = {"type": "Derives", "name": name, "text": text}
+    report["claims"] = [claim | {"statement": statement, "theorem": theorem}, *others]
     assert f"{statement}: the specification calls for no such claim" in recheck(report).wrong
 
 
@@ -128,7 +128,7 @@ def test_the_last_lines_say_what_was_confirmed():
             tolerance=0.5,
         )
     )
-    assert describe(report, recheck(report))[1:] == [
+    assert describe(report, recheck(report))[-7:] == [
         "operators: 3 (op1, op2, op3) on 4 slots, as permutation",
         "files: none was compared with the report; give --operators",
         "specification: the library's S4, with s1 = op1, s2 = op2, s3 = op3; "
@@ -143,18 +143,18 @@ def test_the_last_lines_say_what_was_confirmed():
 def approving(name, verdict, **differences):
     """A report that was compared with an approval of itself, but for `differences`."""
     report = forged(name, {})
-    mixes = report["mixing"] is not None
+    mixes = "mixing" in report
     report["specification"]["approved"] = {
         "sha256": "0" * 64,
         "kind": report["settings"]["kind"],
         "slots": report["slots"],
         "names": [record["name"] for record in report["operators"]],
         "images": [record["images"] for record in report["operators"]],
-        "outputs": report["tracking"] and report["tracking"]["outputs"],
+        "outputs": report.get("tracking") and report["tracking"]["outputs"],
         "stored_sha256": report["stored"]["sha256"] if mixes else None,
     } | differences
     claim = {"kind": "approval", "about": "stored" if mixes else "exact", "verdict": verdict}
-    claim |= {"statement": "the operators are those of the approved report"}
+    claim |= {"theorem": {"type": "ApprovedMatrices" if mixes else "ApprovedOperators"}}
     report["claims"].append(claim | {"detail": "", "evidence": {}})
     report["verdict"] = max(report["verdict"], verdict, key=["proved", "unknown", "refuted"].index)
     return report

@@ -16,6 +16,7 @@ from support import DATA, ROOT, S4, matrices
 
 import symverify
 from symverify import verify
+from symverify.api.saved import report_schema
 
 HOSTILE = [
     '</div><script>document.title="run"</script>',
@@ -41,7 +42,7 @@ def test_json_is_repeatable_valid_and_loads_whole(tmp_path):
     assert texts[0] == texts[1]
     jsonschema.validate(json.loads((tmp_path / "r.json").read_text()), SCHEMA)
     assert symverify.load_report(tmp_path / "r.json").model_dump() == second.model_dump()
-    assert {"$schema": SCHEMA["$schema"], **symverify.Report.model_json_schema()} == SCHEMA
+    assert report_schema() == SCHEMA
 
 
 def test_markdown_keeps_names_as_text(hostile, tmp_path):
