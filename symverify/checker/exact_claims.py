@@ -7,9 +7,10 @@ from itertools import combinations
 from string import ascii_uppercase
 from typing import Any
 
-from .groups import group_order, is_called
+from .groups import is_called
 from .ledger import Json, Skipped, need
 from .maps import Map, closure, is_permutation, orbits, then
+from .orders import group_order
 from .presents import decide_presents
 from .rules import Decide, Rule, Says
 from .scope import listed
@@ -163,7 +164,9 @@ def _commutation_sentence(theorem: Json) -> str:
 
 def _group_order(subject: Subject, theorem: Json, evidence: Json) -> bool:
     need(evidence["order"] == theorem["order"], "its evidence gives another order")
-    found = group_order(list(subject.images.values()), subject.ledger.tick)
+    is_certified = "factors" in evidence  # version 1 had no certificates
+    proofs = evidence["factors"] if is_certified else ()
+    found = group_order(list(subject.images.values()), subject.ledger.tick, proofs)
     need(found == _number(theorem["order"]), "the order differs")
     return True
 
@@ -265,7 +268,8 @@ EXACT_RULES = {
         partial(_order_sentence, "group"),
         _group_order,
         answers=("order",),
-        evidence="order",
+        evidence="order factors factors[].slot factors[].method factors[].program "
+        "factors[].elements factors[].base factors[].blocks",
     ),
     "MonoidOrder": _exact(
         "order",

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from operator import itemgetter
 
 from .ledger import Tick, need
 
@@ -10,7 +11,11 @@ Map = tuple[int, ...]
 
 
 def then(*steps: Map) -> Map:
-    return reduce(lambda done, step: tuple(map(step.__getitem__, done)), steps)
+    return reduce(followed_by, steps)
+
+
+def followed_by(first: Map, second: Map) -> Map:
+    return itemgetter(*first)(second) if len(first) > 1 else tuple(second[x] for x in first)
 
 
 def is_permutation(images: Sequence[int]) -> bool:
@@ -35,8 +40,30 @@ def orbits(generators: Sequence[Map]) -> list[list[int]]:
     return found
 
 
-def period(images: Map) -> int:
-    return math.lcm(*map(len, orbits([images])))
+def cycle_lengths(permutation: Sequence[int]) -> list[int]:
+    """Fixed slots are cycles too."""
+    lengths, unseen = [], [True] * len(permutation)
+    for slot in range(len(permutation)):
+        length, place = 0, slot
+        while unseen[place]:
+            unseen[place], place, length = False, permutation[place], length + 1
+        if length:
+            lengths.append(length)
+    return lengths
+
+
+def period(permutation: Map) -> int:
+    return math.lcm(*cycle_lengths(permutation))
+
+
+def parity(permutation: Sequence[int]) -> int:
+    return (len(permutation) - len(cycle_lengths(permutation))) % 2
+
+
+def restricted(generators: Sequence[Map], slots: Sequence[int]) -> list[Map]:
+    """The generators on `slots`, which they keep among themselves, numbered from 0."""
+    number = {slot: index for index, slot in enumerate(slots)}
+    return [tuple(number[generator[slot]] for slot in slots) for generator in generators]
 
 
 def closure(start: Map, generators: Sequence[Map], tick: Tick) -> set[Map]:

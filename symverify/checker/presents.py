@@ -3,9 +3,9 @@
 import math
 
 from .cosets import index_bound, monoid_bound
-from .groups import group_order
 from .ledger import Json, Skipped, Tick, need
 from .maps import Map, is_permutation
+from .orders import group_order
 from .relators import LONGEST, Letters, expanded, involutions, merged, relator_powers, spelling
 from .words import TOKEN, Meaning, acting, adding
 

@@ -12,6 +12,7 @@ import symverify
 from symverify.algebra import jit
 from symverify.algebra.permutations import chain
 from symverify.algebra.permutations.order_bounds import jordan_element, wreath_bound
+from symverify.algebra.permutations.programs import Program
 from symverify.budget import Meter
 
 FROM_GAP = json.loads((DATA / "gap-orders.json").read_text())
@@ -29,11 +30,9 @@ def test_verification_alone_completes_a_chain(entry, monkeypatch):
     found = chain.Chain(np.array(entry["generators"]), Meter())
     found.verify()
     assert found.order == int(entry["order"])
-    assert (
-        wreath_bound(np.array(entry["generators"]), found.level_generators(found.base[1]), Meter())
-        % found.order
-        == 0
-    )
+    stabiliser = found.level_generators(found.base[1])
+    bound, _ = wreath_bound(np.array(entry["generators"]), stabiliser, Meter())
+    assert bound % found.order == 0
 
 
 @given(generator_sets(most_slots=14, most=4))
@@ -61,7 +60,8 @@ def test_kernels_give_the_same_answers_either_way(steps, monkeypatch):
 def test_jordan_needs_a_long_prime_cycle():
     for entry in FROM_GAP:
         if entry["gap"].startswith(("Mathieu", "PSL", "PGL", "Wreath")):
-            assert jordan_element(np.array(entry["generators"]), Meter()) is None
+            generators = np.array(entry["generators"])
+            assert jordan_element(generators, Program(len(generators)), Meter()) is None
 
 
 def test_giants_of_degree_2000():

@@ -14,17 +14,21 @@ from symverify.subjects.permutations.settings import PermutationSettings
 REPORTS = [
     *("s3", "blurred", "quotient", "braids", "only relations", "one sign", "function"),
     *("approved", "unapproved mixers", "approved machine", "left out"),
-    *("longer monoid", "no reset", "losing"),
+    *("longer monoid", "no reset", "losing", "a4 x z2"),
 ]
 # Another witness may serve as well. The checker has replayed whichever one it was given.
 WITNESSES = (
     r"drift\.run\.(state|cycle).*|drift\.bound\.potentials.*"
     r"|claims\[commutation\]\.evidence\.not_commuting\[\]\[\]"
     r"|claims\[presents\]\.evidence\.(word|equation|quotient\..*|steps(\[\]\.subgroup)?)"
+    r"|claims\[order\]\.evidence\.factors(\[\]\.(program|elements|base).*)?"
     r"|claims\[reset\]\.evidence\.slots\[\]|claims\[drift\]\.evidence\.(commands|slot)"
 )
 # Without one of these a report only says less.
-OPTIONAL = r"group\.name|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
+OPTIONAL = (
+    r"group\.name|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
+    r"|claims\[order\]\.evidence\.factors"
+)
 ABSENT = object()
 
 

@@ -7,7 +7,7 @@ from support import S3, S4, matrices
 
 import symverify
 from symverify import verify
-from symverify.checker.groups import group_order
+from symverify.checker.orders import group_order
 from symverify.checker.recheck import recheck
 
 

@@ -15,8 +15,8 @@ from symverify.budget import Meter
 from symverify.checker import exact_claims
 from symverify.checker.command import describe
 from symverify.checker.cosets import index_bound
-from symverify.checker.groups import group_order
 from symverify.checker.ledger import Skipped
+from symverify.checker.orders import group_order
 from symverify.checker.recheck import recheck
 from symverify.checker.relators import expanded, merged, relator_powers
 from symverify.checker.rounding import FORMATS, mass_bounds

@@ -2,7 +2,8 @@
 
 The base is the points in their natural order. `level_of[b]` is the row of `entry` for base point
 `b`, and `pool[entry[level_of[b], x]]` takes `x` back to `b`; 0 in either table means none.
-Permutations of a level fix every earlier point, so the loops start at the base point.
+Permutations of a level fix every earlier point, so the loops start at the base point. A sift
+writes to `path[b]` the row that it divided by at `b`, if any.
 """
 
 import numpy as np
@@ -15,13 +16,16 @@ Indices = NDArray[np.int32]
 
 
 @subroutine
-def _sift(element: Points, start: int, level_of: Indices, entry: Indices, pool: Points) -> int:
+def _sift(
+    element: Points, start: int, level_of: Indices, entry: Indices, pool: Points, path: Indices
+) -> int:
     degree = len(element)
     for base in range(start, degree):
         if element[base] != base:
             row = entry[level_of[base], element[base]]
             if row == 0:
                 return base
+            path[base] = row
             back, tail = pool[row], element[base:]
             for point in range(len(tail)):
                 tail[point] = back[tail[point]]
@@ -29,16 +33,28 @@ def _sift(element: Points, start: int, level_of: Indices, entry: Indices, pool: 
 
 
 @Kernel
-def sift(element: Points, start: int, level_of: Indices, entry: Indices, pool: Points) -> int:
+def sift(
+    element: Points, start: int, level_of: Indices, entry: Indices, pool: Points, path: Indices
+) -> int:
     """Divide `element` in place by transversal elements; return the base point where it sticks."""
-    return _sift(element, start, level_of, entry, pool)
+    return _sift(element, start, level_of, entry, pool, path)
 
 
 @Kernel
 def close_orbit(
-    generators: Points, new: int, orbit: Points, size: int, entry: Indices, pool: Points, used: int
+    generators: Points,
+    new: int,
+    orbit: Points,
+    size: int,
+    entry: Indices,
+    pool: Points,
+    origin: Indices,
+    used: int,
 ) -> int:
-    """Extend `orbit[:size]`, closed under `generators[:new]`; return its size, or -1 if no room."""
+    """Extend `orbit[:size]`, closed under `generators[:new]`; return its size, or -1 if no room.
+
+    `origin` gets, for each new row of `pool`, the row and the generator that it was made from.
+    """
     known, index = size, 0
     while index < size:
         point = orbit[index]
@@ -51,6 +67,7 @@ def close_orbit(
                 for x in range(len(step)):
                     further[step[x]] = back[x]
                 entry[step[point]] = used
+                origin[used, 0], origin[used, 1] = entry[point], g
                 orbit[size] = step[point]
                 used += 1
                 size += 1
@@ -67,6 +84,7 @@ def sift_schreier_generators(
     level_of: Indices,
     entry: Indices,
     pool: Points,
+    path: Indices,
 ) -> int:
     """Sift the Schreier generator of `step` at each of `points`; return how many passed."""
     for index in range(len(points)):
@@ -75,6 +93,6 @@ def sift_schreier_generators(
         tail = step[base:]
         for x in range(len(tail)):
             residue[before[x]] = after[tail[x]]
-        if _sift(residue, base + 1, level_of, entry, pool) < len(step):
+        if _sift(residue, base + 1, level_of, entry, pool, path) < len(step):
             return index
     return len(points)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +22,35 @@ from symverify.algebra.permutations.images import (
     restrict,
 )
 from symverify.algebra.permutations.order_bounds import jordan_element, wreath_bound
+from symverify.algebra.permutations.programs import Program
 from symverify.budget import BLOCK_ENTRIES, Meter, blocks
 
 _DOING = "finding the order"
 _COPIES = 4  # of the generators, while they are split and renumbered
 _WORTH_BOUNDING_STEPS = 50_000_000
+
+Method = Literal["cycles", "jordan", "bound", "chain"]
+
+
+@dataclass(frozen=True)
+class FactorProof:
+    """What shows the order of the direct factor whose least slot is `slot`.
+
+    `program` is a straight-line program on the operators that move the factor's slots, in their
+    order. Its letters `elements` are the element for Jordan's theorem, or else the strong
+    generators for `base`. `blocks` are the proper blocks of the bound that the chain meets.
+    """
+
+    slot: int
+    method: Method
+    program: list[list[int]] | None = None
+    elements: list[int] | None = None
+    base: list[int] | None = None
+    blocks: list[list[int]] | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that its method has a use for."""
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -35,8 +59,8 @@ class Factor:
 
     slots: Images
     order: int
-    method: Literal["cycles", "jordan", "bound", "chain"]
     contains: Callable[[Images], bool]
+    proof: Callable[[], FactorProof]  # written out only when a report needs it
     bytes: int = 0
 
 
@@ -105,18 +129,43 @@ def _independent_parts(generators: Images) -> Iterator[tuple[Images, Images, int
 
 def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -> Factor:
     if order := _cyclic_or_dihedral_order(generators):
-        chain_on_demand = cache(lambda: chain_of(generators, order, meter))
-        return Factor(slots, order, "cycles", lambda images: chain_on_demand().contains(images))
-    if transitive and jordan_element(generators, meter) is not None:
+        return _by_cycles(slots, generators, order, meter)
+    program = Program(len(generators))
+    if transitive and (letter := jordan_element(generators, program, meter)):
         full = any(map(is_odd, meter.each(generators, _DOING)))
-        order = math.factorial(len(slots)) // (1 if full else 2)
-        return Factor(slots, order, "jordan", lambda images: full or not is_odd(images))
+        return Factor(
+            slots,
+            math.factorial(len(slots)) // (1 if full else 2),
+            lambda images: full or not is_odd(images),
+            lambda: FactorProof(int(slots.min()), "jordan", *program.leading_to([letter])),
+        )
+    return _by_chain(slots, generators, meter)
+
+
+def _by_cycles(slots: Images, generators: Images, order: int, meter: Meter) -> Factor:
+    chain_on_demand = cache(lambda: chain_of(generators, order, meter))
+    return Factor(
+        slots,
+        order,
+        lambda images: chain_on_demand().contains(images),
+        lambda: FactorProof(int(slots.min()), "cycles"),
+    )
+
+
+def _by_chain(slots: Images, generators: Images, meter: Meter) -> Factor:
     chain, bound = Chain(generators, meter), None
     if chain.verification_steps > _WORTH_BOUNDING_STEPS and len(chain.base) > 1:
-        bound = wreath_bound(generators, chain.level_generators(chain.base[1]), meter)
+        bound, proper = wreath_bound(generators, chain.level_generators(chain.base[1]), meter)
     chain.verify(bound)
-    method: Literal["bound", "chain"] = "bound" if chain.order == bound else "chain"
-    return Factor(slots, chain.order, method, chain.contains, chain.bytes)
+
+    def proof() -> FactorProof:
+        slot, base = int(slots.min()), slots[chain.base].tolist()
+        if chain.order != bound:
+            return FactorProof(slot, "chain", *chain.strong_program(), base)
+        in_slots = [slots[block].tolist() for block in proper]
+        return FactorProof(slot, "bound", *chain.strong_program(), base, in_slots)
+
+    return Factor(slots, chain.order, chain.contains, proof, chain.bytes)
 
 
 def _cyclic_or_dihedral_order(generators: Images) -> int:

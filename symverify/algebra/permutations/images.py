@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel, subroutine
+from symverify.algebra.permutations.programs import Program
 from symverify.budget import Meter, blocks
 
 Images = NDArray[np.intp]
@@ -146,20 +147,36 @@ def _join(root: Images, absorbed: Images, left: Images, right: Images, generator
 
 
 def random_elements(generators: Images, random: Random) -> Iterator[Images]:
-    """Well-mixed elements of the generated group, by product replacement with an accumulator."""
+    """Well-mixed elements of the generated group."""
+    spelt = spelt_random_elements(generators, random, Program(len(generators)))
+    return (element for element, _ in spelt)
+
+
+def spelt_random_elements(
+    generators: Images, random: Random, program: Program
+) -> Iterator[tuple[Images, int]]:
+    """By product replacement with an accumulator. Each comes with its letter in `program`."""
     size, degree = generators.shape
     if size <= 12:
-        state = [generators[index % size] for index in range(12)]
+        letters = [index % size + 1 for index in range(12)]
+        state = [generators[letter - 1] for letter in letters]
     else:
-        state = [
-            compose([row for row in generators if random.getrandbits(1)], degree)
+        words = [
+            [letter for letter in range(1, size + 1) if random.getrandbits(1)]
             for _ in range(10 + size.bit_length())
         ]
-    element, warm_up = identity(degree), 6 * len(state)
+        letters = list(map(program.add, words))
+        state = [compose([generators[letter - 1] for letter in word], degree) for word in words]
+    element, letter, warm_up = identity(degree), program.add(()), 6 * len(state)
+    factors = [letter]
     while True:
         first = random.randrange(len(state))
         second = first - random.randrange(1, len(state))
         state[first] = state[second][state[first]]
+        letters[first] = program.add((letters[first], letters[second]))
         element = state[first][element]
+        factors.append(letters[first])
         if (warm_up := warm_up - 1) < 0:
-            yield element
+            letter = program.add(factors)
+            factors = [letter]
+            yield element, letter

@@ -12,9 +12,10 @@ from symverify.algebra.permutations.images import (
     cycles,
     is_odd,
     orbits,
-    random_elements,
     restrict,
+    spelt_random_elements,
 )
+from symverify.algebra.permutations.programs import Program
 from symverify.budget import Meter
 
 # In An and Sn, two elements in three have a cycle on over half of the points.
@@ -22,8 +23,8 @@ _MOST_MISSES = 20
 _DOING = "bounding the order"
 
 
-def jordan_element(generators: Images, meter: Meter) -> Images | None:
-    """An element showing that a transitive group contains the alternating group, if one is found.
+def jordan_element(generators: Images, program: Program, meter: Meter) -> int | None:
+    """The letter of an element showing that a transitive group contains the alternating group.
 
     It has a cycle of prime length p with n/2 < p < n - 2. A power of it is then a p-cycle, which
     makes a transitive group primitive, and Jordan's theorem does the rest.
@@ -31,12 +32,12 @@ def jordan_element(generators: Images, meter: Meter) -> Images | None:
     degree = generators.shape[1]
     if degree < 8:
         return None
-    elements = islice(random_elements(generators, Random(0)), 12 * degree.bit_length())
+    elements = spelt_random_elements(generators, Random(0), program)
     misses = 0
-    for element in meter.each(elements, _DOING):
+    for element, letter in meter.each(islice(elements, 12 * degree.bit_length()), _DOING):
         longest = max(map(len, cycles(element)), default=0)
         if degree < 2 * longest < 2 * (degree - 2) and _is_prime(longest):
-            return element
+            return letter
         misses = 0 if 2 * longest > degree else misses + 1
         if misses == _MOST_MISSES:
             break
@@ -47,8 +48,8 @@ def _is_prime(number: int) -> bool:
     return all(number % factor for factor in range(2, math.isqrt(number) + 1))
 
 
-def wreath_bound(generators: Images, stabiliser: Images, meter: Meter) -> int:
-    """An upper bound on the order, from orbits, blocks and parity.
+def wreath_bound(generators: Images, stabiliser: Images, meter: Meter) -> tuple[int, list[Images]]:
+    """An upper bound on the order, from orbits, blocks and parity, and the proper blocks in it.
 
     The group lies in the product, over its orbits, of the symmetric group, or of its wreath
     product where the orbit falls into blocks. The signs on each orbit and on each block system
@@ -56,6 +57,7 @@ def wreath_bound(generators: Images, stabiliser: Images, meter: Meter) -> int:
     reaches. `stabiliser` holds elements that fix point 0; it only guides the search for blocks.
     """
     bound, signs = 1, []
+    proper: list[Images] = []
     for orbit in meter.each(orbits(generators), _DOING):
         if len(orbit) == 1:
             continue
@@ -64,9 +66,10 @@ def wreath_bound(generators: Images, stabiliser: Images, meter: Meter) -> int:
         bound *= math.factorial(len(blocks[0])) ** len(blocks) * math.factorial(len(blocks))
         signs.append(_signs(local, meter))
         if len(blocks) > 1:
+            proper += [orbit[block] for block in blocks]
             block_of = np.argsort(np.concatenate(blocks)) // len(blocks[0])
             signs.append(_signs(block_of[local[:, [block[0] for block in blocks]]], meter))
-    return bound >> (len(signs) - _rank_mod_2(signs))
+    return bound >> (len(signs) - _rank_mod_2(signs)), proper
 
 
 def _blocks(generators: Images, stabiliser: Images, meter: Meter) -> list[Images]:

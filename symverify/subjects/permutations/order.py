@@ -6,7 +6,7 @@ from symverify.budget import Meter
 from symverify.claims.claim import Claim
 from symverify.errors import OutOfBudget
 from symverify.exact import digits
-from symverify.subjects.permutations.statements import Count, GroupOrder
+from symverify.subjects.permutations.statements import DirectFactors, GroupOrder
 
 _METHODS = {
     "cycles": "the cycle lengths",
@@ -22,7 +22,9 @@ def prove_order(action: Action, meter: Meter) -> tuple[Claim, Group | None]:
         group = generate(action.images, meter)
     except OutOfBudget as reason:
         return GroupOrder(None).unknown(reason), None
-    methods = dict.fromkeys(_METHODS[factor.method] for factor in group.factors)
+    proofs = [factor.proof() for factor in group.factors]
+    methods = dict.fromkeys(_METHODS[proof.method] for proof in proofs)
     order = digits(group.order)
     detail = f"By {' and '.join(methods)}." if methods else "No operator moves anything."
-    return GroupOrder(order).proved(detail, Count(order)), group
+    certificate = DirectFactors(order, [proof.as_dict() for proof in proofs])
+    return GroupOrder(order).proved(detail, certificate), group

@@ -145,10 +145,18 @@ class Count(Certificate):
 
 
 @dataclass(frozen=True)
+class DirectFactors(Certificate):
+    """`factors` has a `FactorProof`'s fields for each direct factor. Their orders multiply."""
+
+    order: str
+    factors: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
 class GroupOrder(_Exact):
     """`order` is in decimal digits, or None if it is not known."""
 
-    kind, certificates = "order", (Count,)
+    kind, certificates = "order", (DirectFactors, Count)
 
     order: str | None
 
