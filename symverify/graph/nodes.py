@@ -54,13 +54,25 @@ class Node:
         return [ref.node for ref in _refs(list(self.arguments.values()))]
 
 
+@dataclass(frozen=True)
+class Provisos:
+    """What must also be so for a module's graphs to stand for a call, and what they leave out."""
+
+    held: tuple[str, ...] = ()  # tensors that are no weights, and are taken at their present values
+    settings: tuple[str, ...] = ()  # what it asks Torch, whose answers are taken as they are now
+    apart: bool = False  # no input may share memory with another, or with what the module keeps
+    reuses_output: bool = False  # so that an output may not even be passed back in
+    opaque: tuple[str, ...] = ()  # the types of any outputs that are not in the graphs
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Each node follows its operands.
 
     The module computes the nodes before `boundary`. Those after it are a question about the call,
     such as the two sides of a balance, and end in `answers`. `carried` are the values that the
-    call leaves for the next, which reads them as `state`.
+    call leaves for the next, which reads them as `state`. `with_gradients` marks a graph that
+    only calls with autograd on, or calls after those, compute.
     """
 
     nodes: tuple[Node, ...]
@@ -69,6 +81,8 @@ class Graph:
     answers: tuple[int, ...]
     boundary: int
     carried: tuple[int, ...] = ()
+    with_gradients: bool = False
+    provisos: Provisos = Provisos()
 
     def beneath(self, roots: tuple[int, ...]) -> list[int]:
         """`roots` and the nodes that they are computed from, in order."""
@@ -78,32 +92,38 @@ class Graph:
                 needed.update(self.nodes[index].operands)
         return sorted(needed)
 
+    def giving(self, outputs: tuple[int, ...]) -> Self:
+        """The part that computes `outputs`."""
+        return replace(self, outputs=outputs, answers=(), carried=()).pruned()
+
     def pruned(self) -> Self:
         kept = self.beneath((*self.inputs, *self.outputs, *self.answers, *self.carried))
         number = {old: new for new, old in enumerate(kept)}
         nodes = (self.nodes[index] for index in kept)
-        return type(self)(
-            tuple(
+        return replace(
+            self,
+            nodes=tuple(
                 replace(node, arguments=substituted(node.arguments, lambda n: Ref(number[n])))
                 for node in nodes
             ),
-            tuple(number[index] for index in self.inputs),
-            tuple(number[index] for index in self.outputs),
-            tuple(number[index] for index in self.answers),
-            sum(index < self.boundary for index in kept),
-            tuple(number[index] for index in self.carried),
+            inputs=tuple(number[index] for index in self.inputs),
+            outputs=tuple(number[index] for index in self.outputs),
+            answers=tuple(number[index] for index in self.answers),
+            boundary=sum(index < self.boundary for index in kept),
+            carried=tuple(number[index] for index in self.carried),
         )
 
     def to_json(self, *, weights: bool = True) -> dict[str, Any]:
-        """Plain JSON values. Without `weights`, only constants keep their values."""
+        """The computation as plain JSON values. Without `weights`, only constants keep their values."""
         nodes = []
         for node in self.nodes:
             kept = node.value if weights or node.op == "constant" else None
             plain = vars(node) | {"value": kept, "line": asdict(node.line)}
             nodes.append({key: _encoded(value) for key, value in plain.items()})
-        return {key: _encoded(value) for key, value in vars(self).items() if key != "nodes"} | {
-            "nodes": nodes
+        ends = {
+            key: list(getattr(self, key)) for key in ("inputs", "outputs", "answers", "carried")
         }
+        return ends | {"boundary": self.boundary, "nodes": nodes}
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Self:
@@ -112,7 +132,9 @@ class Graph:
             node = {key: _decoded(value) for key, value in written.items()}
             node.update(shape=tuple(node["shape"]), line=Line(**node["line"]))
             nodes.append(Node(**node))
-        roots = {key: tuple(document[key]) for key in ("inputs", "outputs", "answers", "carried")}
+        roots: dict[str, Any] = {
+            key: tuple(document[key]) for key in ("inputs", "outputs", "answers", "carried")
+        }
         return cls(tuple(nodes), boundary=document["boundary"], **roots)
 
 

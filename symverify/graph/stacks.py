@@ -26,6 +26,11 @@ class Stack:
     axis: Axis | None
     hard: bool
 
+    def equals(self, other: "Stack") -> bool:
+        ours, theirs = ([part for layer in s.layers for part in layer] for s in (self, other))
+        alike = (self.axis, self.hard, len(ours)) == (other.axis, other.hard, len(theirs))
+        return alike and all(map(np.array_equal, ours, theirs))
+
 
 def stack_of(lowered: Lowered, result: Value, places: Places, command: Value) -> Stack:
     """The stack that takes row `c` of `command` to the entries `places[c]` of `result`.

@@ -12,15 +12,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_leaves
 
 from symverify.budget import Meter
 from symverify.errors import InputError
-from symverify.graph.capture.calls import Question, fresh, isolated, preserved
+from symverify.graph.capture.calls import Question
 from symverify.graph.capture.origins import current_line
-from symverify.graph.capture.snapshot import is_dense
+from symverify.graph.capture.real_calls import fresh, isolated, preserved, running
+from symverify.graph.capture.snapshot import Snapshot, geometry, is_dense, storage_of, whole_of
+from symverify.graph.capture.trees import fields_of, map_tensors
 from symverify.graph.nodes import Line
-from symverify.users_code import users_code
 
 # A scale of zero gives zeros. Large inputs make a clamp bite, and small ones make an epsilon count.
 _ORDINARY_SCALES = (1.0, 1e3, 1e-3)
@@ -97,17 +98,27 @@ class Runs:
         A gap counts only if it stays put when every operation's result is shaken by a few
         roundings, so that it is no artefact of them. NaN counts on the examples and on zeros.
         """
-        with isolated(), torch.no_grad():
-            wide = self._runs_in_float64()
-            for trial in trials:
-                self.meter.tick("running the module")
-                given = self._drawn(trial, wide)
-                try:
-                    found = self._judged(trial, given, wide, one_sided)
-                except InputError:
-                    continue
-                if found:
-                    return replace(found, weights=self._listed_weights(trial, wide))
+        with isolated(), torch.no_grad(), preserved(self.module, self.inputs) as snapshot:
+            return _Search(**vars(self), snapshot=snapshot).first(trials, one_sided)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Search(Runs):
+    """The module is put back to `snapshot` after each run."""
+
+    snapshot: Snapshot
+
+    def first(self, trials: list[Trial], one_sided: bool) -> Witness | None:
+        wide = self._runs_in_float64()
+        for trial in trials:
+            self.meter.tick("running the module")
+            given = self._drawn(trial, wide)
+            try:
+                found = self._judged(trial, given, wide, one_sided)
+            except InputError:
+                continue
+            if found:
+                return replace(found, weights=self._listed_weights(trial, wide))
         return None
 
     def _listed_weights(self, trial: Trial, wide: bool) -> dict[str, Any] | None:
@@ -160,29 +171,27 @@ class Runs:
             return (values if signed and trial.seed % 2 == 0 else values.abs()).to(like)
 
         return tuple(
-            tree_map_only(Tensor, partial(drawn, position not in self.non_negative), given)
+            map_tensors(partial(drawn, position not in self.non_negative), given)
             for position, given in enumerate(self.inputs)
         )
 
     def _sides(
         self, trial: Trial, given: Any, wide: bool, shaking: "_Shaking | None" = None
     ) -> tuple[Tensor, Tensor]:
-        with self._weights(trial, wide), users_code("calling the module"):
+        with self._weights(trial, wide), running(self.snapshot, "calling the module"):
             torch.manual_seed(trial.seed)
             outputs = shaking.call(fresh(given)) if shaking else self.module(*fresh(given))
-            wider = partial(
-                tree_map_only, Tensor, lambda x: x.double() if x.is_floating_point() else x
-            )
+            wider = partial(map_tensors, lambda x: x.double() if x.is_floating_point() else x)
             before, after = self.question(wider(fresh(given)), wider(outputs))[:2]
             return before.double().flatten().cpu(), after.double().flatten().cpu()
 
     @contextmanager
     def _weights(self, trial: Trial, wide: bool) -> Iterator[None]:
         """The module itself gets the trial's weights, since a copy's hooks would keep the old."""
-        with preserved(self.module, self.inputs) as tensors:
+        try:
             random = torch.Generator().manual_seed(trial.seed)
-            for tensor in tensors:
-                values = tensor.data.clone()
+            _move_to_copies(self.snapshot.tensors, wide)
+            for tensor in self.snapshot.tensors:
                 if (
                     trial.weights
                     and isinstance(tensor, nn.Parameter)
@@ -191,9 +200,22 @@ class Runs:
                     spread, shift = trial.weights
                     spread *= 2 / math.sqrt(tensor.shape[-1] or 1) if tensor.ndim > 1 else 1
                     drawn = spread * torch.randn(tensor.shape, generator=random)
-                    values = (drawn + (shift if tensor.ndim < 2 else 0)).to(values)
-                tensor.data = values.double() if wide and values.is_floating_point() else values
+                    once = tuple(slice(None if step else 1) for step in tensor.stride())
+                    tensor.data[once].copy_(drawn[once] + (shift if tensor.ndim < 2 else 0))
             yield
+        finally:
+            self.snapshot.restore()
+
+
+def _move_to_copies(tensors: list[Tensor], wide: bool) -> None:
+    """Give `tensors` new memory, in float64 if `wide`. Those that shared memory still do."""
+    copies: dict[tuple[int, torch.dtype], Tensor] = {}
+    for tensor in tensors:
+        shape, strides, offset, dtype = geometry(tensor)
+        if (key := (storage_of(tensor), dtype)) not in copies:
+            form = torch.float64 if wide and dtype.is_floating_point else dtype
+            copies[key] = whole_of(tensor).to(form, copy=True)
+        tensor.data = copies[key].as_strided(shape, strides, offset)
 
 
 def _witness(
@@ -205,7 +227,7 @@ def _witness(
 
 def _plain(value: Any) -> Any:
     """`value` as JSON can hold it."""
-    value = value.tolist() if isinstance(value, Tensor) else value
+    value = value.tolist() if isinstance(value, Tensor) else fields_of(value) or value
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     if isinstance(value, dict):

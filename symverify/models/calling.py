@@ -15,8 +15,8 @@ from torch.overrides import TorchFunctionMode
 from symverify import limits
 from symverify.errors import InputError, listing
 from symverify.graph.balances import input_names
-from symverify.graph.capture.calls import isolated, preserved
-from symverify.users_code import users_code
+from symverify.graph.capture.real_calls import isolated, preserved, running
+from symverify.graph.capture.snapshot import Snapshot
 
 _COMMAND = re.compile(r"command|cmd|action|token|move|^ops?$|^a$", re.I)
 _MOST_GUESSES = 24
@@ -48,6 +48,15 @@ class Calling:
         return (state, commands) if self.state_first else (commands, state)
 
 
+def takes(module: nn.Module, count: int) -> bool:
+    """Whether the forward of `module` can be given `count` positional arguments."""
+    try:
+        inspect.signature(getattr(module, "_orig_mod", module).forward).bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
 def calling_of(module: nn.Module, examples: tuple[Any, ...] | None) -> Calling:
     """Try what the module's layers suggest. Only one way may work, or it is an error."""
     parameters = inspect.signature(getattr(module, "_orig_mod", module).forward).parameters.values()
@@ -61,14 +70,16 @@ def calling_of(module: nn.Module, examples: tuple[Any, ...] | None) -> Calling:
     state_first = arity == 2 and not (_COMMAND.search(names[0]) and not _COMMAND.search(names[1]))
     if examples and arity == 2 and not examples[0].is_floating_point():
         state_first = not examples[1].is_floating_point()
-    with isolated(), torch.no_grad(), preserved(module, ()):
-        prober = _Prober(module, Calling(state_first=state_first), arity == 2)
+    with isolated(), torch.no_grad(), preserved(module, ()) as snapshot:
+        prober = _Prober(module, Calling(state_first=state_first), arity == 2, snapshot)
         return prober.like_examples(examples) if examples else prober.by_trial()
 
 
 class _Prober:
-    def __init__(self, module: nn.Module, base: Calling, takes_state: bool) -> None:
-        self._module, self._takes_state = module, takes_state
+    def __init__(
+        self, module: nn.Module, base: Calling, takes_state: bool, snapshot: Snapshot
+    ) -> None:
+        self._module, self._takes_state, self._snapshot = module, takes_state, snapshot
         self._tensors = [*module.parameters(), *module.buffers()]
         floating = (tensor for tensor in self._tensors if tensor.is_floating_point())
         self._like = next(floating, torch.zeros(())).detach().new_zeros(())
@@ -141,7 +152,7 @@ class _Prober:
     def _works(self, calling: Calling, commands: Tensor) -> bool:
         inputs = calling.inputs(commands)
         try:
-            with users_code(f"calling {type(self._module).__name__}"):
+            with running(self._snapshot, f"calling {type(self._module).__name__}"):
                 result = self._module(*inputs)
         except InputError as error:
             self._problems.append(str(error))

@@ -1,8 +1,7 @@
 """Operators that a network emits: a user's module, bare weights, or a trained model."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,8 +12,9 @@ from torch import Tensor, nn
 
 from symverify.algebra.permutations.images import is_permutation
 from symverify.budget import Meter
-from symverify.errors import InputError, Unsteady, Unsupported, listing
-from symverify.graph.capture.calls import call, capture
+from symverify.errors import InputError, Unsupported, listing
+from symverify.graph.capture.calls import capture
+from symverify.graph.capture.real_calls import call, evaluating
 from symverify.graph.lowering import lower
 from symverify.graph.nodes import Graph
 from symverify.graph.primitives import Places, Value, origin
@@ -30,21 +30,9 @@ from symverify.models.calling import Calling, calling_of
 from symverify.operators.next_states import operators_in
 from symverify.operators.operator_set import Network, OperatorSet
 from symverify.operators.shapes import interpret
+from symverify.operators.steadiness import require_alike, require_rows_apart, steady_graphs
 from symverify.settings import Reading
-from symverify.users_code import TURN, users_code
-
-
-@contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
-    """Put `module` in evaluation mode for a while, and each part back as it was."""
-    with TURN:
-        modes = [(part, part.training) for part in module.modules()]
-        module.eval()
-        try:
-            yield
-        finally:
-            for part, mode in modes:
-                part.training = mode
+from symverify.users_code import users_code
 
 
 def constrained(logits: Array, constraint: str, orientation: str) -> Array:
@@ -95,7 +83,7 @@ def _from_executor(executor: ExactExecutor, options: Reading) -> OperatorSet:
     count, slots = executor.sources.shape
     like = torch.zeros((), device=executor.sources.device)
     calling = Calling(torch.arange(count, device=like.device), (slots,), like=like)
-    graphs = _steady_graphs(executor, calling, options.meter())
+    graphs = steady_graphs(executor, calling, options.meter())
     lowered = lower(graphs[0], exact=False)
     (state, _), (output, *more) = lowered.of(graphs[0].inputs), lowered.of(graphs[0].outputs)
     read, places = origin(output)
@@ -125,11 +113,11 @@ def _from_own(module: nn.Sequential, options: Reading) -> OperatorSet:
 
 
 def _from_any(module: nn.Module, calling: Calling, options: Reading) -> OperatorSet:
-    graphs, inputs = _steady_graphs(module, calling, options.meter()), calling.inputs()
+    graphs, inputs = steady_graphs(module, calling, options.meter()), calling.inputs()
     if calling.state is not None:
         return _from_next_states(module, calling, graphs, options)
     if len(graphs) > 1:
-        _require_alike([[run(graph, {})[node] for node in graph.outputs] for graph in graphs])
+        require_alike(graphs, [[run(g, {})[node] for node in g.outputs] for g in graphs])
     matrices = call(module, inputs)
     if not isinstance(matrices, Tensor):
         raise InputError(
@@ -140,41 +128,10 @@ def _from_any(module: nn.Module, calling: Calling, options: Reading) -> Operator
             f"for {len(inputs[0])} commands the module returns shape {tuple(matrices.shape)}, "
             "not (commands, slots, slots)."
         )
+    require_rows_apart(module, calling, graphs[0], options.meter())
     if options.logits or options.axis is not None:
         return interpret(as_array(matrices), options)
     return _with_network(matrices, module, calling, options)
-
-
-def _steady_graphs(module: nn.Module, calling: Calling, meter: Meter) -> list[Graph]:
-    """What `module` computes on its commands, with the weights that it has."""
-    fixed, inputs = [calling.command_position], calling.inputs()
-    try:
-        graphs = capture(module, inputs, meter, fixed=fixed, weights_vary=False, gradients=False)
-        for graph in graphs:
-            _require_steady(graph)
-    except Unsteady as reason:
-        raise InputError(f"the module has no fixed operators: {reason}.") from None
-    except Unsupported as reason:
-        raise Unsupported(f"cannot tell what the module computes: {reason}.") from None
-    return graphs
-
-
-def _require_steady(graph: Graph) -> None:
-    for node in (graph.nodes[index] for index in graph.beneath(graph.outputs)):
-        if node.random:
-            raise Unsteady(
-                f"at {node.line} it is random even in evaluation mode. Turn its noise off"
-            )
-        if node.op == "state":
-            raise Unsteady(f"they depend on {node.name or 'a tensor'}, which each call may change")
-
-
-def _require_alike(results: list[list[Tensor]]) -> None:
-    for other in results[1:]:
-        if len(other) != len(results[0]) or not all(map(torch.equal, other, results[0])):
-            raise InputError(
-                "the module has no fixed operators: its first call differs from later ones."
-            )
 
 
 def _from_next_states(
@@ -188,7 +145,8 @@ def _from_next_states(
             "the forward takes a state, and must return just the next one, of its shape."
         )
     found = [operators_in(graph, graph.inputs[position], meter) for graph in graphs]
-    _require_alike([[matrices] for matrices, _ in found])
+    require_alike(graphs, [[matrices] for matrices, _ in found])
+    require_rows_apart(module, calling, graphs[0], meter)
     operators = _with_network(found[0][0], module, calling, replace(options, orientation="column"))
     applied = next((line for _, line in found if line), None)
     return replace(operators, applied_at=applied, used={})
@@ -260,9 +218,16 @@ def _stack(module: nn.Module, calling: Calling, meter: Meter) -> Stack:
     """The one way in which a network is taken for a stack: its graph, on any commands, is one."""
     if calling.commands is None or not calling.commands.is_floating_point():
         raise Unsupported("it does not take its commands as vectors")
-    graph, *others = capture(module, calling.inputs(), meter, weights_vary=False, gradients=False)
-    if others or len(graph.outputs) != 1:
-        raise Unsupported("its calls do not all return one tensor in the same way")
+    graphs = capture(module, calling.inputs(), meter, weights_vary=False)
+    first, *others = (_stack_in(graph, calling) for graph in graphs)
+    if not all(map(first.equals, others)):
+        raise Unsupported("its calls do not all compute the same stack")
+    return first
+
+
+def _stack_in(graph: Graph, calling: Calling) -> Stack:
+    if len(graph.outputs) != 1:
+        raise Unsupported("it does not return one tensor")
     lowered = lower(graph, exact=True)
     inputs, (output,) = lowered.of(graph.inputs), lowered.of(graph.outputs)
     result, places = output, np.arange(output.size).reshape(output.shape)

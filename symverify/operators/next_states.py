@@ -42,24 +42,27 @@ def operators_in(graph: Graph, source: int, meter: Meter) -> tuple[Tensor, str |
     ]
     matrices = torch.stack(columns, 2)
     if matrices.isfinite().all():
-        _require_apart(next_states, zeros)
+        if mixes(next_states, zeros):
+            raise InputError(
+                "the forward mixes different states of a batch, or different features, so no "
+                "operator on slots describes it."
+            )
         if (matrices != matrices[..., :1]).any():
             raise InputError("the forward applies different operators to different features.")
     plain = origin(output)[0] is state or as_products(output, state) is not None
     return matrices[..., 0], None if plain else str(output.line)
 
 
-def _require_apart(next_states: Callable[[Tensor], Tensor], zeros: Tensor) -> None:
-    """No state may reach another's result. A NaN goes wherever any path from it leads.
+def mixes(function: Callable[[Tensor], Tensor], given: Tensor) -> bool:
+    """Whether a vector of `given`, along its middle axis, reaches another's result.
 
-    Any two states differ in some bit of their numbers, so a few runs try every pair.
+    A NaN goes wherever any path from it leads.
+    Any two vectors differ in some bit of their numbers, so a few runs try every pair.
     """
-    count, _, features = zeros.shape
-    numbers = torch.arange(count * features, device=zeros.device).view(count, 1, features)
-    for bit in range((count * features - 1).bit_length()):
-        for marked in ((numbers >> bit) % 2 == side for side in (0, 1)):
-            if (next_states(zeros.masked_fill(marked, torch.nan)).isnan() & ~marked).any():
-                raise InputError(
-                    "the forward mixes different states of a batch, or different features, so no "
-                    "operator on slots describes it."
-                )
+    count, _, features = given.shape
+    numbers = torch.arange(count * features, device=given.device).view(count, 1, features)
+    return any(
+        (function(given.masked_fill(marked, torch.nan)).isnan() & ~marked).any()
+        for bit in range((count * features - 1).bit_length())
+        for marked in ((numbers >> bit) % 2 == side for side in (0, 1))
+    )

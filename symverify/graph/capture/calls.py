@@ -2,26 +2,30 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from symverify.budget import Meter
 from symverify.errors import InputError, Unsteady, listing
 from symverify.graph.capture.functions import FunctionWatch
+from symverify.graph.capture.handlers import Handlers
 from symverify.graph.capture.memory import Memory
 from symverify.graph.capture.origins import current_line
+from symverify.graph.capture.provisos import Observations
 from symverify.graph.capture.python_calls import watching_python
+from symverify.graph.capture.real_calls import fresh, isolated
 from symverify.graph.capture.recorder import Recorder, Stopped, require_plain
+from symverify.graph.capture.replay import Mode, require_as_unwatched
 from symverify.graph.capture.snapshot import Changes, Snapshot, geometry, snapshot_of, storage_of
+from symverify.graph.capture.trees import map_tensors, tensors_of
 from symverify.graph.nodes import Graph
-from symverify.users_code import TURN, users_code
+from symverify.users_code import users_code
 
 Question = Callable[[tuple[Any, ...], Any], Sequence[Tensor]]
 
@@ -37,6 +41,9 @@ class _Job:
     question: Question | None
     fixed: Collection[int]
     weights_vary: bool
+    modes: list[Mode]
+    seen: Observations = field(default_factory=Observations)
+    graphs: dict[str, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)  # and its calls
     carried: dict[int, Tensor] = field(default_factory=dict)  # by storage, which they keep alive
 
 
@@ -57,80 +64,71 @@ def capture(
     that they leave behind become arbitrary. The module is then put back as it was.
 
     The inputs at the positions `fixed` keep their values, as do the weights unless `weights_vary`.
-    With `gradients`, calls with autograd on are covered too. `question(inputs, outputs)` is
-    recorded after each call. Raises `Unsupported` where the argument does not hold.
+    With `gradients`, calls with autograd on are covered too, in any order with the others.
+    `question(inputs, outputs)` is recorded after each call. Each graph bears the `provisos` of the
+    whole argument. Raises `Unsupported` where that does not hold.
     """
-    job = _Job(module, inputs, meter, question, fixed, weights_vary)
+    modes: list[Mode] = [torch.no_grad, torch.enable_grad] if gradients else [torch.no_grad]
+    job = _Job(module, inputs, meter, question, fixed, weights_vary, modes)
     with isolated():
-        with torch.no_grad():
-            graphs = _until_steady(job)
-        # The second round also shows what the first left in a cache that no snapshot had reached.
-        with torch.set_grad_enabled(gradients), suppress(InputError):  # then there is no result
-            graphs += _until_steady(job)
-    return list({repr(graph.to_json(weights=False)): graph for graph in graphs}.values())
+        _explore(job, ())
+        if job.seen.asks_for_inference_mode:
+            modes.append(torch.inference_mode)
+            _explore(job, ())
+        provisos = job.seen.provisos()
+        for graph, calls in job.graphs.values():
+            require_as_unwatched(graph, module, inputs, calls)
+    return [replace(graph, provisos=provisos) for graph, _ in job.graphs.values()]
 
 
-@contextmanager
-def isolated() -> Iterator[None]:
-    """One thread at a time, with Torch's generators put back afterwards, and nothing compiled."""
-    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    with TURN, ExitStack() as stack:
-        stack.enter_context(torch.random.fork_rng(devices=devices))
-        stack.enter_context(torch.inference_mode(False))
-        if "torch._dynamo" in sys.modules:
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
-        yield
+def _explore(job: _Job, earlier: tuple[Mode, ...]) -> None:
+    """Record a call in each mode after the calls `earlier`, and go on from any that is not steady."""
+    arbitrary = set(job.carried)
+    for mode in job.modes:
+        calls = (*earlier, mode)
+        snapshot = snapshot_of(job.module, job.inputs)
+        try:
+            changes = _changes_in(job, snapshot, calls, arbitrary)
+            if changes and len(calls) == _MOST_CALLS:
+                names = dict.fromkeys([*changes.python, *(name for *_, name in changes.tensors)])
+                raise Unsteady(f"each call changes {listing(names, 4)}, so a later call may differ")
+            if changes:
+                _explore(job, calls)
+        finally:
+            snapshot.restore()
 
 
-@contextmanager
-def preserved(module: nn.Module, inputs: tuple[Any, ...]) -> Iterator[list[Tensor]]:
-    """Put `module` back afterwards, as far as it can be seen into. Gives the tensors that it holds."""
-    snapshot = snapshot_of(module, inputs, tolerant=True)
+def _changes_in(
+    job: _Job, snapshot: Snapshot, calls: tuple[Mode, ...], arbitrary: set[int]
+) -> Changes | None:
+    """Record the last of `calls`. None if it leaves the next call nothing new."""
     try:
-        yield snapshot.tensors
-    finally:
-        snapshot.restore()
-
-
-def call(module: nn.Module, inputs: tuple[Any, ...]) -> Any:
-    """One real call with no gradients, which changes neither the module nor the inputs."""
-    doing = f"calling {type(module).__name__}"
-    with isolated(), torch.no_grad(), preserved(module, inputs), users_code(doing):
-        return tree_map_only(Tensor, Tensor.clone, module(*fresh(inputs)))
-
-
-def fresh(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-    """`inputs` with a copy of each tensor, so that a call changes none of the caller's."""
-    copied: tuple[Any, ...] = tree_map_only(Tensor, lambda x: x.detach().clone(), inputs)
-    return copied
-
-
-def _until_steady(job: _Job) -> list[Graph]:
-    graphs: list[Graph] = []
-    with ExitStack() as undo:
-        for earlier in range(_MOST_CALLS):
-            snapshot = snapshot_of(job.module, job.inputs)
-            undo.callback(snapshot.restore)
-            arbitrary = set(job.carried)
+        with calls[-1]():
             graph, memory = _record(job, snapshot)
-            unsettled, changes = memory.unsettled(), snapshot.changes()
-            if changes.random:
-                raise Unsteady("it draws random numbers from a generator of its own or NumPy's")
-            # What a first call sets from constants may be a cache. What changes again is carried.
-            changing = [
-                new
-                for old, new, _ in changes.tensors
-                if earlier or storage_of(old) == storage_of(new)
-            ]
-            job.carried |= {storage_of(tensor): tensor for tensor in (*unsettled, *changing)}
-            after = snapshot_of(job.module, job.inputs) if changes.python else snapshot
-            kept = after.names.keys() | {storage_of(new) for _, new, _ in changes.tensors}
-            graphs.append(replace(graph, carried=memory.contents(kept & set(job.carried))).pruned())
-            written = {storage_of(tensor) for tensor in unsettled} & snapshot.names.keys()
-            if written <= arbitrary and _is_steady(changes, arbitrary, snapshot.references):
-                return graphs
-    names = dict.fromkeys([*changes.python, *(name for _, _, name in changes.tensors)])
-    raise Unsteady(f"each call changes {listing(names, 4)}, so a later call may differ")
+    except InputError:
+        if set(calls) == {torch.no_grad}:
+            raise
+        return None  # such a call has no result
+    unsettled, changes = memory.unsettled(), snapshot.changes()
+    if changes.random:
+        raise Unsteady("it draws random numbers from a generator of its own or NumPy's")
+    # What a first call sets from constants may be a cache. What changes again is carried.
+    changing = [
+        new for old, new, _ in changes.tensors if calls[1:] or storage_of(old) == storage_of(new)
+    ]
+    job.carried |= {storage_of(tensor): tensor for tensor in (*unsettled, *changing)}
+    after = snapshot_of(job.module, job.inputs) if changes.python else snapshot
+    kept = after.names.keys() | {storage_of(new) for _, new, _ in changes.tensors}
+    _add(job, replace(graph, carried=memory.contents(kept & set(job.carried))).pruned(), calls)
+    written = {storage_of(tensor) for tensor in unsettled} & snapshot.names.keys()
+    steady = written <= arbitrary and _is_steady(changes, arbitrary, snapshot.references)
+    return None if steady else changes
+
+
+def _add(job: _Job, graph: Graph, calls: tuple[Mode, ...]) -> None:
+    key, with_gradients = repr(graph.to_json(weights=False)), torch.enable_grad in calls
+    if key not in job.graphs or (job.graphs[key][0].with_gradients and not with_gradients):
+        job.graphs[key] = replace(graph, with_gradients=with_gradients), calls
 
 
 def _is_steady(changes: Changes, arbitrary: set[int], references: Counter[int]) -> bool:
@@ -160,10 +158,10 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
     paths = {id(part): path for path, part in job.module.named_modules()}
     where = partial(current_line, sys._getframe(), paths)
     memory = Memory(snapshot, set(job.carried), where, weights_vary=job.weights_vary)
-    recorder, inputs = Recorder(memory, job.meter), fresh(job.inputs)
+    recorder, inputs = Recorder(memory, job.meter, Handlers(sys._getframe())), fresh(job.inputs)
     sources = []
     for position, given in enumerate(inputs):
-        for tensor in _tensors(given):
+        for tensor in tensors_of(given):
             require_plain(tensor)
             sources.append(
                 memory.source("input", tensor, str(position), fixed=position in job.fixed)
@@ -171,7 +169,7 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
             memory.allocate(tensor, sources[-1])
 
     def nodes_of(values: Any) -> tuple[int, ...]:
-        return tuple(recorder.aside(partial(memory.read, tensor)) for tensor in _tensors(values))
+        return tuple(recorder.aside(lambda: list(map(memory.read, tensors_of(values)))))
 
     try:
         with (
@@ -181,8 +179,10 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
             FunctionWatch(recorder),
             watching_python(recorder, snapshot),
         ):
-            returned = job.module(*tree_map_only(Tensor, Tensor.clone, inputs))
+            passed = recorder.aside(lambda: _copies(inputs, memory))
+            returned = job.module(*passed)
             outputs, boundary = nodes_of(returned), len(memory.nodes)
+            recorder.aside(lambda: job.seen.add(recorder, snapshot, passed, returned))
             answers = nodes_of(job.question(inputs, returned)) if job.question else ()
     except InputError:
         if not recorder.failure:  # C code may have turned `Stopped` into an error of its own
@@ -192,5 +192,12 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
     return Graph(tuple(memory.nodes), tuple(sources), outputs, answers, boundary), memory
 
 
-def _tensors(values: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, Tensor)]
+def _copies(inputs: tuple[Any, ...], memory: Memory) -> Any:
+    """The module gets copies, so that the question sees the inputs as they were."""
+
+    def copy(tensor: Tensor) -> Tensor:
+        copied = tensor.clone()
+        memory.allocate(copied, memory.read(tensor))
+        return copied
+
+    return map_tensors(copy, inputs)

@@ -1,5 +1,6 @@
 """Watching the Torch functions that the user's code calls, for what no ATen operation shows."""
 
+import sys
 from typing import Any
 
 import torch
@@ -7,7 +8,8 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from symverify.errors import Unsupported
-from symverify.graph.capture.recorder import Recorder, require_plain, tensors_in
+from symverify.graph.capture.origins import package_of
+from symverify.graph.capture.recorder import Flows, Recorder, require_plain, tensors_in
 from symverify.graph.capture.snapshot import storage_of
 
 # What is the same for all tensors of one shape, format and device.
@@ -26,6 +28,12 @@ _EXPOSING = ("numpy", "__array__")
 _COPYING_IF_NEEDED = frozenset("reshape reshape_as flatten ravel contiguous".split())
 _MARKING = ("requires_grad_", "detach_", "dropout_", "feature_dropout_")
 _RUNNING_PYTHON_UNSEEN = ("grad", "backward")
+# These use one argument only for its shape, format or device: the first, or all but the first.
+_LIKE_FIRST = ("new", "new_tensor")
+_LIKE_OTHERS = frozenset("to type_as view_as reshape_as expand_as".split())
+# These ask about gradients only to set up the backward pass, or to warn.
+_AUTOGRAD_HELPERS = ("torch.utils.hooks", "torch.nn.modules._functions", "torch.utils.checkpoint")
+_ABOUT_GRADIENTS = ("requires_grad", "grad_fn")
 
 
 class FunctionWatch(TorchFunctionMode):
@@ -39,16 +47,20 @@ class FunctionWatch(TorchFunctionMode):
         if name in ("__get__", "__set__"):
             name = getattr(func.__self__, "__name__", None) or func.__self__.fget.__name__
         tensors = tensors_in([*args, *kwargs.values()])
+        if name in _ABOUT_GRADIENTS and package_of(sys._getframe(1)) in _AUTOGRAD_HELPERS:
+            return func(*args, **kwargs)
         if not tensors or (name in _DESCRIBING and name != "__setitem__"):
             return func(*args, **kwargs)
         recorder.aside(lambda: self._before(name, tensors))
         if name == "one_hot":
             return self._one_hot(*args, **kwargs)
         operations, lifts = recorder.operations, recorder.lifts
+        flows = recorder.flows = Flows()
         result = func(*args, **kwargs)
         silent, lifted = recorder.operations == operations, recorder.lifts > lifts
         listed = _listed(name, args, kwargs) if lifted else []
         recorder.aside(lambda: self._after(name, tensors, listed, result, silent))
+        recorder.aside(lambda: self._escape_unread(name, tensors, result, flows))
         if name in _COPYING_IF_NEEDED or (name == "to" and "memory_format" in kwargs):
             return self._as_a_copy(tensors[0], result)
         return result
@@ -77,6 +89,16 @@ class FunctionWatch(TorchFunctionMode):
         if name not in _READING and name not in _DESCRIBING and not _only_tensors(result):
             raise Unsupported(f"it asks a tensor for {name}, which may differ in another call")
 
+    def _escape_unread(self, name: str, tensors: list[Tensor], result: Any, flows: Flows) -> None:
+        """An argument that no operation carried to the result may have been read by Torch's C++."""
+        if name in _READING:
+            return
+        results = tensors[:1] if name == "__setitem__" else tensors_in(result)
+        read = tensors[:1] if name in _LIKE_OTHERS else tensors
+        for tensor in read[1:] if name in _LIKE_FIRST else read:
+            if tensor.numel() and not flows.reaches(tensor, results):
+                self._recorder.escape(tensor, name.strip("_"))
+
     def _as_a_copy(self, given: Tensor, result: Tensor) -> Tensor:
         """Always copy, and remember that the two might have been one."""
         recorder = self._recorder
@@ -90,6 +112,8 @@ class FunctionWatch(TorchFunctionMode):
         recorder = self._recorder
         if num_classes < 0:
             recorder.aside(lambda: recorder.escape(tensor, "one_hot without num_classes"))
+        if recorder.aside(lambda: recorder.memory.varies(tensor)):
+            recorder.aside(lambda: recorder.require_uncaught("one_hot"))
         width = recorder.aside(lambda: nn.functional.one_hot(tensor, num_classes).shape[-1])
         return (tensor.unsqueeze(-1) == torch.arange(width, device=tensor.device)).long()
 

@@ -3,6 +3,7 @@
 import gc
 import io
 import pickle
+import sys
 import types
 import weakref
 from collections import deque
@@ -15,7 +16,7 @@ import numpy as np
 import torch
 
 from symverify.errors import Unsupported
-from symverify.graph.capture.origins import is_library
+from symverify.graph.capture.origins import is_library, is_within
 
 ABSENT = object()
 _PLAIN = (
@@ -23,8 +24,12 @@ _PLAIN = (
     torch.dtype, torch.device, torch.layout, torch.memory_format, torch.Size, np.dtype,
 )  # fmt: skip
 # Machinery that holds nothing of the user's, or whose changes no result depends on.
-_INERT_PACKAGES = ("logging", "typing", "torch._ops", "torch._dynamo", "_frozen_importlib", "_abc")
+_INERT_PACKAGES = (
+    "logging", "typing", "torch._ops", "torch._dynamo", "_frozen_importlib",
+    "_frozen_importlib_external", "_abc",
+)  # fmt: skip
 _INERT = (types.CodeType, types.FrameType, types.TracebackType, io.IOBase)
+_IMMUTABLE_TYPE = 1 << 8  # CPython's flag
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,18 @@ def is_plain(value: Any) -> bool:
 
 def is_inert(value: Any) -> bool:
     if isinstance(value, type):
-        return is_library(value.__module__)
-    if isinstance(value, torch.nn.Module):
+        return _is_library_class(value)
+    kind = type(value)
+    machinery = isinstance(value, _INERT) or is_within(str(kind.__module__), _INERT_PACKAGES)
+    return machinery and _is_library_class(kind) and not isinstance(value, torch.nn.Module)
+
+
+def _is_library_class(kind: type) -> bool:
+    """A class that a library makes for the user, as `make_dataclass` does, only bears its name."""
+    if not is_library(str(kind.__module__)):
         return False
-    return isinstance(value, _INERT) or str(type(value).__module__).startswith(_INERT_PACKAGES)
+    home = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+    return bool(kind.__flags__ & _IMMUTABLE_TYPE) or kind.__qualname__.partition(".")[0] in home
 
 
 def named_slots(namespace: dict[str, Any], names: list[str]) -> Holder:
@@ -60,6 +73,17 @@ def named_slots(namespace: dict[str, Any], names: list[str]) -> Holder:
     return Holder(lambda: {name: namespace[name] for name in names if name in namespace}, write)
 
 
+def new_slots(namespace: dict[str, Any]) -> Holder:
+    """The globals that a Python module does not have yet."""
+    old = set(namespace)
+
+    def read() -> dict[Any, Any]:
+        new = (name for name in namespace if name not in old and not name.startswith("__"))
+        return {name: namespace[name] for name in new}
+
+    return Holder(read, lambda saved: named_slots(namespace, list(read())).write(saved))
+
+
 def holders_of(value: Any) -> Iterator[Holder]:
     """Everything about `value` itself that can change."""
     if isinstance(value, type):
@@ -69,6 +93,8 @@ def holders_of(value: Any) -> Iterator[Holder]:
         raise Unsupported("part of it is TorchScript, which hides what it does")
     if isinstance(attributes := _instance_dictionary(value), dict):
         yield _mapping(attributes)
+        if not type(value).__flags__ & _IMMUTABLE_TYPE:
+            yield _attributes(value, lambda: ["__class__"], lambda _: type(value))
     if members := _slot_names(type(value)):
         yield _attributes(value, lambda: members, lambda name: getattr(value, name, ABSENT))
     if holder := _contents(value):
@@ -130,6 +156,8 @@ def _contents(value: Any) -> Holder | None:
             return _generator(
                 lambda: value.get_state().numpy(), lambda s: value.set_state(torch.from_numpy(s))
             )
+        case types.GeneratorType():
+            return None  # a call that resumes it is seen to do so
         case Iterator() if not isinstance(type(value).__next__, types.FunctionType):
             return _iterator(value)
     with suppress(TypeError, ValueError):

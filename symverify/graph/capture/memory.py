@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from symverify.errors import Unsupported
-from symverify.graph.capture.snapshot import Snapshot, geometry, storage_of
+from symverify.graph.capture.snapshot import Snapshot, geometry, storage_of, whole_of
 from symverify.graph.nodes import Line, Node, Ref, raw_bytes
 
 
@@ -49,6 +49,7 @@ class Memory:
         self._varies: list[bool] = []
         self._random: list[bool] = []
         self._storages: dict[int, _Storage] = {}
+        self.written: set[int] = set()
 
     def add(self, node: Node, *, varies: bool = False) -> int:
         self._varies.append(varies or self.depends(node))
@@ -91,6 +92,15 @@ class Memory:
         storages = own + [twin for storage in own if storage.in_doubt for twin in storage.twins]
         held = ([s.cover[1]] if s.cover else s.views.values() for s in storages)
         return tuple(sorted({node for nodes in held for node in nodes}))
+
+    def found(self, role: str) -> dict[int, str]:
+        """The storages of one `role` that were there before the call and that it used, with names."""
+        names = self._snapshot.names
+        return {
+            key: names.get(key, "")
+            for key, storage in self._storages.items()
+            if storage.role == role and (key in names or storage.keep.untyped_storage().resizable())
+        }
 
     def read(self, tensor: Tensor) -> int:
         storage, place = self._storage(tensor), geometry(tensor)
@@ -147,6 +157,7 @@ class Memory:
 
     def write(self, target: Tensor, node: int) -> None:
         storage = self._storage(target)
+        self.written.add(storage_of(target))
         if self._varies[node] and not target.untyped_storage().resizable():
             raise Unsupported("it writes to memory that NumPy or a file shares")
         for twin in storage.twins:
@@ -154,7 +165,7 @@ class Memory:
         if not _covers(target):
             operands = {"self": self._flat(storage), "src": Ref(node)}
             whole = self._strided("as_strided_scatter", target, operands, of_whole=True)
-            storage.cover = geometry(_whole(target)), whole
+            storage.cover = geometry(whole_of(target)), whole
         storage.views = {}
         self._fill(storage, target, node)
 
@@ -194,7 +205,7 @@ class Memory:
 
     def _flat(self, storage: _Storage) -> Ref:
         """The whole storage as one vector."""
-        whole = _whole(storage.keep)
+        whole = whole_of(storage.keep)
         shared = not whole.untyped_storage().resizable()
         if storage.cover is None or (shared and not self._varies[storage.cover[1]]):
             if not (storage.role or storage.cover):
@@ -214,7 +225,7 @@ class Memory:
     ) -> int:
         shape, strides, offset, dtype = geometry(tensor)
         place = {"size": list(shape), "stride": list(strides), "storage_offset": offset}
-        result = tuple(_whole(tensor).shape) if of_whole else shape
+        result = tuple(whole_of(tensor).shape) if of_whole else shape
         return self._derive(name, result, dtype, operands | place)
 
     def _derive(
@@ -230,17 +241,12 @@ def _copy(tensor: Tensor) -> Tensor:
     return tensor.detach().clone()
 
 
-def _whole(tensor: Tensor) -> Tensor:
-    length = tensor.untyped_storage().nbytes() // tensor.element_size()
-    return tensor.detach().as_strided([length], [1], 0)
-
-
 def _covers(tensor: Tensor) -> bool:
     """Whether `tensor` holds each entry of its storage once."""
     order = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride()[axis])
-    return tensor.numel() == len(_whole(tensor)) and tensor.permute(order).is_contiguous()
+    return tensor.numel() == len(whole_of(tensor)) and tensor.permute(order).is_contiguous()
 
 
 def _places(tensor: Tensor) -> Tensor:
     shape, strides, offset, _ = geometry(tensor)
-    return torch.arange(len(_whole(tensor))).as_strided(shape, strides, offset).flatten()
+    return torch.arange(len(whole_of(tensor))).as_strided(shape, strides, offset).flatten()

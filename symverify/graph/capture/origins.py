@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 from types import FrameType
@@ -12,6 +13,11 @@ from symverify.graph.nodes import Line
 
 _NUMERICAL = frozenset({"torch", "numpy"})
 _NOT_BLAMED = frozenset({"einops"})  # a fault in a rearrangement is its caller's
+_STANDARD_FOLDERS = (
+    sysconfig.get_path("stdlib") + os.sep,
+    str(Path(os.__file__).parent) + os.sep,
+    str(Path(sys.base_exec_prefix, "DLLs")) + os.sep,
+)
 _MODULE_CALL = nn.Module._call_impl.__code__
 
 
@@ -30,11 +36,17 @@ def is_standard(module: str) -> bool:
     if top not in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(top), "__file__", None)
-    return file is None or file.startswith((sys.base_prefix, sys.base_exec_prefix))
+    return file is None or (file.startswith(_STANDARD_FOLDERS) and not is_installed(file))
 
 
 def is_library(module: str) -> bool:
     return is_numerical(module) or is_standard(module)
+
+
+def is_within(module: str, packages: tuple[str, ...]) -> bool:
+    """Whether `module` is one of the library's `packages`, or inside one."""
+    inside = any(module == package or module.startswith(f"{package}.") for package in packages)
+    return inside and is_library(module)
 
 
 def is_installed(file: str) -> bool:

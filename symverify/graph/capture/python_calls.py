@@ -1,14 +1,21 @@
 """Watching the Python functions that a call runs: the globals they name, and the C they call."""
 
 import gc
+import inspect
+import operator
 import sys
 import types
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+import torch
+
 from symverify.errors import Unsteady, Unsupported
-from symverify.graph.capture.origins import is_library, is_numerical, package_of
+from symverify.graph.capture import fused
+from symverify.graph.capture.bytecode import may_compare_tensors
+from symverify.graph.capture.holders import is_plain
+from symverify.graph.capture.origins import is_library, is_numerical, is_within, package_of
 from symverify.graph.capture.recorder import Recorder
 from symverify.graph.capture.snapshot import Snapshot
 
@@ -25,34 +32,105 @@ _NOT_UNDERSTOOD = frozenset(
 _HARMLESS = frozenset({"RLock.acquire", "RLock.release", "RLock.__exit__", "ContextVar.get"})
 _RANDOM = frozenset({"_random", "random", "secrets"})
 # Whatever these do, the result of the call does not depend on it.
-_UNWATCHED = ("importlib._bootstrap", "logging", "warnings", "_py_warnings")
+_UNWATCHED = (
+    "importlib._bootstrap", "importlib._bootstrap_external", "logging", "warnings", "_py_warnings",
+)  # fmt: skip
+_TENSOR_HASH = torch.Tensor.__hash__.__code__
+_TORCHS_OPERATIONS = ("torch._C._nn", "torch._C._linalg", "torch._C._special", "torch._C._fft")
+
+
+class _Watch:
+    """A profile function that adds to `snapshot` the globals of each function of the user's."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._seen: dict[tuple[int, int], types.CodeType] = {}  # by `id`, as hashing code is slow
+        self._unwatched: types.FrameType | None = None
+        self._passed: dict[str, bool] = {}
+
+    def __call__(self, frame: types.FrameType, event: str, value: Any) -> None:
+        if self._unwatched:
+            if event == "return" and frame is self._unwatched:
+                self._unwatched = None
+        elif event == "call":
+            package = package_of(frame)
+            if package not in self._passed:
+                self._passed[package] = is_within(package, _UNWATCHED)
+            if self._passed[package]:
+                self._unwatched = frame
+                return
+            if (key := (id(frame.f_code), id(frame.f_globals))) not in self._seen:
+                self._seen[key] = frame.f_code
+                if not is_library(package):
+                    self._first_call(frame)
+            self._event(frame, event, value)
+        else:
+            self._event(frame, event, value)
+
+    def _first_call(self, frame: types.FrameType) -> None:
+        with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+            self._snapshot.add_code(frame.f_code, frame.f_globals)
+
+    def _event(self, frame: types.FrameType, event: str, value: Any) -> None:
+        pass
+
+
+class _Guard(_Watch):
+    """Also tells `recorder` of whatever could make another call differ."""
+
+    def __init__(self, snapshot: Snapshot, recorder: Recorder) -> None:
+        super().__init__(snapshot)
+        self._recorder = recorder
+
+    def __call__(self, frame: types.FrameType, event: str, value: Any) -> None:
+        if not self._recorder.busy:
+            super().__call__(frame, event, value)
+
+    def _first_call(self, frame: types.FrameType) -> None:
+        self._recorder.aside(lambda: self._snapshot.add_code(frame.f_code, frame.f_globals))
+        self._recorder.compares_identity |= may_compare_tensors(frame.f_code, frame.f_globals)
+
+    def _event(self, frame: types.FrameType, event: str, value: Any) -> None:
+        if event == "call":
+            self._python_call(frame)
+        elif event == "c_call":
+            self._c_call(frame, value)
+        elif event == "return" and value is not None and is_plain(value) and _asks_torch(frame):
+            self._recorder.asked.add(frame.f_code.co_name)
+
+    def _python_call(self, frame: types.FrameType) -> None:
+        recorder = self._recorder
+        recorder.handlers.note(frame)
+        if frame in self._snapshot.generators:
+            recorder.fail(Unsupported("it resumes a generator that outlives the call"))
+        if fused.is_fusable(frame):
+            recorder.aside(lambda: fused.require_stock(frame.f_locals["self"]))
+        recorder.compiled |= package_of(frame) == "torch._dynamo.eval_frame"
+        recorder.compares_identity |= frame.f_code is _TENSOR_HASH and _called_by_user(frame)
+
+    def _c_call(self, frame: types.FrameType, function: Any) -> None:
+        recorder = self._recorder
+        if is_numerical(package_of(frame)):
+            if _owner(function) in _RANDOM:
+                recorder.fail(Unsteady("it draws random numbers in Python"))
+            return
+        if reason := _objection(function):
+            recorder.fail(reason)
+        if _is_torchs_setting(function):
+            recorder.asked.add(function.__name__)
+        recorder.compares_identity |= function in (id, operator.is_, operator.is_not)
+
+
+def following_globals(snapshot: Snapshot) -> AbstractContextManager[None]:
+    return _profiling(_Watch(snapshot))
+
+
+def watching_python(recorder: Recorder, snapshot: Snapshot) -> AbstractContextManager[None]:
+    return _profiling(_Guard(snapshot, recorder))
 
 
 @contextmanager
-def watching_python(recorder: Recorder, snapshot: Snapshot) -> Iterator[None]:
-    seen: set[types.CodeType] = set()
-    unwatched: list[types.FrameType] = []
-
-    def watch(frame: types.FrameType, event: str, called: Any) -> None:
-        if recorder.busy:
-            return
-        if unwatched:
-            if event == "return" and frame is unwatched[0]:
-                unwatched.clear()
-        elif event == "call":
-            package = package_of(frame)
-            if package.startswith(_UNWATCHED) and is_library(package):
-                unwatched.append(frame)
-            elif frame.f_code not in seen:
-                seen.add(frame.f_code)
-                if not is_library(package):
-                    recorder.aside(lambda: snapshot.add_code(frame.f_code, frame.f_globals))
-        elif event == "c_call" and not is_numerical(package_of(frame)):
-            if reason := _objection(called):
-                recorder.fail(reason)
-        elif event == "c_call" and _owner(called) in _RANDOM:
-            recorder.fail(Unsteady("it draws random numbers in Python"))
-
+def _profiling(watch: Callable[[types.FrameType, str, Any], None]) -> Iterator[None]:
     before, collecting = sys.getprofile(), gc.isenabled()
     gc.disable()  # a collection would run other code's finalisers and callbacks inside the call
     sys.setprofile(watch)
@@ -64,6 +142,27 @@ def watching_python(recorder: Recorder, snapshot: Snapshot) -> Iterator[None]:
             gc.enable()
         if hasattr(before, "enable"):  # cProfile's
             before.enable()  # type: ignore[union-attr]
+
+
+def _called_by_user(frame: types.FrameType) -> bool:
+    return frame.f_back is not None and not is_numerical(package_of(frame.f_back))
+
+
+def _asks_torch(frame: types.FrameType) -> bool:
+    """Whether the user called this function of Torch's with no tensor or module to ask about."""
+    if package_of(frame).partition(".")[0] != "torch" or not _called_by_user(frame):
+        return False
+    code = frame.f_code
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    is_generator = code.co_flags & inspect.CO_GENERATOR
+    return not is_generator and all(is_plain(frame.f_locals.get(name)) for name in names)
+
+
+def _is_torchs_setting(function: Any) -> bool:
+    """Whether this is a function of Torch's C++ that is no method, and no operation on tensors."""
+    is_method = "." in function.__qualname__ and "pybind11" not in function.__qualname__
+    is_operation = function.__module__ in _TORCHS_OPERATIONS
+    return _owner(function) == "torch" and not is_method and not is_operation
 
 
 def _owner(function: Any) -> str:

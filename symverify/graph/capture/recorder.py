@@ -1,6 +1,7 @@
 """Recording each ATen operation of a real call as a node."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import torch
@@ -9,8 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, Unsteady, Unsupported
+from symverify.graph.capture.handlers import Handlers
 from symverify.graph.capture.memory import Memory
-from symverify.graph.capture.snapshot import is_dense, storage_of
+from symverify.graph.capture.operations import deciding_shapes, may_raise
+from symverify.graph.capture.snapshot import geometry, is_dense, storage_of
 from symverify.graph.nodes import Line, Node, Ref
 
 _SAME_VALUE = frozenset("alias detach clone lift_fresh lift_fresh_copy".split())
@@ -31,12 +34,41 @@ class Stopped(BaseException):
     """Leaves the user's code, past any `except Exception`, once the capture has failed."""
 
 
+@dataclass
+class Flows:
+    """Which tensors the operations in one Torch function read, and where their values went."""
+
+    read: set[tuple[Any, ...]] = field(default_factory=set)
+    origins: dict[int, set[int]] = field(default_factory=dict)  # storages, by storage
+
+    def add(self, operands: list[Tensor], results: list[Tensor]) -> None:
+        self.read.update(map(_place, operands))
+        origins = self._behind(operands)
+        for result in results:
+            self.origins.setdefault(storage_of(result), set()).update(origins)
+
+    def reaches(self, given: Tensor, results: list[Tensor]) -> bool:
+        used = _place(given) in self.read or _place(given) in map(_place, results)
+        return used and storage_of(given) in self._behind(results)
+
+    def _behind(self, tensors: list[Tensor]) -> set[int]:
+        keys = set(map(storage_of, tensors))
+        return keys.union(*(self.origins.get(key, ()) for key in keys))
+
+
+def _place(tensor: Tensor) -> tuple[Any, ...]:
+    return storage_of(tensor), geometry(tensor)
+
+
 class Recorder(TorchDispatchMode):
     """Whatever it does not understand is its `failure`."""
 
-    def __init__(self, memory: Memory, meter: Meter) -> None:
+    def __init__(self, memory: Memory, meter: Meter, handlers: Handlers) -> None:
         super().__init__()
-        self.memory, self._meter = memory, meter
+        self.memory, self._meter, self.handlers = memory, meter, handlers
+        self.flows = Flows()
+        self.asked: set[str] = set()  # Torch's settings
+        self.compares_identity = self.compiled = False
         self.failure: OutOfBudget | None = None
         self.operations = self.lifts = 0
         self.busy = False
@@ -72,6 +104,14 @@ class Recorder(TorchDispatchMode):
                 "calls, so other calls may take another path"
             )
 
+    def require_uncaught(self, name: str) -> None:
+        """`name` raises on some values, so a handler would make it a branch."""
+        if self.handlers.may_catch():
+            raise Unsupported(
+                f"{name} may raise on some values, and the exception may be caught, so other calls "
+                "may take another path"
+            )
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func.namespace == "profiler":
@@ -92,6 +132,10 @@ class Recorder(TorchDispatchMode):
         self._require_understood(func, name, given, tensors)
         if name == "lift_fresh":
             self.memory.adopt(given["self"])
+        if may_raise(func, given, self.memory.varies):
+            self.require_uncaught(name)
+        for tensor in deciding_shapes(func, given, self.memory.varies):
+            self.escape(tensor, f"the shape that {name} returns")
         written = _written(func, given)
         reshaping = torch.Tag.inplace_view in func.tags
         for key in () if reshaping else written:
@@ -116,6 +160,7 @@ class Recorder(TorchDispatchMode):
         targets = {} if reshaping else {id(given[key]): given[key] for key in written}
         operands = {storage_of(tensor) for tensor in tensors}
         line = self.memory.where()
+        self.flows.add(tensors, [*tensors_in(results), *targets.values()])
         for item, tensor in enumerate(results or ()):
             if isinstance(tensor, Tensor):
                 node = self._node(func, name, arguments, item, tensor, line)
@@ -140,10 +185,6 @@ class Recorder(TorchDispatchMode):
             raise Unsupported(f"{name} is not supported")
         if name in _BY_STRIDES and any(map(self.memory.varies, tensors)):
             raise Unsupported(f"the result of {name} depends on how a tensor lies in memory")
-        if torch.Tag.dynamic_output_shape in func.tags:
-            masks = [t for t in tensors_in(given.get("indices")) if t.element_size() == 1]
-            for tensor in masks if name == "index" else tensors:
-                self.escape(tensor, f"the shape that {name} returns")
 
     def _argument(self, value: Any, *, shape_only: bool) -> Any:
         if isinstance(value, Tensor):

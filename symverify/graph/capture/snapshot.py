@@ -10,17 +10,24 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves
 
-from symverify.errors import Unsupported
+from symverify.errors import InputError, Unsupported
 from symverify.graph.capture import holders
+from symverify.graph.capture.bytecode import spelt_names
 from symverify.graph.capture.holders import ABSENT, Holder
 from symverify.graph.capture.origins import is_installed, is_library
+from symverify.graph.capture.trees import leaves
 from symverify.graph.nodes import raw_bytes
 
 _MOST_OBJECTS = 2_000_000
 _DEEPEST_COMPARISON = 8
 _UNNAMED = ("_modules", "_parameters", "_buffers", "cell_contents", "")
+# Code that uses these can reach a global without spelling its name: one of its own module's, or
+# one of a module that it holds.
+_OWN_GLOBALS = frozenset("globals f_globals __globals__ import_module __import__ getmodule".split())
+_ANY_ATTRIBUTE = frozenset(
+    "getattr setattr delattr vars __dict__ __getattribute__ __setattr__ attrgetter getmembers".split()
+)
 
 
 def is_dense(tensor: Tensor) -> bool:
@@ -42,6 +49,12 @@ def storage_of(tensor: Tensor) -> int:
 
 def geometry(tensor: Tensor) -> tuple[Any, ...]:
     return tuple(tensor.shape), tensor.stride(), tensor.storage_offset(), tensor.dtype
+
+
+def whole_of(tensor: Tensor) -> Tensor:
+    """All the memory of `tensor`, as one vector."""
+    length = tensor.untyped_storage().nbytes() // tensor.element_size()
+    return tensor.detach().as_strided([length], [1], 0)
 
 
 @dataclass
@@ -88,6 +101,9 @@ class Snapshot:
         self._namespaces: dict[int, dict[str, Any]] = {}
         self._watched: set[tuple[int, str]] = set()
         self._names: set[str] = set()
+        self._codes: dict[tuple[int, int], types.CodeType] = {}
+        self._held_modules: list[dict[str, Any]] = []
+        self.generators: set[types.FrameType | None] = set()
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -106,8 +122,10 @@ class Snapshot:
             if len(self._seen) > _MOST_OBJECTS:
                 raise Unsupported(f"it can reach over {_MOST_OBJECTS:,} Python objects")
             if isinstance(value, types.ModuleType):
-                self._add_namespace(vars(value))
+                self._add_module(vars(value))
                 continue
+            if isinstance(value, types.GeneratorType):
+                self.generators.add(value.gi_frame)
             if isinstance(value, Tensor):
                 self._add_tensor(value, at)
             with suppress(*self._passed_over):
@@ -116,14 +134,25 @@ class Snapshot:
             pending += [(part, at) for part in holders.parts_of(value)]
 
     def add_code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
-        """Add the globals that `code` names, in its own Python module and in any that is reached."""
-        self._names.update(code.co_names)
+        """Add the globals that `code` names, in its own Python module and in any that is reached.
+
+        Where it can work a name out, all that it could then reach are added.
+        """
+        if (key := (id(code), id(namespace))) in self._codes:
+            return
+        self._codes[key] = code
+        names, used = tuple(spelt_names(code)), set(code.co_names)
+        self._names.update(names)
         self._add_namespace(namespace)
-        for name in code.co_names:
+        for name in names:
             if isinstance(imported := sys.modules.get(name), types.ModuleType):
                 self._add_namespace(vars(imported))
         for other in list(self._namespaces.values()):
-            self._watch(other, code.co_names)
+            self._watch(other, names)
+        if used & _OWN_GLOBALS or used >= {"sys", "modules"}:
+            self._watch_all(namespace)
+        for other in list(self._held_modules) if used & _ANY_ATTRIBUTE else ():
+            self._watch_all(other)
 
     def keep_content(self, storage: int) -> None:
         """Also watch the values of the weights in `storage`, which Python is about to be given."""
@@ -150,20 +179,23 @@ class Snapshot:
         return found
 
     def restore(self) -> None:
-        for saved in reversed(self._saved):
-            now = saved.holder.read()
-            same = len(now) == len(saved.slots) and all(
-                key is other or key == other for key, other in zip(now, saved.slots)
-            )
-            if saved.restored and not (
-                same and all(map(_same, now.values(), saved.slots.values()))
-            ):
+        """Put everything back. This may be done again after further calls."""
+        changed = [saved for saved in self._saved if not _is_as_saved(saved)]
+        everything = not all(saved.restored for saved in changed) and self._packages_keep_tensors()
+        for saved in reversed(changed):
+            if saved.restored or everything:
                 saved.holder.write(saved.slots)
         for kept in self._tensors:
             if _was_moved(kept):
                 kept.tensor.data = kept.data
             if kept.content is not None and _was_written(kept):
                 kept.data.copy_(kept.content)
+
+    def _packages_keep_tensors(self) -> bool:
+        """Whether an installed package has kept a new tensor, which may hold this call's values."""
+        now = Snapshot(tolerant=True)
+        now.add([saved.holder.read() for saved in self._saved if not saved.restored], "")
+        return any(id(tensor) not in self._seen for tensor in now.tensors)
 
     def _keep(self, holder: Holder, path: str, restored: bool) -> list[tuple[Any, str]]:
         slots = holder.read()
@@ -181,28 +213,61 @@ class Snapshot:
         if learned:
             self.weights.add(storage_of(data))
 
+    def _add_module(self, namespace: dict[str, Any]) -> None:
+        self._add_namespace(namespace)
+        if id(namespace) in self._namespaces and not _is_package(namespace):
+            self._held_modules.append(namespace)
+            if self._names & _ANY_ATTRIBUTE:
+                self._watch_all(namespace)
+
+    def _watch_all(self, namespace: dict[str, Any]) -> None:
+        """Its present globals, and any that the call adds."""
+        if (id(namespace), "*") in self._watched:
+            return
+        self._watched.add((id(namespace), "*"))
+        self._watch(namespace, tuple(name for name in namespace if not name.startswith("__")))
+        self._keep(holders.new_slots(namespace), "", not _is_package(namespace))
+
     def _add_namespace(self, namespace: dict[str, Any]) -> None:
         if id(namespace) not in self._namespaces and not is_library(namespace.get("__name__", "")):
             self._namespaces[id(namespace)] = namespace
             self._watch(namespace, tuple(self._names))
 
     def _watch(self, namespace: dict[str, Any], names: tuple[str, ...]) -> None:
-        """An installed package keeps its caches: undoing half of a set-up could break it."""
-        fresh = [name for name in names if (id(namespace), name) not in self._watched]
+        """An installed package keeps its caches, bar tensors: undoing a set-up could break it."""
+        fresh = [
+            name for name in dict.fromkeys(names) if (id(namespace), name) not in self._watched
+        ]
         self._watched.update((id(namespace), name) for name in fresh)
-        restored = not is_installed(namespace.get("__file__") or "")
+        restored = not _is_package(namespace)
         for item, path in self._keep(holders.named_slots(namespace, fresh), "", restored):
             self.add(item, path, restored=restored)
 
 
 def snapshot_of(module: nn.Module, inputs: Any, *, tolerant: bool = False) -> Snapshot:
+    if any(map(nn.parameter.is_lazy, (*module.parameters(), *module.buffers()))):
+        raise InputError(
+            f"{type(module).__name__} has lazy layers with no weights yet. Call it once first."
+        )
     found = Snapshot(tolerant=tolerant)
     found.add(module, "")
-    found.add([leaf for leaf in tree_leaves(inputs) if not isinstance(leaf, Tensor)], "an input")
+    found.add([leaf for leaf in leaves(inputs) if not isinstance(leaf, Tensor)], "an input")
     shared = nn.modules.module
     found.add([shared._global_forward_pre_hooks, shared._global_forward_hooks], "a hook")
     found.add(np.random.mtrand._rand, "numpy.random")
     return found
+
+
+def _is_package(namespace: dict[str, Any]) -> bool:
+    return is_installed(namespace.get("__file__") or "")
+
+
+def _is_as_saved(saved: _Saved) -> bool:
+    now = saved.holder.read()
+    same = len(now) == len(saved.slots) and all(
+        key is other or key == other for key, other in zip(now, saved.slots)
+    )
+    return same and all(map(_same, now.values(), saved.slots.values()))
 
 
 def _joined(path: str, key: Any) -> str:

@@ -8,20 +8,21 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves
 
 from symverify import limits
 from symverify.budget import Budget, Progress
 from symverify.errors import InputError, OutOfBudget, Unsupported, blaming, listing
 from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
-from symverify.graph.capture.calls import call, capture, fresh
-from symverify.graph.nodes import Graph
+from symverify.graph.capture.calls import capture
+from symverify.graph.capture.real_calls import call, fresh
+from symverify.graph.capture.trees import leaves, tensors_of
+from symverify.graph.nodes import Graph, Provisos
 from symverify.graph.witnesses import Runs
 from symverify.io.contents import narrowed
 from symverify.io.files import Source
 from symverify.learned.executor import Executor
 from symverify.models.building import build_model
-from symverify.models.calling import calling_of
+from symverify.models.calling import calling_of, takes
 from symverify.operators.inputs import read_input
 from symverify.settings import Dtype
 from symverify.solver.smt import Prover
@@ -69,7 +70,7 @@ def prove_conservation(
     given: dict[str, Any] = {"weights": weights, "balance": balance, "non_negative": non_negative}
     given |= {"rounding": rounding, "max_seconds": max_seconds, "max_megabytes": max_megabytes}
     settings = BalanceSettings.of(given, "prove_conservation", str)
-    many = isinstance(example_inputs, tuple | list)
+    many = isinstance(example_inputs, tuple | list) and not _is_record(example_inputs, module)
     inputs = tuple(example_inputs) if many else (example_inputs,)
     return _prove(module, inputs, settings, Prover(settings.meter(progress)), {})
 
@@ -144,9 +145,8 @@ def _prove(
     subject = balances.Subject(
         graphs, obstacle, Runs(module, examples, balance, prover.meter), names
     )
-    provisos = []
-    if fixed := [repr(leaf) for leaf in tree_leaves(examples) if not torch.is_tensor(leaf)]:
-        provisos.append(f"while the inputs that are not tensors stay {listing(fixed, len(fixed))}")
+    granted = graphs[0].provisos if graphs else Provisos()
+    provisos = _in_words(granted, examples)
     keeps = KeepsBalance(title, _kept(settings), provisos=provisos)
     claims = [balances.prove_balance(keeps, subject, prover)]
     if settings.rounding:
@@ -156,8 +156,11 @@ def _prove(
     if signed:
         runs = Runs(module, examples, _zeros_and_outputs, prover.meter, signed)
         signs = NonNegativeOutputs(list(signed), provisos=provisos)
+        if granted.opaque:
+            hidden = f"the forward returns a {granted.opaque[0]}, whose contents cannot be seen"
+            subject = replace(subject, obstacle=Unsupported(hidden))
         claims.append(balances.prove_non_negative(signs, replace(subject, runs=runs), prover))
-    shapes = [list(x.shape) if torch.is_tensor(x) else repr(x)[:80] for x in tree_leaves(examples)]
+    shapes = [list(x.shape) if torch.is_tensor(x) else repr(x)[:80] for x in leaves(examples)]
     recorded: dict[str, Any] = {
         "shapes": shapes,
         "mode": mode,
@@ -167,6 +170,25 @@ def _prove(
     recorded |= {"slot_weights": settings.weights} if settings.weights else {}
     recorded |= {"balance": stated} if isinstance(stated, str) else {}
     return ModuleReport.of(prover, claims, title=title, settings=recorded | dict(used), **fields)
+
+
+def _is_record(example: Any, module: nn.Module) -> bool:
+    """Whether `example` is a named tuple for the forward to take whole, having no room for its fields."""
+    return hasattr(example, "_fields") and not takes(module, len(example))
+
+
+def _in_words(granted: Provisos, examples: tuple[Any, ...]) -> list[str]:
+    found = []
+    if fixed := [repr(leaf) for leaf in leaves(examples) if not torch.is_tensor(leaf)]:
+        found.append(f"while the inputs that are not tensors stay {listing(fixed, len(fixed))}")
+    if granted.held:
+        values = "keep their present values" if granted.held[1:] else "keeps its present value"
+        found.append(f"while {listing(granted.held)} {values}")
+    if granted.apart:
+        found.append("while no input shares memory with another, or with what the module keeps")
+    if granted.settings:
+        found.append(f"while Torch answers {listing(granted.settings)} as it does now")
+    return found
 
 
 def _kept(settings: BalanceSettings) -> str:
@@ -183,5 +205,5 @@ def _emits_operators(inputs: tuple[Any, ...], output: Any) -> bool:
 
 
 def _zeros_and_outputs(_: tuple[Any, ...], outputs: Any) -> tuple[Tensor, Tensor]:
-    flat = torch.cat([x.flatten().double() for x in tree_leaves(outputs) if torch.is_tensor(x)])
+    flat = torch.cat([x.flatten().double() for x in tensors_of(outputs)])
     return torch.zeros_like(flat), flat

@@ -31,7 +31,10 @@ class _OfAModule(Statement):
 
     @property
     def assumes(self) -> tuple[str, ...]:
-        return ("the inputs have the examples' shapes, and the module stays in its mode",)
+        return (
+            "the inputs have the examples' shapes, and the module stays in its mode",
+            "the weights are its parameters; its other attributes change only as its calls change them",
+        )
 
     def _provided(self, sentence: str) -> str:
         return ", ".join([sentence, *self.provisos])

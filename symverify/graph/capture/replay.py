@@ -1,0 +1,52 @@
+"""Checking a graph against a call that no mode of Torch's watches."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from symverify.errors import Unsupported
+from symverify.graph.capture.real_calls import call_within, preserved
+from symverify.graph.capture.trees import tensors_of
+from symverify.graph.nodes import Graph, Node
+from symverify.graph.run import run
+
+Mode = Callable[[], AbstractContextManager[Any]]
+
+
+def require_as_unwatched(
+    graph: Graph, module: nn.Module, inputs: tuple[Any, ...], calls: tuple[Mode, ...]
+) -> None:
+    """Code can tell that it is watched, as Torch's fused layers do. `calls` led to `graph`."""
+    with preserved(module, inputs) as snapshot:
+        for mode in calls:
+            with mode():
+                real = tensors_of(call_within(snapshot, module, inputs))
+    alike = [tuple(x.shape) for x in real] == [graph.nodes[node].shape for node in graph.outputs]
+    settled = [
+        place
+        for place, node in enumerate(graph.outputs)
+        if not any(_is_arbitrary(graph.nodes[index]) for index in graph.beneath((node,)))
+    ]
+    if alike and settled:
+        part = graph.giving(tuple(graph.outputs[place] for place in settled))
+        with torch.autocast(real[0].device.type, enabled=False):
+            values = run(part, {})
+        alike = all(_is_near(values[n], real[place]) for n, place in zip(part.outputs, settled))
+    if not alike:
+        raise Unsupported("a call that is not being recorded gives another result")
+
+
+def _is_arbitrary(node: Node) -> bool:
+    return node.random or node.op == "state" or "empty" in node.op
+
+
+def _is_near(found: Tensor, real: Tensor) -> bool:
+    """To half the digits, since another kernel may round in another order."""
+    if found.dtype != real.dtype or not real.is_floating_point() or not real.numel():
+        return torch.equal(found, real)
+    size = real.double().nan_to_num(0, 0, 0).abs().max().clamp(min=1).item()
+    slack = size * torch.finfo(real.dtype).eps ** 0.5
+    return torch.allclose(found.double(), real.double(), 0, slack, equal_nan=True)
