@@ -35,6 +35,7 @@ from .learned.model import OperatorModel as OperatorModel
 from .learned.model import load_model as load_model
 from .learned.model import save_model as save_model
 from .learned.training import Training as Training
+from .operators.findings import OperatorReport as OperatorReport
 from .render.graph_files import save_graph as save_graph
 from .report import Report as Report
 from .subjects.embeddings.calculator import Calculator as Calculator

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from symverify.errors import InputError, OutOfBudget
+from symverify.spelling import option
 
 Progress = Callable[[str], None]
 T = TypeVar("T")
@@ -67,7 +68,7 @@ class Meter:
             self.progress(doing)
         if self.seconds_left < 0:
             raise OutOfBudget(
-                f"the {self.budget.seconds:g} s allowed ran out while {doing}. Raise --max-seconds."
+                f"the {self.budget.seconds:g} s allowed ran out while {doing}. Raise {option('max_seconds')}."
             )
 
     def each(self, items: Iterable[T], doing: str) -> Iterator[T]:
@@ -91,7 +92,7 @@ class Meter:
         """Stop rather than begin a step that is not afforded."""
         if not self.affords(multiplications):
             raise OutOfBudget(
-                f"{doing} would outlast the {self.budget.seconds:g} s allowed. Raise --max-seconds."
+                f"{doing} would outlast the {self.budget.seconds:g} s allowed. Raise {option('max_seconds')}."
             )
 
     def reserve(self, size: int, doing: str) -> None:
@@ -102,7 +103,7 @@ class Meter:
     def out_of_memory(self, doing: str) -> OutOfBudget:
         return OutOfBudget(
             f"{doing} needs more than the {self.budget.megabytes:,} MB allowed. "
-            "Raise --max-megabytes."
+            f"Raise {option('max_megabytes')}."
         )
 
 

@@ -5,6 +5,10 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Literal
 
+from symverify.spelling import option
+
+_A_SLIP = 0.85  # how alike two names are if one is a slip for the other, and not another setting
+
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause; the command line exits with status 2."""
@@ -76,11 +80,16 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence suggesting the choice closest to `word`, or nothing if none is close."""
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word.lower(), by_lower, n=1)
+    close = get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
     return f" Did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def no_effect(name: str, job: str, known: Iterable[str]) -> InputError:
+    advice = did_you_mean(name, known, cutoff=_A_SLIP) or " Leave it out."
+    return InputError(f"{option(name)} would have no effect on {job}.{advice}")
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,8 @@ from numbers import Integral, Real
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from symverify.budget import Budget, Meter, Progress
-from symverify.errors import InputError, did_you_mean, listing
+from symverify.errors import InputError, listing, no_effect
+from symverify.spelling import option
 
 Orientation = Literal["column", "row"]
 Dtype = Literal["float64", "float32", "tf32", "bfloat16", "float16"]
@@ -26,9 +27,9 @@ class Rule:
     fits: Callable[[Any], bool]
     plain: Callable[[Any], Any] = lambda value: value
 
-    def checked(self, label: str, value: Any) -> Any:
+    def checked(self, name: str, value: Any) -> Any:
         if not self.fits(value):
-            raise InputError(f"{label} must be {self.must_be}, not {repr(value)[:80]}.")
+            raise InputError(f"{option(name)} must be {self.must_be}, not {repr(value)[:80]}.")
         return self.plain(value)
 
 
@@ -61,11 +62,6 @@ TOLERANCE = number("a number from 0 to 1e6", 0, 1e6)
 _ALLOWANCE = number("positive and finite", 1e-300, 1e300)
 
 
-def flag(name: str) -> str:
-    """A setting as the command line spells it."""
-    return "--" + {"kind": "as", "claims": "claim"}.get(name, name).replace("_", "-")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """What every job takes."""
@@ -74,16 +70,15 @@ class Settings:
     max_megabytes: Annotated[float, _ALLOWANCE] = Budget.megabytes
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], job: str, spelt: Callable[[str], str] = flag) -> Self:
+    def of(cls, given: Mapping[str, Any], job: str) -> Self:
         """Check `given`. Another job's setting is an error unless it is switched off."""
-        own = {option.name: _rule(option) for option in fields(cls)}
+        own = {setting.name: _rule(setting) for setting in fields(cls)}
         values = {}
         for name, value in given.items():
             if name in own and value is not None:
-                values[name] = own[name].checked(spelt(name), value)
-            elif not _is_off(value):
-                advice = did_you_mean(name, own) or " Leave it out."
-                raise InputError(f"{spelt(name)} would have no effect on {job}.{advice}")
+                values[name] = own[name].checked(name, value)
+            elif not is_off(value):
+                raise no_effect(name, job, own)
         return cls(**values)
 
     @property
@@ -98,16 +93,16 @@ class Settings:
 
     @classmethod
     def names_of_fields(cls) -> list[str]:
-        return [option.name for option in fields(cls)]
+        return [setting.name for setting in fields(cls)]
 
 
-def _rule(option: Field[Any]) -> Rule:
-    annotated = get_origin(option.type) is Annotated
-    rule: Rule = get_args(option.type)[1] if annotated else one_of(option.type)
+def _rule(setting: Field[Any]) -> Rule:
+    annotated = get_origin(setting.type) is Annotated
+    rule: Rule = get_args(setting.type)[1] if annotated else one_of(setting.type)
     return rule
 
 
-def _is_off(value: Any) -> bool:
+def is_off(value: Any) -> bool:
     return value is None or value is False or (isinstance(value, list | tuple | dict) and not value)
 
 
@@ -127,7 +122,7 @@ class Reading(Settings):
 
     def __post_init__(self) -> None:
         if self.controller and self.model:
-            raise InputError("give --controller or --model, not both.")
+            raise InputError(f"give {option('controller')} or {option('model')}, not both.")
 
     @property
     def asked(self) -> set[str]:

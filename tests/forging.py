@@ -102,9 +102,7 @@ JOBS = {
 }
 NOT_WHOLLY_CHECKED = {
     "tied",
-    "standard",
     "approved machine",
-    "unlike",
     "recurrent",
     "merging machine",
     "machine as monoid",

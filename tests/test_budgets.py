@@ -216,7 +216,7 @@ def test_mixers_keep_their_claims_where_their_bound_does_not_fit():
 def test_a_query_that_z3_could_not_hold_is_not_written():
     report = verify(dihedral(3_000), "D3000", max_megabytes=2)
     assert verdict(report, "relation") == "unknown"
-    assert "--max-megabytes" in report.claims_of("relation")[0].detail
+    assert "max_megabytes" in report.claims_of("relation")[0].detail
 
 
 def test_an_orbit_is_closed_in_slices(monkeypatch):

@@ -1,7 +1,9 @@
 """A setting is used, or it is an error."""
 
+import inspect
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from support import DATA, S3, matrices
 
 import symverify
 from symverify import InputError, verify
+from symverify.subjects.permutations.settings import PermutationSettings
 
 STACK = matrices(S3, 1e-4)
 CYCLES = ["(1,2)", "(2,3)"]
@@ -21,26 +24,26 @@ RECURRENT = DATA / "released" / "recurrent.npz"
 @pytest.mark.parametrize(
     ("operators", "options", "named"),
     [
-        (TRAINED, {"model": "nosuch.py:Nope", "logits": True, "axis": 7}, "--axis, --logits, --mo"),
-        (TRAINED, {"controller": "mlp"}, "--controller"),
-        (TRAINED, {"constraint": "column"}, "--constraint"),
-        (TRAINED, {"orientation": "row"}, "--orientation"),
-        (EXPORTED, {"orientation": "row"}, "--orientation"),
-        (CYCLES, {"constraint": "sinkhorn"}, "--constraint"),
-        (CYCLES, {"logits": True}, "--logits"),
-        (CYCLES, {"axis": 0}, "--axis"),
-        (CYCLES, {"orientation": "row", "claims": "op1 = (1,2)"}, "--orientation"),
-        (STACK, {"constraint": "hard"}, "--constraint"),
-        (DATA / "s3.pt", {"controller": "mlp", "logits": True}, "--logits"),
-        (DATA / "s3.pt", {"controller": "mlp", "axis": 1}, "--axis"),
-        (STACK, {"kind": "signed", "mass_tolerance": 0.1}, "--mass-tolerance"),
-        (STACK, {"kind": "signed", "command_noise": 0}, "--command-noise"),
-        (STACK, {"kind": "function", "interval_system": True}, "--interval-system"),
-        (STACK, {"kind": "stochastic", "snap_tolerance": 0.01}, "--snap-tolerance"),
-        (STACK, {"kind": "stochastic", "claims": "op1 = op2"}, "--claim"),
-        (STACK, {"inverses": True}, "--inverses"),
-        (RECURRENT, {"kind": "recurrent", "tolerance": 0.5}, "--tolerance"),
-        (RECURRENT, {"kind": "recurrent", "controller": "mlp"}, "--controller"),
+        (TRAINED, {"model": "nosuch.py:Nope", "logits": True, "axis": 7}, "`axis`, `logits`, `mo"),
+        (TRAINED, {"controller": "mlp"}, "controller"),
+        (TRAINED, {"constraint": "column"}, "constraint"),
+        (TRAINED, {"orientation": "row"}, "orientation"),
+        (EXPORTED, {"orientation": "row"}, "orientation"),
+        (CYCLES, {"constraint": "sinkhorn"}, "constraint"),
+        (CYCLES, {"logits": True}, "logits"),
+        (CYCLES, {"axis": 0}, "axis"),
+        (CYCLES, {"orientation": "row", "claims": "op1 = (1,2)"}, "orientation"),
+        (STACK, {"constraint": "hard"}, "constraint"),
+        (DATA / "s3.pt", {"controller": "mlp", "logits": True}, "logits"),
+        (DATA / "s3.pt", {"controller": "mlp", "axis": 1}, "axis"),
+        (STACK, {"kind": "signed", "mass_tolerance": 0.1}, "mass_tolerance"),
+        (STACK, {"kind": "signed", "command_noise": 0}, "command_noise"),
+        (STACK, {"kind": "function", "interval_system": True}, "interval_system"),
+        (STACK, {"kind": "stochastic", "snap_tolerance": 0.01}, "snap_tolerance"),
+        (STACK, {"kind": "stochastic", "claims": "op1 = op2"}, "claim"),
+        (STACK, {"inverses": True}, "inverses"),
+        (RECURRENT, {"kind": "recurrent", "tolerance": 0.5}, "tolerance"),
+        (RECURRENT, {"kind": "recurrent", "controller": "mlp"}, "controller"),
     ],
 )
 def test_verify_refuses_what_it_would_ignore(operators, options, named):
@@ -164,3 +167,27 @@ def test_torchs_precision_decides_what_float32_means(level, dtype, tmp_path):
     assert stated
     assert f"in float32, with Torch's float32 products set to {dtype}" in stated.scope
     assert "matmul_precision" not in json.dumps(wide.settings)
+
+
+def test_a_message_names_a_setting_as_its_reader_writes_it(cli):
+    np.save("ops.npy", np.full((2, 2), 0.5))
+    Path("symverify.toml").write_text('checkpoints = "ops.npy"')
+    assert verify("ops.npy").notes == ['These operators would fit kind="doubly-stochastic".']
+    assert "would fit --as doubly-stochastic." in cli("verify", "ops.npy").out
+    cli("audit")
+    (note,) = symverify.load_report("symverify-reports/ops.npy.json").notes
+    assert note.endswith('kind = "doubly-stochastic".')
+
+
+@pytest.mark.parametrize("name", symverify.__all__)
+def test_public_functions_have_real_signatures(name):
+    if inspect.isfunction(function := getattr(symverify, name)):
+        signature = inspect.signature(function)
+        assert all(p.kind is not p.VAR_KEYWORD for p in signature.parameters.values())
+        assert not {"Any", Any} & {p.annotation for p in signature.parameters.values()}
+
+
+def test_the_functions_that_verify_take_every_setting():
+    for function in (verify, symverify.export, symverify.assert_proved):
+        taken = inspect.signature(function).parameters
+        assert set(PermutationSettings.names_of_fields()) <= taken.keys()

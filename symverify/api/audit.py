@@ -21,6 +21,7 @@ from symverify.numerics.precision import allow_products, float32_products
 from symverify.render.digest import failures
 from symverify.render.formats import renderer_for
 from symverify.report import Report, depth_limit
+from symverify.spelling import speaking
 from symverify.subjects.modules.settings import ConserveSettings
 from symverify.subjects.permutations.multiplication_tables import EXTENSIONS
 from symverify.subjects.permutations.specification import read_presentation
@@ -154,7 +155,8 @@ def _examine(standard: _Standard, paths: list[Path]) -> list[tuple[Finding, dict
     results: list[tuple[Finding, dict[Path, str]]] = []
     for path in paths:
         try:
-            results.append(_examined(standard, path))
+            with speaking("policy"):
+                results.append(_examined(standard, path))
         except (InputError, OutOfBudget) as error:
             reason = str(error).removeprefix(f"{path}: ").replace("\n", " ")
             outcome: Outcome = "error" if isinstance(error, InputError) else "unknown"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from symverify.budget import Allowance, Progress
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
 from symverify.io.files import PathLike
+from symverify.settings import Constraint, Orientation
+from symverify.signatures import Operators, job, settings_among
 from symverify.subjects.permutations.settings import CayleySettings
 from symverify.subjects.permutations.snapped import snapped
 
@@ -53,7 +56,7 @@ class Cayley:
                 return growth(self._moves, order, meter)
         except OutOfBudget as reason:
             raise OutOfBudget(
-                f"the group has {brief(order)} elements, and {reason} {graphs.SMALLER}"
+                f"the group has {brief(order)} elements, and {reason} {graphs.smaller()}"
             ) from None
 
     @property
@@ -96,20 +99,32 @@ class Cayley:
         return self.action.moves(self.inverses)[1]
 
 
+@job
 def cayley(
-    operators: Any,
+    operators: Operators,
     *,
     inverses: bool = False,
     radius: int | None = None,
+    kind: Literal["permutation", "signed"] | None = None,
+    orientation: Orientation | None = None,
+    snap_tolerance: float | None = None,
+    controller: Literal["mlp"] | None = None,
+    model: str | None = None,
+    constraint: Constraint | None = None,
+    logits: bool | None = None,
+    key: str | None = None,
+    axis: int | None = None,
+    names: Sequence[str] | None = None,
+    max_seconds: float | None = None,
+    max_megabytes: float | None = None,
     progress: Progress | None = None,
-    **options: Any,
 ) -> Cayley:
     """The Cayley graph under the commands, and under their inverses too if asked.
 
     >>> cayley(["(1,2)", "(2,3)"]).growth
     [1, 2, 2, 1]
     """
-    settings = CayleySettings.of(options | {"inverses": inverses, "radius": radius}, "cayley")
+    settings = CayleySettings.of(settings_among(locals()), "cayley")
     meter = settings.meter(progress)
     action = snapped(operators, settings, meter).action
     return Cayley(action, settings.inverses, settings.radius, Allowance(meter))

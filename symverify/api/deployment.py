@@ -1,13 +1,20 @@
 """Exporting proved operators, and asserting in tests that operators are proved."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from symverify.api.verification import verify
+from symverify.budget import Progress
 from symverify.errors import InputError, Refuted
 from symverify.io.files import PathLike, write_atomically
 from symverify.render.digest import by_urgency, failures
 from symverify.report import Report
-from symverify.settings import number
+from symverify.settings import Constraint, Dtype, Orientation, number
+from symverify.signatures import Operator, Operators, Presented, job, settings_among
+from symverify.spelling import option
+from symverify.subjects import Kind
 from symverify.subjects.permutations.findings import PermutationReport
 
 if TYPE_CHECKING:
@@ -16,35 +23,62 @@ if TYPE_CHECKING:
 _FEATURE_AXES = number("a whole number from 0 to 6", 0, 6, whole=True)
 
 
-def _report(operators: Any, presentation: Any, options: dict[str, Any]) -> Report:
+def _report(
+    operators: Operators | Report, given: dict[str, Any], progress: Progress | None
+) -> Report:
     if not isinstance(operators, Report):
-        return verify(operators, presentation, **options)
-    if presentation is not None or options:
+        return verify(operators, **given, progress=progress)
+    if given:
         raise TypeError("a report is already verified; pass the operators to ask for more")
     return operators
 
 
+@job
 def export(
-    operators: Any,
+    operators: Operators | Report,
     path: PathLike | None = None,
-    presentation: Any = None,
+    presentation: Presented | None = None,
     *,
     feature_axes: int = 0,
-    **options: Any,
-) -> "ExactExecutor":
+    relations_only: bool | None = None,
+    bind: Mapping[str, str] | None = None,
+    define: str | Sequence[str] | None = None,
+    claims: str | Sequence[str] | None = None,
+    intended: Mapping[str, Operator] | None = None,
+    interval_system: bool | None = None,
+    mass_tolerance: float | None = None,
+    depth: int | None = None,
+    tolerance: float | None = None,
+    dtype: Dtype | None = None,
+    command_noise: float | None = None,
+    kind: Kind | None = None,
+    orientation: Orientation | None = None,
+    snap_tolerance: float | None = None,
+    controller: Literal["mlp"] | None = None,
+    model: str | None = None,
+    constraint: Constraint | None = None,
+    logits: bool | None = None,
+    key: str | None = None,
+    axis: int | None = None,
+    names: Sequence[str] | None = None,
+    max_seconds: float | None = None,
+    max_megabytes: float | None = None,
+    progress: Progress | None = None,
+) -> ExactExecutor:
     """Verify `operators`, or take their report, and return their exact executor.
 
     It is written to `path` if that is given. Raises `Refuted` or `OutOfBudget`, and writes nothing,
     unless every claim is proved. A .pt2 or .onnx file takes states with `feature_axes` after the slots.
     """
+    given = settings_among(locals(), "path", "feature_axes")
     from symverify.learned.exact_executor import ExactExecutor
     from symverify.learned.executor_files import writer_for
 
-    feature_axes = _FEATURE_AXES.checked("--feature-axes", feature_axes)
+    feature_axes = _FEATURE_AXES.checked("feature_axes", feature_axes)
     if feature_axes and not path:
-        raise InputError("feature_axes is for a file. The executor itself takes any.")
+        raise InputError(f"{option('feature_axes')} is for a file. The executor itself takes any.")
     write = writer_for(path) if path else None
-    report = _report(operators, presentation, options)
+    report = _report(operators, given, progress)
     if not report:
         failed = by_urgency(report.claims)[0].claim
         refusal = Refuted if failed.verdict == "refuted" else failed.why_unknown
@@ -56,15 +90,44 @@ def export(
     executor = ExactExecutor(report.action.names, report.action.images)
     if path and write:
         only_products = "matmul_precision" in report.settings
-        dtype = report.drift.dtype if report.drift and not only_products else "float32"
-        write_atomically(path, write(executor, dtype.replace("tf32", "float32"), feature_axes))
+        held = report.drift.dtype if report.drift and not only_products else "float32"
+        write_atomically(path, write(executor, held.replace("tf32", "float32"), feature_axes))
     return executor
 
 
-def assert_proved(operators: Any, presentation: Any = None, **options: Any) -> Report:
+@job
+def assert_proved(
+    operators: Operators | Report,
+    presentation: Presented | None = None,
+    *,
+    relations_only: bool | None = None,
+    bind: Mapping[str, str] | None = None,
+    define: str | Sequence[str] | None = None,
+    claims: str | Sequence[str] | None = None,
+    intended: Mapping[str, Operator] | None = None,
+    interval_system: bool | None = None,
+    mass_tolerance: float | None = None,
+    depth: int | None = None,
+    tolerance: float | None = None,
+    dtype: Dtype | None = None,
+    command_noise: float | None = None,
+    kind: Kind | None = None,
+    orientation: Orientation | None = None,
+    snap_tolerance: float | None = None,
+    controller: Literal["mlp"] | None = None,
+    model: str | None = None,
+    constraint: Constraint | None = None,
+    logits: bool | None = None,
+    key: str | None = None,
+    axis: int | None = None,
+    names: Sequence[str] | None = None,
+    max_seconds: float | None = None,
+    max_megabytes: float | None = None,
+    progress: Progress | None = None,
+) -> Report:
     """Verify `operators`, or take a report, and fail a test with the witnesses unless all is proved."""
+    report = _report(operators, settings_among(locals()), progress)
     __tracebackhide__ = True
-    report = _report(operators, presentation, options)
     if not report:
         raise AssertionError("\n".join([*failures(report.claims), *report.notes]))
     return report

@@ -1,7 +1,10 @@
 """Deriving an operator that was never learned, as a word in those that were."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +18,8 @@ from symverify.budget import Meter, Progress, skipped
 from symverify.claims.claim import Claim
 from symverify.errors import Inconsistent, OutOfBudget, Refuted
 from symverify.exact import brief
+from symverify.settings import Constraint, Orientation
+from symverify.signatures import Operator, Operators, job, settings_among
 from symverify.solver.smt import Prover
 from symverify.subjects.permutations.equations import Equations
 from symverify.subjects.permutations.relations import prove_relation
@@ -47,20 +52,32 @@ class Derivation:
         return len(self.word)
 
 
+@job
 def derive(
-    operators: Any,
-    target: Any,
+    operators: Operators,
+    target: Operator,
     *,
     inverses: bool = False,
+    kind: Literal["permutation"] | None = None,
+    orientation: Orientation | None = None,
+    snap_tolerance: float | None = None,
+    controller: Literal["mlp"] | None = None,
+    model: str | None = None,
+    constraint: Constraint | None = None,
+    logits: bool | None = None,
+    key: str | None = None,
+    axis: int | None = None,
+    names: Sequence[str] | None = None,
+    max_seconds: float | None = None,
+    max_megabytes: float | None = None,
     progress: Progress | None = None,
-    **options: Any,
 ) -> Derivation:
     """Write `target` in the commands. Raises `Refuted`, with the reason, if no word reaches it.
 
     >>> derive({"AB": "(1,2)", "BC": "(2,3)"}, "(A C)").length
     3
     """
-    settings = DeriveSettings.of(options | {"inverses": inverses}, "derive")
+    settings = DeriveSettings.of(settings_among(locals(), "target"), "derive")
     meter = settings.meter(progress)
     found = snapped(operators, settings, meter, target)
     action = found.action
@@ -72,9 +89,9 @@ def derive(
         )
     order = group.order
     del group  # its chains may fill the memory
-    names, moves = action.moves(inverses)
+    labels, moves = action.moves(inverses)
     word, shortest = factorise(moves, order, images, meter)
-    letters = [names[move] for move in word]
+    letters = [labels[move] for move in word]
     relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
     prover = Prover(meter)
     claim = prove_relation(Derives(str(relation)), relation, Equations(action, prover))

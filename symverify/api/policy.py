@@ -16,6 +16,7 @@ from symverify.io.shards import is_checkpoint
 from symverify.models.references import python_file, resolve_reference
 from symverify.render.formats import FORMATS, renderer_for
 from symverify.settings import TEXT, TEXTS, one_of
+from symverify.spelling import speaking
 from symverify.subjects.modules.settings import ConserveSettings
 
 Job = Literal["verify", "conserve"]
@@ -76,16 +77,16 @@ class Policy:
 def read_policy(path: PathLike) -> Policy:
     """Read a TOML policy. Paths in it are relative to its folder."""
     folder = Path(path).parent
-    with blaming(path):
+    with blaming(path), speaking("policy"):
         with reading("valid TOML"):
             given = _checked(tomllib.loads(as_text(read_bytes(Path(path)))))
         options = {key: value for key, value in given.items() if key not in _OWN_KEYS}
         job = given.get("job", "conserve" if "balance" in given else "verify")
         if job == "verify":
-            settings_for(options, str)
+            settings_for(options)
         elif unused := given.keys() & {"presentation", "approved"}:
             raise InputError(f"{min(unused)} would have no effect on conserve. Leave it out.")
-        elif ConserveSettings.of(options, "conserve", str).model is None:
+        elif ConserveSettings.of(options, "conserve").model is None:
             raise InputError('conserve needs the model, as in model = "net.py:Cell".')
         if "model" in options:
             options["model"] = resolve_reference(options["model"], folder)

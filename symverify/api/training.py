@@ -8,10 +8,13 @@ from symverify.learned.example_files import read_examples
 from symverify.learned.examples import Examples, sample_examples
 from symverify.learned.training import Training, fit
 from symverify.settings import COUNT, Constraint, number, one_of
+from symverify.signatures import job
+from symverify.spelling import option
 
 _SEED = number("a whole number from 0 to 2^63 - 1", 0, 2**63 - 1, whole=True)
 
 
+@job
 def train(
     name: str | None = None,
     *,
@@ -27,15 +30,15 @@ def train(
     >>> train("S3").converged
     True
     """
-    seed = _SEED.checked("--seed", seed)
-    max_steps = COUNT.checked("--max-steps", max_steps)
-    one_of(Constraint).checked("--constraint", constraint)
+    seed = _SEED.checked("seed", seed)
+    max_steps = COUNT.checked("max_steps", max_steps)
+    one_of(Constraint).checked("constraint", constraint)
     if name is not None and data is None and (action := library.lookup(name).standard):
         examples = sample_examples(action, seed)
     elif name is None and data is not None:
         examples = data if isinstance(data, Examples) else read_examples(data)
     else:
-        raise InputError("give either a library entry, such as S4, or --data FILE.")
+        raise InputError(f"give either a library entry, such as S4, or {option('data')}.")
     return fit(
         examples,
         seed=seed,

@@ -225,7 +225,7 @@ def _is_isomorphism(subject: Subject, theorem: Json, evidence: Json) -> bool:
 
 
 def _presents_sentence(theorem: Json) -> str:
-    name = theorem["name"] or f"the {'monoid' if theorem['monoid'] else 'group'} that is presented"
+    name = theorem["name"] or f"the {'monoid' if theorem['monoid'] else 'group'} that is specified"
     return f"the operators generate exactly {name}"
 
 

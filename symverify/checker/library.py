@@ -34,8 +34,6 @@ def check_name(specification: Json) -> None:
     """The generators, relations and standard action are those that the name stands for."""
     name, standard = specification["name"], specification["standard"]
     if name is None:
-        if standard is not None:
-            raise Skipped("a standard action defines the group, and it is not the library's")
         return
     generators, relations = _named(name, len(specification["generators"]))
     binding = specification["binding"]

@@ -38,7 +38,9 @@ def _presentation(subject: Subject) -> str:
     specification = subject.report["specification"]
     if not specification["generators"]:
         return "no presentation was given"
-    if specification["name"] is None:
+    if specification["name"] is None and specification["standard"] is not None:
+        text = "no library entry, but the group of an action that the report itself gives"
+    elif specification["name"] is None:
         text = f"<{listed(specification['generators'])} | {listed(specification['relations'])}>"
     else:
         pairs = (f"{g} = {operator}" for g, operator in specification["binding"].items())

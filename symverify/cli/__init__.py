@@ -7,6 +7,7 @@ import traceback
 
 from symverify.cli.streams import emit
 from symverify.errors import Inconsistent, InputError, printable
+from symverify.spelling import speaking
 
 _INTERRUPTED = 130  # what Typer makes of Ctrl-C
 _FAULT = 70  # an internal error, in sysexits.h
@@ -17,7 +18,8 @@ def run(arguments: list[str] | None = None) -> int:
     from symverify.cli.app import app
 
     try:
-        app(arguments, prog_name="symverify")
+        with speaking("command"):
+            app(arguments, prog_name="symverify")
     except SystemExit as done:
         if done.code == _INTERRUPTED:
             return _fail("stopped", "interrupted. No file was left half written.", _INTERRUPTED)

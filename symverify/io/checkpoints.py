@@ -18,6 +18,7 @@ from symverify import limits
 from symverify.errors import InputError, did_you_mean, listing, reading
 from symverify.io.arrays import natural_key, require_unpacked_size
 from symverify.io.bookkeeping import is_bookkeeping, is_tensor
+from symverify.spelling import option
 
 Place = tuple[Any, ...]  # the keys that lead to an item, exactly as they were saved
 
@@ -133,7 +134,7 @@ def select(tree: Any, key: str) -> Any:
     if len(found) == 1:
         return items[names[found[0]]]
     if found:
-        raise InputError(f"--key {key} could mean {listing(found)}. Give the whole path.")
+        raise InputError(f"{option('key', key)} could mean {listing(found)}. Give the whole path.")
     leaves = {name: place for name, place in names.items() if not isinstance(items[place], Mapping)}
     for paths in ({name: name for name in leaves}, {n: dotted(p) for n, p in leaves.items()}):
         if below := [name for name, path in paths.items() if f".{key}." in f".{path}"]:

@@ -16,6 +16,7 @@ from symverify.io.checkpoints import (
     plain_names,
     select,
 )
+from symverify.spelling import option
 
 _GROUPS = re.compile(
     r"hyper_?param(?:eter)?s|hparams|(?:model_|init_)?(?:args|kwargs|config|cfg)|config\.json"
@@ -121,7 +122,11 @@ def require_no_settings(tree: Any, reader: str) -> None:
         )
     ]
     if doubtful:
-        raise unread(doubtful, reader, "Give the class with --model, or choose with --key.")
+        raise unread(
+            doubtful,
+            reader,
+            f"Give the class with {option('model')}, or choose with {option('key')}.",
+        )
 
 
 def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[Any, Any]:
@@ -141,7 +146,7 @@ def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[A
         if isinstance(value, float) or (is_tensor(value) and not shape_of(value))
     ]
     if numbers and len(numbers) < len(kept):
-        raise unread(numbers, "a proof about the operators", "Choose them with --key.")
+        raise unread(numbers, "a proof about the operators", f"Choose them with {option('key')}.")
     return kept
 
 

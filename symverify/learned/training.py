@@ -14,6 +14,7 @@ from symverify.learned.estimation import estimate_operator
 from symverify.learned.examples import Examples
 from symverify.learned.model import OperatorModel
 from symverify.learned.optimiser import Adam
+from symverify.spelling import option
 
 CONVERGED_LEAK = 1e-6
 _STOPPING_LEAK = 1e-11  # so small that float32 absorbs it, and drift is bounded at any depth
@@ -84,7 +85,7 @@ def fit(
     leak = max(error.sum(-1).max().item(), error.sum(-2).max().item())
     problem = listing(doubts, 3) or None
     if not doubts and not leak < CONVERGED_LEAK:
-        problem = f"the leak is still {leak:.2g} after {steps:,} steps; raise --max-steps"
+        problem = f"the leak is still {leak:.2g} after {steps:,} steps; raise {option('max_steps')}"
     model.about = {"seed": seed, "examples": len(examples.commands), "converged": problem is None}
     return Training(model.eval(), leak, steps, time.perf_counter() - started, problem)
 

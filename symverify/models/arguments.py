@@ -16,6 +16,7 @@ from symverify.io.bookkeeping import is_tensor, is_training_setting, shape_of
 from symverify.io.contents import is_group, settings_in
 from symverify.io.shards import CONFIG_FILE
 from symverify.models.references import Reference
+from symverify.spelling import option
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _NOT_ARGUMENTS = ("_instantiator", "_class_path")  # LightningCLI adds them
@@ -74,22 +75,24 @@ def arguments_for(target: Any, reference: Reference, checkpoint: Any) -> Argumen
         first, *others = found = [setting for setting, _ in saved if setting.name == name]
         if name in given:
             if not any(_same(given[name], setting.value) for setting in found):
-                raise _differs(first, f"--model gives {name}={given[name]!r}")
+                raise _differs(first, f"{option('model')} gives {name}={given[name]!r}")
         elif other := next((s for s in others if not _same(s.value, first.value)), None):
-            raise InputError(f"{first.label} and {other.label} differ. Give {name} in --model.")
+            raise InputError(
+                f"{first.label} and {other.label} differ. Give {name} in {option('model')}."
+            )
         else:
             taken[name] = first.value
     left = [name for name in named if name not in given and name not in taken]
     if needed := [name for name in left if signature.parameters[name].default is signature.empty]:
         raise InputError(
             f"{reference.name} needs {listing(needed)}, which no checkpoint's hyper_parameters "
-            f'give. Write them out, as in --model "{reference.place}:{reference.name}({needed[0]}=...)".'
+            f'give. Write them out in the model, as "{reference.place}:{reference.name}({needed[0]}=...)".'
         )
     for name in left:
         if isinstance(_items(checkpoint).get(name), int | float):
             raise InputError(
                 f"its {name} may be a count from training or an argument of {reference.name}. "
-                f"Give {name} in --model."
+                f"Give {name} in {option('model')}."
             )
     unused = [
         setting
@@ -105,7 +108,9 @@ def _signature(target: Any) -> inspect.Signature:
     try:
         return inspect.signature(target)
     except (TypeError, ValueError):
-        raise InputError(f"--model names a {type(target).__name__}, not a Torch module.") from None
+        raise InputError(
+            f"{option('model')} names a {type(target).__name__}, not a Torch module."
+        ) from None
 
 
 def _saved(checkpoint: Any, named: list[str], takes_any: bool) -> Iterator[tuple[Saved, bool]]:

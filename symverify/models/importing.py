@@ -14,6 +14,7 @@ from typing import Any
 
 from symverify.errors import InputError
 from symverify.models.references import Reference, file_under
+from symverify.spelling import option
 from symverify.users_code import TURN, users_code
 
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -97,7 +98,9 @@ def imported(reference: Reference) -> Iterator[ModuleType]:
         if reference.is_file:
             file = Path(reference.place).resolve()
             if not file.is_file():
-                raise InputError(f"--model names {reference.place}, which is no Python file.")
+                raise InputError(
+                    f"{option('model')} names {reference.place}, which is no Python file."
+                )
             root = next(
                 (folder for folder in file.parents if not (folder / "__init__.py").is_file()),
                 file.parent,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from symverify.errors import InputError
+from symverify.spelling import option
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 # The earliest colon that fits ends the place, so that any later one is inside an argument.
@@ -39,7 +40,7 @@ def parse_reference(text: str) -> Reference:
     """
     if not (found := _REFERENCE.fullmatch(text)):
         raise InputError(
-            "--model takes FILE.py:NAME or package.module:NAME, with any arguments in "
+            f"{option('model')} takes FILE.py:NAME or package.module:NAME, with any arguments in "
             f"parentheses, not {text[:200]!r}."
         )
     place, written, name, parentheses = found.groups()
@@ -50,10 +51,12 @@ def parse_reference(text: str) -> Reference:
     except _UNPARSED:
         call = None
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
-        raise InputError(f"--model: {written[:200]} is not one call, such as Net(4, width=16).")
+        raise InputError(
+            f"{option('model')}: {written[:200]} is not one call, such as Net(4, width=16)."
+        )
     keywords = {word.arg: _literal(word.value) for word in call.keywords if word.arg}
     if len(keywords) < len(call.keywords):
-        raise InputError(f"--model: name each argument of {name} once, and without **.")
+        raise InputError(f"{option('model')}: name each argument of {name} once, and without **.")
     return Reference(place, name, True, tuple(map(_literal, call.args)), keywords)
 
 
@@ -62,7 +65,7 @@ def _literal(node: ast.expr) -> Any:
         return ast.literal_eval(node)
     except _UNPARSED:
         raise InputError(
-            f"--model takes only literal arguments, and {ast.unparse(node)[:80]} is not one. "
+            f"{option('model')} takes only literal arguments, and {ast.unparse(node)[:80]} is not one. "
             "Quote text, or name a function that builds the model."
         ) from None
 

@@ -13,6 +13,7 @@ from symverify.io.arrays import as_array
 from symverify.io.checkpoints import Place, dotted, is_extra_state, leaves_in, plain_names
 from symverify.io.contents import tensors_in, unread
 from symverify.learned.model import as_tensor
+from symverify.spelling import option
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def layout_of(module: nn.Module, checkpoint: Any) -> Layout:
     """Find the one set of tensors that has the module's names, and refuse any beside it."""
     tensors, own = tensors_in(checkpoint), list(module.state_dict())
     if not tensors or not isinstance(checkpoint, Mapping):
-        raise InputError("--model is for a network's named weights, and it holds none.")
+        raise InputError(f"{option('model')} is for a network's named weights, and it holds none.")
     plain_own = {name: place[0] for name, place in plain_names((n,) for n in own).items()}
     readings = [
         (plain_names(tensors), plain_own),
@@ -39,7 +40,7 @@ def layout_of(module: nn.Module, checkpoint: Any) -> Layout:
     best = [prefix for prefix, count in counts.items() if count == max(counts.values())]
     if len(best) > 1:
         sets = listing(prefix[:-1] or "the top level" for prefix in best)
-        raise InputError(f"it holds several sets of weights ({sets}). Choose with --key.")
+        raise InputError(f"it holds several sets of weights ({sets}). Choose with {option('key')}.")
     kind = type(module).__name__
     if not best:
         raise InputError(
@@ -47,7 +48,7 @@ def layout_of(module: nn.Module, checkpoint: Any) -> Layout:
         )
     (prefix,) = best
     if beside := [name for name in saved if not name.startswith(prefix)]:
-        raise unread(beside, kind, f"To leave that out, add --key {prefix[:-1]}.")
+        raise unread(beside, kind, f"To leave that out, add {option('key', prefix[:-1])}.")
     places = {names.get(name[len(prefix) :], name[len(prefix) :]): saved[name] for name in saved}
     values = {name: tensors[place] for name, place in places.items()}
     # A module's own `step` or `n_averaged` has a name that is otherwise taken for bookkeeping.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -65,6 +65,10 @@ class OperatorReport(Report):
     specification: Specification = Field(default_factory=Specification)
     stored: Stored
     conventions: dict[str, str] = _CONVENTIONS
+
+    if TYPE_CHECKING:  # `verify` returns the subclass for its kind, with findings such as `group`
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def proved_depth(self) -> int | None:

@@ -9,6 +9,7 @@ from symverify.algebra.notation.written import Written, to_images
 from symverify.algebra.words.action import Action
 from symverify.errors import InputError, blaming, count, listing
 from symverify.operators.operator_set import default_names
+from symverify.spelling import option
 
 _NAMES = ("generator_names", "names")
 _DEGREES = ("degree", "slots", "n")
@@ -29,7 +30,7 @@ def read_json(text: str) -> Any:
         if is_setting and _CONVENTIONS.fullmatch(key):
             raise InputError(
                 f"the key {key!r} may change what the numbers mean, and is not read. "
-                "Remove it, and say the same with an option such as --orientation."
+                f"Remove it, and say the same with an option such as {option('orientation')}."
             )
     degrees = {key: document[key] for key in _DEGREES if isinstance(document.get(key), int)}
     if _lists_generators(document):

@@ -32,6 +32,7 @@ from symverify.operators.operator_set import Network, OperatorSet
 from symverify.operators.shapes import interpret
 from symverify.operators.steadiness import require_alike, require_rows_apart, steady_graphs
 from symverify.settings import Reading
+from symverify.spelling import option
 from symverify.users_code import users_code
 
 
@@ -264,13 +265,13 @@ def _controller(weights: Mapping[str, Any]) -> Controller:
         bias = arrays.pop(name.removesuffix("weight") + "bias", weight.new_zeros(len(weight)))
         if bias.shape != weight.shape[:1] or (layers and weight.shape[1] != len(layers[-1])):
             raise InputError(
-                f"{name} does not fit the layer before it. Give the class with --model."
+                f"{name} does not fit the layer before it. Give the class with {option('model')}."
             )
         layers += [weight, bias]
     if arrays or not layers or not all(map(torch.numel, layers)):
         raise InputError(
             f"these are not the weights of a Linear/ReLU stack ({listing(arrays)}). "
-            "Give the class with --model."
+            f"Give the class with {option('model')}."
         )
     hidden = [len(bias) for bias in layers[1:-1:2]]
     with torch.device("meta"):

@@ -23,15 +23,15 @@ from symverify.operators.inputs import read_input
 from symverify.operators.operator_set import OperatorSet, default_names
 from symverify.operators.shapes import interpret, joined, recurrence
 from symverify.operators.stacks import stack_in
-from symverify.settings import Reading, flag
+from symverify.settings import Reading
+from symverify.spelling import option
 
 _RECURRENT = ("transitions", "start", "readout")
-_NO_WEIGHTS = "--controller and --model are for a network's weights, and it holds none."
 _APPLIES = {
     "orientation": "is for matrices and plain image lists",
     "controller": "is for bare weights",
     "model": "is for bare weights",
-    "constraint": "follows --logits or --controller",
+    "constraint": "follows logits or a controller",
     "logits": "is for matrices that are not yet operators",
     "key": "is for a file that holds several items",
     "axis": "is for a stack of matrices",
@@ -58,7 +58,7 @@ def read_operators(source: Any, options: Reading) -> OperatorSet:
         operators = _from_value(source, options, None)
     if not options.names:
         return operators
-    with blaming("--names"):
+    with blaming(f"{option('names')}"):
         return replace(operators, names=tuple(options.names)).using(names=list(options.names))
 
 
@@ -68,9 +68,9 @@ def require_used(settings: Reading, read: Sequence[OperatorSet], others: Sequenc
     if any(map(_holds_a_list, others)):
         unused.discard("orientation")
     if unused:
-        reasons = (f"{flag(name)} {_APPLIES[name]}" for name in sorted(unused))
+        reasons = (f"{option(name)} {_APPLIES[name]}" for name in sorted(unused))
         raise InputError(
-            f"{listing(map(flag, sorted(unused)))} would have no effect on {read[0].title}: "
+            f"{listing(map(option, sorted(unused)))} would have no effect on {read[0].title}: "
             f"{'; '.join(reasons)}."
         )
 
@@ -110,7 +110,7 @@ def _from_value(value: Any, options: Reading, lone_name: str | None) -> Operator
     if options.kind == "recurrent":
         tree = value.state_dict() if hasattr(value, "state_dict") else value
         found = recurrence(tree, options)
-        require_only(tree, _RECURRENT, "--as recurrent")
+        require_only(tree, _RECURRENT, f"{option('kind', 'recurrent')}")
         return found
     if isinstance(value, Mapping):
         return _from_mapping(value, options, lone_name)
@@ -121,7 +121,7 @@ def _from_value(value: Any, options: Reading, lone_name: str | None) -> Operator
 
         return networks.from_module(*models.module_and_examples(value, "the input"), options)
     if _is_network(options):
-        raise InputError(_NO_WEIGHTS)
+        raise _no_weights()
     return interpret(value, options, lone_name)
 
 
@@ -145,20 +145,26 @@ def _from_mapping(tree: Mapping[Any, Any], options: Reading, lone_name: str | No
         built = models.build_model(options.model, tree)
         return networks.from_module(built.module, built.examples, options).using(**built.used)
     if set(_RECURRENT) <= tree.keys():
-        raise InputError("it holds a recurrent network. Add --as recurrent.")
+        raise InputError(f"it holds a recurrent network. Add {option('kind', 'recurrent')}.")
     weights = weight_names(tree)
     if options.controller:
         from symverify.operators.networks import from_stack
 
         if not weights:
-            raise InputError(_NO_WEIGHTS)
+            raise _no_weights()
         return from_stack(stack_in(tree), options)
     if weights:
         raise InputError(
             f"it holds weights ({listing(weights, 2)}), which do not say what the network is.\n"
-            "Add --controller mlp for a Linear/ReLU stack with a column softmax, --model "
-            "FILE.py:NAME for your own class, or --key to pick a tensor of operators."
+            f"Add {option('controller', 'mlp')} for a Linear/ReLU stack with a column softmax, {option('model')} "
+            f"FILE.py:NAME for your own class, or {option('key')} to pick a tensor of operators."
         )
     if options.logits:
-        require_no_settings(tree, "--logits")
+        require_no_settings(tree, f"{option('logits')}")
     return interpret(without_bookkeeping(tree), options, lone_name)
+
+
+def _no_weights() -> InputError:
+    return InputError(
+        f"{option('controller')} and {option('model')} are for a network's weights, and it holds none."
+    )

@@ -16,6 +16,7 @@ from symverify.io.arrays import Array, as_array, require_in_range
 from symverify.io.checkpoints import select
 from symverify.operators.operator_set import OperatorSet, default_names, dense
 from symverify.settings import Reading
+from symverify.spelling import option
 
 _PRECISION = ["bfloat16", "float16", "float32", "float64"]
 
@@ -41,11 +42,15 @@ def interpret(
         raise InputError("it holds no operators.")
     if options.axis is not None:
         if not -values.ndim <= options.axis < values.ndim or values.ndim < 3:
-            raise InputError(f"--axis {options.axis} does not fit the shape {values.shape}.")
+            raise InputError(
+                f"{option('axis', options.axis)} does not fit the shape {values.shape}."
+            )
         values = np.moveaxis(values, options.axis, 0)
     listed = _is_listed(values, options)
     if not listed and (values.ndim < 2 or values.shape[-1] != values.shape[-2]):
-        hint = " If the operators are stacked along another axis, give --axis." * (values.ndim > 2)
+        hint = f" If the operators are stacked along another axis, give {option('axis')}." * (
+            values.ndim > 2
+        )
         raise InputError(f"the shape {values.shape} is not that of square matrices.{hint}")
     stack = values.reshape(-1, *values.shape[-1 if listed else -2 :])
     limits.require(len(stack), limits.OPERATORS, "operators")
@@ -61,7 +66,7 @@ def interpret(
 def recurrence(value: Any, options: Reading) -> OperatorSet:
     """The `transitions`, with the `start` and `readout`, in a mapping or a module's weights."""
     tree = value.state_dict() if hasattr(value, "state_dict") else value
-    with blaming("--as recurrent needs transitions, start and readout"):
+    with blaming(f"{option('kind', 'recurrent')} needs transitions, start and readout"):
         arrays = {key: as_array(select(tree, key)) for key in ("transitions", "start", "readout")}
     dtypes = {array.dtype if array.dtype in _PRECISION else "float32" for array in arrays.values()}
     dtype = _common_dtype(dtypes)
@@ -144,7 +149,9 @@ def _named(items: dict[str, Any], options: Reading) -> OperatorSet:
             with blaming(name):
                 parts[name] = interpret(item, options, name, origin)
                 if len(parts[name].names) > 1 and len(items) > 1:
-                    raise InputError("this is a stack of operators among other items. Use --key.")
+                    raise InputError(
+                        f"this is a stack of operators among other items. Use {option('key')}."
+                    )
     return joined([parts[name] for name in items])
 
 
@@ -152,7 +159,7 @@ def _parsed(name: str, item: Any) -> Any:
     """One named item as a written permutation or an array, unless it is a list of such."""
     with blaming(name):
         if isinstance(item, Mapping):
-            raise InputError("this is a collection, not an operator. Choose with --key.")
+            raise InputError(f"this is a collection, not an operator. Choose with {option('key')}.")
         item = parse_operator(item) if isinstance(item, str) else item
         if _is_cycles(item):
             return item if isinstance(item, Written) else from_sympy(item)

@@ -11,6 +11,7 @@ from symverify.io.arrays import Unordered
 from symverify.io.bookkeeping import shape_of
 from symverify.io.checkpoints import items_in, plain_names
 from symverify.io.contents import require_no_settings, tensors_in, unread
+from symverify.spelling import option
 
 _READER = "a Linear/ReLU stack"
 _COPY = re.compile(r"(?:^|_)(?:ema|swa|avg|average|averaged|teacher|target|shadow)(?:_|$)")
@@ -26,10 +27,14 @@ def stack_in(tree: Mapping[Any, Any]) -> dict[str, Any]:
     homes = {names[layer][:-1] for layer in layers}
     if len(homes) > 1:
         sets = listing(sorted(".".join(map(str, home)) or "the top level" for home in homes))
-        raise InputError(f"it holds several sets of weights ({sets}). Choose with --key.")
+        raise InputError(f"it holds several sets of weights ({sets}). Choose with {option('key')}.")
     _require_one_network(layers)
     if extra := [n for n in names if re.sub("bias$", "weight", n) not in layers]:
-        raise unread(extra, _READER, "Give the class with --model, or choose with --key.")
+        raise unread(
+            extra,
+            _READER,
+            f"Give the class with {option('model')}, or choose with {option('key')}.",
+        )
     holders = [tree, *(value for _, value in items_in(tree))]
     shapes = {layer: shape_of(tensors[names[layer]]) for layer in layers}
     if numbered := _by_number(layers):
@@ -45,7 +50,7 @@ def _require_one_network(layers: list[str]) -> None:
     copies = [layer for layer in layers if any(map(_COPY.search, layer.split(".")))]
     if 0 < len(copies) < len(layers):
         raise InputError(
-            f"it holds several sets of weights, one of them with {copies[0]}. Choose with --key."
+            f"it holds several sets of weights, one of them with {copies[0]}. Choose with {option('key')}."
         )
 
 
@@ -77,7 +82,7 @@ def _by_shape(shapes: dict[str, tuple[int, ...]]) -> list[str]:
         if len(choices) != 1:
             raise InputError(
                 f"its format keeps no order, and neither numbers nor shapes settle that of "
-                f"{listing(shapes)}. Give the class with --model."
+                f"{listing(shapes)}. Give the class with {option('model')}."
             )
         order.append(choices[0])
         width = rest.pop(choices[0])[0]

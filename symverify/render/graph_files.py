@@ -2,13 +2,16 @@
 
 import io
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.sax.saxutils import escape
 
 from symverify.algebra.cayley.graphs import graph_bytes
 from symverify.budget import Meter
 from symverify.errors import printable
 from symverify.io.files import PathLike, by_extension, write_atomically
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Writer = Callable[[Any, Meter], bytes]
 
@@ -82,7 +85,7 @@ def graph_writer(path: PathLike) -> Writer:
     return by_extension(path, GRAPH_FORMATS, "a graph")
 
 
-def save_graph(graph: Any, path: PathLike, meter: Meter | None = None) -> None:
+def save_graph(graph: "nx.MultiDiGraph", path: PathLike, meter: Meter | None = None) -> None:
     """Write a graph from `cayley` in the format that the extension of `path` names.
 
     It has the default budget. `Cayley.save` has what is left of that job's.

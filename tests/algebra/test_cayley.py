@@ -54,9 +54,9 @@ def test_the_graph_is_the_one_that_add_edge_builds(rows):
 
 
 def test_large_graphs_are_refused_with_the_alternatives():
-    with pytest.raises(symverify.InputError, match="--radius"):
+    with pytest.raises(symverify.InputError, match="radius"):
         _ = symverify.cayley(CUBE).graph
-    with pytest.raises(symverify.OutOfBudget, match="--schreier"):
+    with pytest.raises(symverify.OutOfBudget, match="schreier_graph"):
         _ = symverify.cayley(CUBE).growth
     ball = symverify.cayley(CUBE, inverses=True, radius=3)
     assert (ball.growth, ball.diameter, len(ball.graph)) == ([1, 12, 114, 1068], None, 1195)

@@ -76,7 +76,7 @@ def test_a_chain_that_does_not_fit_is_unknown():
     report = symverify.verify(affine, max_megabytes=1)
     assert report.verdict == "unknown"
     assert report.group is None
-    assert "--max-megabytes" in report.claims_of("order")[0].detail
+    assert "max_megabytes" in report.claims_of("order")[0].detail
 
 
 @pytest.mark.parametrize(

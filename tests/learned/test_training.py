@@ -66,7 +66,7 @@ def test_blur_in_the_data_is_not_rounded_away(blur):
 def test_examples_that_do_not_decide():
     same = np.ones((20, 3))
     assert "apart" in train(data=Examples.of(same, [0] * 20, same)).problem
-    assert "--max-steps" in train("S4", max_steps=2).problem
+    assert "max_steps" in train("S4", max_steps=2).problem
 
 
 @pytest.mark.parametrize(

@@ -274,7 +274,7 @@ def test_names_that_look_like_wrappers_or_bookkeeping():
         ("Net", {"table.weight": SWAPS[:1]}, "size mismatch"),
         ("Net", WEIGHTS | {"temperature": torch.tensor(2.0)}, "temperature"),
         ("Net", WEIGHTS | {"A_log": torch.tensor(2.0)}, "A_log"),
-        ("Net", {"model.table.weight": SWAPS, "head.bias": SWAPS}, "head.bias.*--key model"),
+        ("Net", {"model.table.weight": SWAPS, "head.bias": SWAPS}, "head.bias.*key=.model"),
         ("Net", {"model": WEIGHTS, "scaler": {"heat": torch.tensor(2.0)}}, "scaler.heat"),
         ("Net", {"model": WEIGHTS, "extras": [SWAPS]}, "extras.0"),
         ("Net", {"model": WEIGHTS, "ema": {"module.table.weight": SWAPS}}, "several"),

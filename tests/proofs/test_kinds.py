@@ -41,7 +41,7 @@ def test_signed_permutations(tmp_path):
     ],
 )
 def test_a_failed_snap_suggests_a_kind(operators, kind, tmp_path):
-    assert verify(operators).notes == [f"These operators would fit --as {kind}."]
+    assert verify(operators).notes == [f'These operators would fit kind="{kind}".']
     report = verify(operators, kind=kind)
     assert report
     for extension in ("html", "md", "json"):
@@ -93,7 +93,7 @@ def test_many_mixers_make_few_claims():
     assert [claim.verdict for claim in report.claims] == ["proved", "refuted", "refuted"]
     assert report.mixing.worst[0].index == 12_345
     assert report.mixing.mass >= 1.001**100 - 1 > 0.01 > 1.001**report.safe_depth - 1
-    with pytest.raises(InputError, match="--as stochastic"):
+    with pytest.raises(InputError, match=r"kind=.stochastic"):
         verify(stack)
 
 
@@ -125,7 +125,7 @@ def test_recurrent_faults():
     )
     chaos = network | {"transitions": np.random.default_rng(0).normal(size=(2, 12, 12))}
     assert verify(chaos, "A5", kind="recurrent").verdict == "unknown"
-    with pytest.raises(InputError, match="--as recurrent"):
+    with pytest.raises(InputError, match=r"kind=.recurrent"):
         verify(network)
 
 

@@ -94,7 +94,7 @@ def test_a_hard_true_claim_is_unknown(budget):
         "presents"
     )
     assert claim.verdict == "unknown"
-    assert "--max-" in claim.detail
+    assert "`max_" in claim.detail
 
 
 def test_the_cubes_relations_alone_are_not_enough():

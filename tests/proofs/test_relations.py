@@ -60,7 +60,7 @@ def test_word_order_and_the_hint_to_transpose():
     transposed = matrices(M11).transpose(0, 2, 1)
     report = verify(transposed, "M11")
     assert verdict(report, "relation") == "refuted"
-    assert "--orientation row" in report.notes[0]
+    assert 'orientation="row"' in report.notes[0]
     assert verify(transposed, "M11", orientation="row")
     assert verify(np.argsort(M11), "M11", orientation="row")
 
@@ -70,7 +70,7 @@ def test_the_hint_to_bind_otherwise():
     (hint,) = verify(shuffled, "S4").notes
     assert "y, which does (1,2), were meant as s1 and not as s2" in hint
     assert "learned wrongly" in hint
-    assert hint.endswith("use --bind s1=y,s2=x,s3=z.")
+    assert hint.endswith('use bind={"s1": "y", "s2": "x", "s3": "z"}.')
     assert verify(shuffled, "S4", bind={"s1": "y", "s2": "x", "s3": "z"})
     assert verify(shuffled, "S3", bind={"s1": "y", "s2": "x"}).group.order == "6"
     assert verify({"S2": S4[1], "S1": S4[0], "S3": S4[2]}, "S4")

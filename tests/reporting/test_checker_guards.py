@@ -150,7 +150,7 @@ FORGERIES = [
     ("s3", {"claims.snap.kind": "order"}, "mislabelled"),
     ("s3", {"claims.relation.statement": "op1^3 = 1"}, "misquotes"),
     ("s3", {"claims.snap.theorem.tolerance": 0.5}, "no such claim"),
-    ("s3", {"claims.snap.theorem.type": "Law"}, "no such claim"),
+    ("s3", {"claims.conservation.theorem.type": "Law"}, "no such claim"),
     ("s3", {"mixing": {"count": 2}}, "another kind"),
     ("s3", {"tracking": {"safe_depth": 9}}, "another kind"),
     ("s3", {"settings.relations_only": "false"}, "relations_only is malformed"),

@@ -40,7 +40,7 @@ def test_a_quotient_is_not_its_own_standard():
     report = passed_off(report, "presents")
     assert recheck(report).wrong == ["the specification: the standard action is not S4's"]
     nameless = json.loads(json.dumps(report).replace('"name": "S4"', '"name": null'))
-    assert recheck(nameless).status == 3
+    assert "an action that the report itself gives" in " ".join(recheck(nameless).scope)
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,11 @@ from symverify.algebra.words.action import Action, move_name
 from symverify.budget import Meter
 from symverify.errors import InputError
 from symverify.exact import brief
+from symverify.spelling import option
 
 if TYPE_CHECKING:
     import networkx as nx
 
-SMALLER = "Ask for a ball with --radius, or for the graph on slots with --schreier."
 
 _DOING = "building the graph"
 # What networkx's dictionaries take. A slot in a node's `images` may be an integer of its own.
@@ -46,7 +46,7 @@ def require_graph(order: int, moves: Images) -> None:
     if order > largest_graph(moves):
         raise InputError(
             f"the Cayley graph has {brief(order)} nodes, past the limit of {largest_graph(moves):,} "
-            f"for these operators. {SMALLER}"
+            f"for these operators. {smaller()}"
         )
 
 
@@ -57,7 +57,7 @@ def ball(moves: Images, radius: int | None, meter: Meter) -> Ball:
         if not found.grow(largest_graph(moves)):
             raise InputError(
                 f"the ball of radius {found.radius} is past the limit of "
-                f"{largest_graph(moves):,} nodes. Use --radius {found.radius - 1} or less."
+                f"{largest_graph(moves):,} nodes. Use {option('radius', found.radius - 1)} or less."
             )
     return found
 
@@ -126,3 +126,8 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+def smaller() -> str:
+    """What to do about a graph that is too large."""
+    return f"Ask for a ball with {option('radius')}, or for the graph on slots with {option('schreier')}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Atom, Interpretation, Relation, Word, atoms, rename, spell
 from symverify.errors import InputError, count, did_you_mean, listing
+from symverify.spelling import option
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,14 @@ def bind(
         _require_known(generator, generators, f"a generator of {presentation.title}")
         _require_known(operator, operators, f"an operator in {source}")
     if len(set(chosen.values())) < len(chosen):
-        raise InputError("--bind gives one operator to two generators.")
+        raise InputError(f"{option('bind')} gives one operator to two generators.")
     open_generators = [name for name in generators if name not in chosen]
     open_operators = [name for name in operators if name not in chosen.values()]
     if open_generators and len(open_generators) != len(open_operators):
         if not chosen and {*operators, *presentation.definitions(operators)} == set(generators):
             return {name: name for name in generators if name in operators}
         spare = len(operators) > len(generators)
-        advice = f"Choose {len(generators)} with --bind, or give" if spare else "Give"
+        advice = f"Choose {len(generators)} with {option('bind')}, or give" if spare else "Give"
         raise InputError(
             f"{source} holds {count(len(operators), 'operator')} ({listing(operators)}), but "
             f"{presentation.title} has {count(len(generators), 'generator')} "
@@ -123,5 +124,5 @@ def _aligned(generators: list[str], operators: list[str]) -> list[str]:
 def _require_known(name: str, known: Sequence[str], what: str) -> None:
     if name not in known:
         raise InputError(
-            f"--bind: {name!r} is not {what} ({listing(known)}).{did_you_mean(name, known)}"
+            f"{option('bind')}: {name!r} is not {what} ({listing(known)}).{did_you_mean(name, known)}"
         )

@@ -1,6 +1,7 @@
 """Proving that a learned linear map is equivariant."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -10,26 +11,43 @@ from symverify.budget import Progress
 from symverify.errors import InputError, blaming
 from symverify.io.arrays import Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
-from symverify.io.files import Source
+from symverify.io.files import PathLike, Source
 from symverify.operators.findings import recorded
 from symverify.operators.inputs import read_input
 from symverify.operators.read import paths_in, read_operators, require_used
-from symverify.settings import TEXT
+from symverify.settings import TEXT, Constraint, Orientation
+from symverify.signatures import Array, Operators, job, settings_among
 from symverify.solver.smt import Prover
+from symverify.spelling import option
 from symverify.subjects.maps.findings import MapReport
 from symverify.subjects.maps.settings import MapSettings
 from symverify.subjects.maps.spread import prove_equivariant
 from symverify.subjects.permutations.snapped import snap
 
+if TYPE_CHECKING:
+    from torch import nn
 
+
+@job
 def prove_equivariance(
-    weights: Any,
-    source: Any,
-    target: Any = None,
+    weights: "Array | PathLike | Mapping[str, Array] | nn.Module",
+    source: Operators,
+    target: "Operators | None" = None,
     *,
     key: str | None = None,
+    tolerance: float | None = None,
+    kind: Literal["permutation", "signed"] | None = None,
+    orientation: Orientation | None = None,
+    snap_tolerance: float | None = None,
+    controller: Literal["mlp"] | None = None,
+    model: str | None = None,
+    constraint: Constraint | None = None,
+    logits: bool | None = None,
+    axis: int | None = None,
+    names: Sequence[str] | None = None,
+    max_seconds: float | None = None,
+    max_megabytes: float | None = None,
     progress: Progress | None = None,
-    **options: Any,
 ) -> MapReport:
     """Prove `W @ source(g) = target(g) @ W`, entry by entry within `tolerance`, for the whole group.
 
@@ -40,9 +58,11 @@ def prove_equivariance(
     >>> prove_equivariance([[2.0, 1.0], [1.0, 2.0]], ["(1,2)"]).verdict
     'proved'
     """
-    settings = MapSettings.of(options, "equivariance")
+    settings = MapSettings.of(
+        settings_among(locals(), "weights", "source", "target", "key"), "equivariance"
+    )
     prover = Prover(settings.meter(progress))
-    key = None if key is None else TEXT.checked("--key", key)
+    key = None if key is None else TEXT.checked("key", key)
     matrix, inputs = _read_map(weights, key, settings)
     matrix = matrix.T if settings.orientation == "row" else matrix
     given = [source] if target is None else [source, target]
@@ -55,11 +75,11 @@ def prove_equivariance(
             f"the map has shape {matrix.shape}, but the target has {after.stored.slots} slots "
             f"and the source {before.stored.slots}."
         )
-    names = before.action.names
+    generators = before.action.names
     binding = bind(
-        Presentation(names, (), "the source"), after.action.names, {}, after.stored.title
+        Presentation(generators, (), "the source"), after.action.names, {}, after.stored.title
     )
-    aligned = Action(names, after.action.select(binding.values()).images)
+    aligned = Action(generators, after.action.select(binding.values()).images)
     if settings.kind == "signed":
         matrix = np.kron([[1, -1], [-1, 1]], matrix)
     claim = prove_equivariant(matrix, before.action, aligned, settings.tolerance, prover.meter)
@@ -84,12 +104,14 @@ def _read_map(given: Any, key: str | None, settings: MapSettings) -> tuple[Float
             from symverify.subjects.maps.linear_layers import matrix_of
 
             if key or settings.orientation == "row":
-                raise InputError("--key and --orientation would have no effect on a layer.")
+                raise InputError(
+                    f"{option('key')} and {option('orientation')} would have no effect on a layer."
+                )
             given = matrix_of(given, settings.meter())
         given = select(given, key) if key else given
         if isinstance(given, dict):
             if len(given) != 1:
-                raise InputError("it holds several items. Choose the matrix with --key.")
+                raise InputError(f"it holds several items. Choose the matrix with {option('key')}.")
             (given,) = given.values()
         values = as_array(given).values
         require_in_range(values, lambda value, *index: f"it has {value} at {list(index)}")

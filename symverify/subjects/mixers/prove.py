@@ -15,6 +15,7 @@ from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators, require_used
 from symverify.operators.statements import ColumnSums
 from symverify.solver.smt import Prover
+from symverify.spelling import option
 from symverify.subjects.mixers.findings import MixerReport, Mixing, Residuals
 from symverify.subjects.mixers.products import prove_non_negative, prove_products
 from symverify.subjects.mixers.settings import MixerSettings
@@ -26,7 +27,7 @@ _WORST_SHOWN = 10
 def verify(operators: Any, presentation: Any, options: MixerSettings, meter: Meter) -> MixerReport:
     if presentation is not None:
         raise InputError(
-            f"--as {options.kind} has no exact operators, so it takes no presentation."
+            f"{option('kind', options.kind)} has no exact operators, so it takes no presentation."
         )
     stored = read_operators(operators, options)
     require_used(options, [stored], [])

@@ -25,7 +25,9 @@ from symverify.models.building import build_model
 from symverify.models.calling import calling_of, takes
 from symverify.operators.inputs import read_input
 from symverify.settings import Dtype
+from symverify.signatures import job
 from symverify.solver.smt import Prover
+from symverify.spelling import option
 from symverify.subjects.modules import balances
 from symverify.subjects.modules.findings import ModuleReport
 from symverify.subjects.modules.settings import BalanceSettings, ConserveSettings
@@ -44,9 +46,10 @@ class Applied(nn.Module):
         return self.executor(self.controller(*command), state)
 
 
+@job
 def prove_conservation(
     module: nn.Module,
-    example_inputs: Any,
+    example_inputs: Tensor | Sequence[object] | Mapping[str, object],
     *,
     weights: Sequence[float] | None = None,
     balance: Balance | str | None = None,
@@ -69,7 +72,7 @@ def prove_conservation(
         raise InputError(f"expected a Torch module, not a {type(module).__name__}.")
     given: dict[str, Any] = {"weights": weights, "balance": balance, "non_negative": non_negative}
     given |= {"rounding": rounding, "max_seconds": max_seconds, "max_megabytes": max_megabytes}
-    settings = BalanceSettings.of(given, "prove_conservation", str)
+    settings = BalanceSettings.of(given, "prove_conservation")
     many = isinstance(example_inputs, tuple | list) and not _is_record(example_inputs, module)
     inputs = tuple(example_inputs) if many else (example_inputs,)
     return _prove(module, inputs, settings, Prover(settings.meter(progress)), {})
@@ -82,7 +85,9 @@ def conserve(
     if settings.model is None:
         raise InputError("name the model, as FILE.py:NAME or package.module:NAME.")
     if settings.key and not checkpoint:
-        raise InputError("--key would have no effect without a checkpoint. Leave it out.")
+        raise InputError(
+            f"{option('key')} would have no effect without a checkpoint. Leave it out."
+        )
     prover, content = Prover(settings.meter(progress)), None
     sources: Sequence[Source] = ()
     if checkpoint:
@@ -92,7 +97,7 @@ def conserve(
     built = build_model(settings.model, content)
     module = built.module.eval()
     if settings.inputs and built.examples is not None:
-        raise InputError(f"{settings.model} gives example inputs, so leave out --input.")
+        raise InputError(f"{settings.model} gives example inputs, so leave out {option('inputs')}.")
     like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(())).detach()
     for shape in settings.inputs:
         limits.require(math.prod(shape), limits.OPERATORS, "entries in an input")
@@ -107,7 +112,9 @@ def _controller_inputs(module: nn.Module) -> tuple[Any, ...]:
     try:
         return calling_of(module, None).inputs()
     except InputError as error:
-        raise InputError(f"{error}\nOr give the shape of each input with --input.") from None
+        raise InputError(
+            f"{error}\nOr give the shape of each input with {option('inputs')}."
+        ) from None
 
 
 def _prove(

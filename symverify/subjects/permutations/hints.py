@@ -13,6 +13,7 @@ from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Relation, atoms
 from symverify.budget import Meter
 from symverify.errors import OutOfBudget, listing
+from symverify.spelling import option
 
 _MOST_STEPS = 2_000
 _DOING = "looking for an explanation"
@@ -33,7 +34,7 @@ def relation_hints(
         if transposed.satisfies(presentation.relations, meter):
             hints.append(
                 "Every relation holds for the transposed operators, which undo what these do. "
-                f"Use --orientation {other} only if your executor computes {product}."
+                f"Use {option('orientation', other)} only if your executor computes {product}."
             )
         if order := next(_bindings(presentation, action, meter), None):
             hints.append(_rebinding(presentation.generators, action, order))
@@ -47,11 +48,11 @@ def _rebinding(generators: Sequence[str], action: Action, order: list[int]) -> s
         for place, i in enumerate(order)
         if place != i
     )
-    pairs = ",".join(f"{name}={action.names[i]}" for name, i in zip(generators, order))
+    pairs = {name: action.names[i] for name, i in zip(generators, order)}
     return (
         f"Every relation would hold if {listing(moved, 4)}. If the commands are meant as they are "
         "bound now, they were learned wrongly, and another binding would only hide that. If they "
-        f"are just stored in another order, use --bind {pairs}."
+        f"are just stored in another order, use {option('bind', pairs)}."
     )
 
 

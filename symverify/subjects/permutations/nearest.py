@@ -20,6 +20,7 @@ from symverify.errors import InputError
 from symverify.io.arrays import Floats
 from symverify.numerics.sums import Dyadic, exact_sums
 from symverify.operators.operator_set import OperatorSet
+from symverify.spelling import option
 
 _MARGIN_SLOTS = 256
 _EXACT_MARGIN_SLOTS = 64
@@ -83,7 +84,8 @@ def snap_all(operators: OperatorSet, kind: str, meter: Meter) -> list[Snap]:
     if len(operators.names) > limits.SNAPPED_OPERATORS:
         raise InputError(
             f"{len(operators.names):,} operators is past the limit of {limits.SNAPPED_OPERATORS:,} that can be "
-            "snapped. For mixing matrices, use --as stochastic or --as doubly-stochastic."
+            f"snapped. For mixing matrices, use {option('kind', 'stochastic')} or "
+            f"{option('kind', 'doubly-stochastic')}."
         )
     values: Iterable[Any] = operators.values
     if operators.values.size > _UNMETERED_ENTRIES:

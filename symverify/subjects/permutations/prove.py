@@ -19,6 +19,7 @@ from symverify.operators.read import read_operators
 from symverify.operators.statements import ColumnSums
 from symverify.settings import Conserving
 from symverify.solver.smt import Prover
+from symverify.spelling import option
 from symverify.subjects.mixers.prove import fitting_kind
 from symverify.subjects.permutations import conservation, structure
 from symverify.subjects.permutations.algebraic import prove_algebra
@@ -93,7 +94,7 @@ def verify(
     )
     drift = drift if needs_run else searched(drift, prover.meter)
     if not action and (other := _fitting_kind(stored, options, meter)):
-        notes.append(f"These operators would fit --as {other}.")
+        notes.append(f"These operators would fit {option('kind', other)}.")
     return PermutationReport.of(
         prover,
         claims + found.claims + floating,

@@ -13,6 +13,7 @@ from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, count, listing
 from symverify.exact import as_written, rounded_up
 from symverify.operators.operator_set import OperatorSet
+from symverify.spelling import option
 from symverify.subjects.permutations.nearest import Exact, Snap, snap_all
 from symverify.subjects.permutations.statements import Blur, ExactKind, Leak, Snaps
 
@@ -60,7 +61,7 @@ def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance:
     if not all(snap.unique for snap in snaps):
         why = Incomplete(
             "an operator is too blurred to settle which permutation is nearest. "
-            "Use a --snap-tolerance below 0.5."
+            f"Use a {option('snap_tolerance')} below 0.5."
         )
         return question.unknown(why)
     leak = rounded_up(max(snap.leak for snap in snaps))

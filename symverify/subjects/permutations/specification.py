@@ -16,6 +16,8 @@ from symverify.errors import InputError, blaming, did_you_mean, listing
 from symverify.io.files import as_text, read_bytes
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import require_used
+from symverify.signatures import Presented
+from symverify.spelling import option
 from symverify.subjects.permutations.multiplication_tables import (
     EXTENSIONS,
     read_multiplication_table,
@@ -25,7 +27,7 @@ from symverify.subjects.permutations.settings import Specified
 
 
 def read_presentation(
-    given: Any, operators: Sequence[str] = (), meter: Meter | None = None
+    given: Presented, operators: Sequence[str] = (), meter: Meter | None = None
 ) -> Presentation:
     """A presentation from a library name, a file, its own text, or a multiplication table.
 
@@ -79,13 +81,15 @@ def specify(
 def _request(operators: OperatorSet, given: Any, options: Specified, meter: Meter) -> Request:
     if given is None:
         if options.bind or options.relations_only:
-            raise InputError("--bind and --relations-only need a presentation. Add -p.")
+            raise InputError(
+                f"{option('bind')} and {option('relations_only')} need a presentation. Add {option('presentation')}."
+            )
         return _with_claims(Request(), operators, options)
     written = read_presentation(given, operators.names, meter)
     if written.is_monoid and not options.may_merge:
         raise InputError(
             "this is a monoid, whose elements need not have inverses, and not a group. "
-            "Add --as function."
+            f"Add {option('kind', 'function')}."
         )
     binding = bind(written, operators.names, options.bind, operators.title)
     presentation = written.renamed(binding)
@@ -103,7 +107,7 @@ def _with_claims(request: Request, operators: OperatorSet, options: Specified) -
     degree = options.points(operators.slots)
     gather = options.orientation == "row"
     for text in options.define:
-        with blaming(f"--define {text!r}"):
+        with blaming(f"{option('define')} {text!r}"):
             found = re.fullmatch(r"\s*([A-Za-z][A-Za-z0-9_]*)\s*:?=([^=]+)", text)
             if not found or found[1] in names:
                 raise InputError("write a new name, then = and a word, as in AC = AB @ BC @ AB.")
@@ -119,6 +123,6 @@ def _with_claims(request: Request, operators: OperatorSet, options: Specified) -
             images = read_permutation(target, degree, gather=gather)
             request.claims.append(Relation(names[name], Explicit(tuple(images.tolist()))))
     for text in options.claims:
-        with blaming(f"--claim {text!r}"):
+        with blaming(f"{option('claims')} {text!r}"):
             request.claims.extend(WordParser(names, degree, gather).claim(text))
     return request

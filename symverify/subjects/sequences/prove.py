@@ -12,6 +12,7 @@ from symverify.operators.findings import OperatorRecord, described, recorded
 from symverify.operators.read import read_operators
 from symverify.operators.stored import Stored
 from symverify.solver.smt import Prover
+from symverify.spelling import option
 from symverify.subjects.permutations.algebraic import prove_algebra
 from symverify.subjects.permutations.request import Request
 from symverify.subjects.permutations.specification import specify
@@ -29,7 +30,7 @@ def verify(
     prover = Prover(meter)
     if stored.matrices is None or not stored.ends:
         raise InputError(
-            "--as recurrent needs one input that holds `transitions`, `start` and `readout`."
+            f"{option('kind', 'recurrent')} needs one input that holds `transitions`, `start` and `readout`."
         )
     form = format_of(stored, options)
     held = [

@@ -8,6 +8,7 @@ from symverify.budget import Meter
 from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, Inconsistent, NoPremise, OutOfBudget, count
 from symverify.numerics.formats import Format
+from symverify.spelling import option
 from symverify.subjects.sequences.cones import safe_depths
 from symverify.subjects.sequences.failure import failing_word, first_failure
 from symverify.subjects.sequences.findings import Tracking
@@ -57,7 +58,7 @@ def prove_tracking(tracking: Tracking | None, form: Format, depth: int | None) -
     if depth is not None and depth <= tracking.safe_depth:
         return question.proved()
     proved = count(tracking.safe_depth, "command")
-    advice = " To ask about a limited length, give --depth." if depth is None else ""
+    advice = f" To ask about a limited length, give {option('depth')}." if depth is None else ""
     if (word := tracking.failing_word) and (depth is None or len(word) <= depth):
         detail = f"A word of {len(word):,} commands gives another output. Up to {proved} is proved."
         return question.refuted(detail + advice, FailingWord(word))

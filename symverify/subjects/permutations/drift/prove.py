@@ -15,6 +15,7 @@ from symverify.numerics.accumulation import HUGE, NO_LIMIT, MassBound, deepest
 from symverify.numerics.formats import FORMATS, Format
 from symverify.operators.execution import format_of
 from symverify.operators.operator_set import OperatorSet, dense
+from symverify.spelling import option
 from symverify.subjects.permutations.drift import bounds as drift
 from symverify.subjects.permutations.drift.record import Drift
 from symverify.subjects.permutations.drift.worst_run import Run, worst_run
@@ -108,7 +109,7 @@ def prove_drift(
             )
     why = Incomplete(
         f"{proved}, and no run within {depth:,} was seen to fail. "
-        "Train to a smaller leak, use a wider --dtype, or deploy the exact operators."
+        f"Train to a smaller leak, use a wider {option('dtype')}, or deploy the exact operators."
     )
     return question.unknown(why)
 

@@ -13,6 +13,7 @@ from symverify.errors import Incomplete, OutOfBudget, Unsupported, listing
 from symverify.exact import as_written
 from symverify.io.arrays import Floats
 from symverify.operators.operator_set import Network, OperatorSet
+from symverify.spelling import option
 from symverify.subjects.permutations.robustness.noise import NoiseSearch, Reach, margin_layers
 from symverify.subjects.permutations.robustness.relu_bounds import Layer, lower_bounds
 from symverify.subjects.permutations.statements import NoisyCommand, Radii, Robust
@@ -38,7 +39,9 @@ def prove_robustness(
         return question.unknown(no_snap())
     if stored.network is None:
         return question.unknown(
-            Unsupported(f"{_NEEDS}. Pass the module, or its weights with --controller mlp.")
+            Unsupported(
+                f"{_NEEDS}. Pass the module, or its weights with {option('controller', 'mlp')}."
+            )
         )
     if stored.slots == 1:
         return question.proved("There is only one place.")
