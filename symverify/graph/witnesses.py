@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -149,13 +149,21 @@ class _Search(Runs):
         for seed in range(_SHAKES):
             if not (sizes > noise).any():
                 return None
-            shaking = _Shaking(seed, self.module)
-            moved = torch.sub(*self._sides(trial, given, wide, shaking)) - gaps
-            noise = torch.maximum(noise, _CLEAR_OF_ROUNDING * moved.abs())
+            shaking, shaken = self._shaken(trial, given, wide, seed)
+            noise = torch.maximum(noise, _CLEAR_OF_ROUNDING * (shaken - gaps).abs())
         if not (sizes > noise).any():
             return None
         place = int(torch.where(sizes > noise, sizes, 0).argmax())
         return _witness(trial, given, before, after, place, shaking.leaking())
+
+    def _shaken(self, trial: Trial, given: Any, wide: bool, seed: int) -> tuple["_Shaking", Tensor]:
+        """The gaps of a shaken run, whose casts all give float64 if the module allows that."""
+        if wide:
+            with suppress(InputError):
+                shaking = _Shaking(seed, self.module, widening=True)
+                return shaking, torch.sub(*self._sides(trial, given, wide, shaking))
+        shaking = _Shaking(seed, self.module, widening=False)
+        return shaking, torch.sub(*self._sides(trial, given, wide, shaking))
 
     def _drawn(self, trial: Trial, wide: bool) -> tuple[Any, ...]:
         random = torch.Generator().manual_seed(trial.seed)
@@ -246,8 +254,9 @@ def _may_underflow(func: Any, args: Any) -> Any:
 class _Shaking(TorchDispatchMode):
     """Moves each result by a few units in its last place or by an underflow, and notes leaks."""
 
-    def __init__(self, seed: int, module: nn.Module) -> None:
+    def __init__(self, seed: int, module: nn.Module, *, widening: bool) -> None:
         super().__init__()
+        self._widening = widening
         self._random, self._module = torch.Generator().manual_seed(seed), module
         self._misses: dict[Line, float] = {}
 
@@ -266,7 +275,11 @@ class _Shaking(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         inexact_zeros = _may_underflow(func, args)
-        result = func(*args, **kwargs or {})
+        kwargs = kwargs or {}
+        casts = func is torch.ops.aten._to_copy.default
+        if self._widening and casts and (kwargs.get("dtype") or args[0].dtype).is_floating_point:
+            kwargs = kwargs | {"dtype": torch.float64}
+        result = func(*args, **kwargs)
         if func.overloadpacket is torch.ops.aten.div and isinstance(args[1], Tensor):
             self._note_shares(result, args[1])
         moves = func.is_view or torch.Tag.inplace_view in func.tags or "unsafe" in func.__name__
@@ -277,7 +290,7 @@ class _Shaking(TorchDispatchMode):
                 )
                 tensor.mul_((1 + _SHAKEN_UNITS * torch.finfo(tensor.dtype).eps * shake).to(tensor))
                 lost = (torch.finfo(tensor.dtype).tiny * shake).to(tensor)
-                if func is torch.ops.aten._to_copy.default:  # a cast may also underflow
+                if casts:  # a cast may also underflow
                     tensor.add_(lost)
                 else:
                     tensor.add_(lost.copysign(tensor) * ((tensor != 0) | inexact_zeros))
