@@ -1,4 +1,4 @@
-"""The order of slots that the labels of a table's rows or columns give."""
+"""Labels: the order of slots that those of a table give, and names for operators that have none."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,10 @@ from symverify.errors import InputError, listing
 
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,9})(?:\.0)?(\D*)")
 _LETTERED = re.compile(r"(|.*[\W_])([A-Za-z])(|[\W_].*)")
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"op{number}" for number in range(1, count + 1))
 
 
 def slot_numbers(labels: Sequence[str]) -> list[int] | None:

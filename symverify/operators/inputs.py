@@ -12,7 +12,7 @@ from symverify.io import shards
 from symverify.io.arrays import Unordered, natural_key, read_npy, read_npz, read_safetensors
 from symverify.io.checkpoints import read_checkpoint
 from symverify.io.files import Source, as_text, read_bytes
-from symverify.operators.text_formats import TEXT_READERS
+from symverify.io.text_formats import TEXT_READERS
 
 
 def _safetensors(data: bytes) -> Any:

@@ -21,7 +21,7 @@ from symverify.graph.primitives import Places, Value, origin
 from symverify.graph.products import as_products
 from symverify.graph.run import run
 from symverify.graph.stacks import Stack, stack_of
-from symverify.io.arrays import Array, as_array
+from symverify.io.arrays import as_array
 from symverify.learned.constraints import constraint_named
 from symverify.learned.controller import Controller
 from symverify.learned.exact_executor import ExactExecutor
@@ -34,12 +34,6 @@ from symverify.operators.steadiness import require_alike, require_rows_apart, st
 from symverify.settings import Reading
 from symverify.spelling import option
 from symverify.users_code import users_code
-
-
-def constrained(logits: Array, constraint: str, orientation: str) -> Array:
-    if not logits.dtype.startswith(("float", "bfloat")):
-        logits = as_array(logits.values.astype("float32"))
-    return as_array(constraint_named(constraint, orientation)(as_tensor(logits)))
 
 
 def from_stack(weights: Mapping[str, Any], options: Reading) -> OperatorSet:

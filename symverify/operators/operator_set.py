@@ -90,10 +90,6 @@ class OperatorSet:
         )
 
 
-def default_names(count: int) -> tuple[str, ...]:
-    return tuple(f"op{number}" for number in range(1, count + 1))
-
-
 def dense(images: Images) -> NDArray[np.float32]:
     """The 0/1 matrices of `images`."""
     count, slots = images.shape

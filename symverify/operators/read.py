@@ -18,9 +18,10 @@ from symverify.io.contents import (
     weight_names,
     without_bookkeeping,
 )
+from symverify.io.labels import default_names
 from symverify.operators.inputs import read_file as read_file
 from symverify.operators.inputs import read_input
-from symverify.operators.operator_set import OperatorSet, default_names
+from symverify.operators.operator_set import OperatorSet
 from symverify.operators.shapes import interpret, joined, recurrence
 from symverify.operators.stacks import stack_in
 from symverify.settings import Reading

@@ -14,7 +14,8 @@ from symverify.algebra.permutations.images import Images, invert, is_permutation
 from symverify.errors import InputError, blaming, listing
 from symverify.io.arrays import Array, as_array, require_in_range
 from symverify.io.checkpoints import select
-from symverify.operators.operator_set import OperatorSet, default_names, dense
+from symverify.io.labels import default_names
+from symverify.operators.operator_set import OperatorSet, dense
 from symverify.settings import Reading
 from symverify.spelling import option
 
@@ -198,7 +199,7 @@ def _from_images(
 def _from_matrices(names: tuple[str, ...], stack: Array, options: Reading) -> OperatorSet:
     used: dict[str, Any] = {}
     if options.logits:
-        from symverify.operators.networks import constrained
+        from symverify.operators.logits import constrained
 
         used = {"logits": True, "constraint": options.constraint or options.orientation}
         stack = constrained(stack, used["constraint"], options.orientation)

@@ -11,8 +11,8 @@ from sympy.combinatorics import Permutation, PermutationGroup
 from symverify import InputError, verify
 from symverify.algebra.notation.cycles import format_cycles, read_permutation
 from symverify.algebra.words.action import Action
+from symverify.io.text_formats import TEXT_READERS, read_text
 from symverify.operators.read import read_operators
-from symverify.operators.text_formats import TEXT_READERS, read_text
 from symverify.settings import Reading
 
 F20 = [[1, 2, 3, 4, 0], [0, 2, 4, 1, 3]]

@@ -8,7 +8,7 @@ from symverify.algebra.notation.parser import parse_operator
 from symverify.algebra.notation.written import Written, to_images
 from symverify.algebra.words.action import Action
 from symverify.errors import InputError, blaming, count, listing
-from symverify.operators.operator_set import default_names
+from symverify.io.labels import default_names
 from symverify.spelling import option
 
 _NAMES = ("generator_names", "names")

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from symverify.io.json_files import read_json
 from symverify.io.matrix_tables import read_matrix
+from symverify.io.meataxe import looks_like_meataxe, read_meataxe
 from symverify.io.scripts import read_script
-from symverify.operators.json_files import read_json
-from symverify.operators.meataxe import looks_like_meataxe, read_meataxe
 
 _SCRIPT_SIGN = re.compile(
     r"\(\s*\d+[\s,]+\d|\(\)|:=|[:=]\s*\[\s*[\[\d]|\w\(\s*\[|Permutation\(|Group\s*[(<]"

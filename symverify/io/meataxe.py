@@ -6,7 +6,7 @@ from symverify.algebra.notation.parser import numbers
 from symverify.algebra.notation.written import Written, from_list, to_images
 from symverify.algebra.words.action import Action
 from symverify.errors import InputError, count
-from symverify.operators.operator_set import default_names
+from symverify.io.labels import default_names
 
 _PERMUTATIONS = 12  # the first number of a numeric header; other values announce matrices
 _NAMED_HEADER = re.compile(r"permutation\s+deg(?:ree)?\s*=\s*([0-9]{1,18})")
