@@ -1,1 +1,1 @@
-"""The operator set, a reader for each format, and snapping."""
+"""From values to an operator set, and what all subjects that read one share."""

@@ -19,7 +19,6 @@ from symverify.io.contents import (
     without_bookkeeping,
 )
 from symverify.io.labels import default_names
-from symverify.operators.inputs import read_file as read_file
 from symverify.operators.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.shapes import interpret, joined, recurrence

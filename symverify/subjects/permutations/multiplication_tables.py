@@ -9,8 +9,8 @@ from symverify import limits
 from symverify.algebra.permutations.images import Images
 from symverify.errors import InputError, listing
 from symverify.io.files import as_text, read_bytes
+from symverify.io.formats import read_file
 from symverify.io.tables import is_missing, read_table
-from symverify.operators.read import read_file
 
 EXTENSIONS = (".csv", ".tsv", ".json", ".npy", ".npz")
 _KEYS = {"table", "elements", "name", "title", "description", "order", "size", "n", "identity"}
