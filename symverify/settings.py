@@ -125,6 +125,16 @@ class Reading(Settings):
             raise InputError(f"give {option('controller')} or {option('model')}, not both.")
 
     @property
+    def may_merge(self) -> bool:
+        """Whether an operator may send two slots to one."""
+        return False
+
+    @property
+    def other_kinds(self) -> Mapping[str, Sequence[str]]:
+        """Kinds of network that are not read here, each with the items that mark its files."""
+        return {}
+
+    @property
     def asked(self) -> set[str]:
         """The settings that depart from a plain reading, and so must be used."""
         plain = Reading()

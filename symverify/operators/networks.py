@@ -52,7 +52,9 @@ def from_saved(saved: OperatorModel | ExactExecutor, options: Reading) -> Operat
     names = tuple(map(str, saved.names))
     if isinstance(saved, ExactExecutor):
         return OperatorSet(names, images=saved.sources.argsort(dim=1).numpy())
-    found = _from_own(nn.Sequential(saved.controller, saved.constraint), Reading(kind=options.kind))
+    found = _from_own(
+        nn.Sequential(saved.controller, saved.constraint), replace(options, orientation="column")
+    )
     return replace(found, names=names, used={})
 
 
@@ -175,9 +177,7 @@ def _with_network(
     matrices: Tensor, module: nn.Module, calling: Calling, options: Reading
 ) -> OperatorSet:
     """`matrices`, and a way to the network behind them, for claims about noisy commands."""
-    found = interpret(
-        as_array(matrices), Reading(kind=options.kind, orientation=options.orientation)
-    )
+    found = interpret(as_array(matrices), replace(options, logits=False, axis=None))
     network = partial(_network, module, calling, options.orientation == "row")
     return replace(found, network=network, commands=tuple(range(len(found.names))))
 

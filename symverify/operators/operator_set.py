@@ -40,7 +40,6 @@ class OperatorSet:
     network: Callable[[Meter], Network] | None = None  # finds it, or raises `Unsupported`
     commands: tuple[int, ...] = ()  # the network's input for each operator
     applied_at: str | None = None  # where a forward applies them, if not as one matrix product
-    ends: dict[str, Floats] = field(default_factory=dict)  # a recurrence's start and readout
     used: dict[str, Any] = field(default_factory=dict)  # the settings that reading them took
 
     def __post_init__(self) -> None:

@@ -14,19 +14,17 @@ from symverify.io.checkpoints import is_glob, select
 from symverify.io.contents import (
     narrowed,
     require_no_settings,
-    require_only,
     weight_names,
     without_bookkeeping,
 )
 from symverify.io.labels import default_names
 from symverify.operators.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
-from symverify.operators.shapes import interpret, joined, recurrence
+from symverify.operators.shapes import interpret, joined
 from symverify.operators.stacks import stack_in
 from symverify.settings import Reading
 from symverify.spelling import option
 
-_RECURRENT = ("transitions", "start", "readout")
 _APPLIES = {
     "orientation": "is for matrices and plain image lists",
     "controller": "is for bare weights",
@@ -56,6 +54,11 @@ def read_operators(source: Any, options: Reading) -> OperatorSet:
         operators = joined(parts)
     else:
         operators = _from_value(source, options, None)
+    return renamed(operators, options)
+
+
+def renamed(operators: OperatorSet, options: Reading) -> OperatorSet:
+    """`operators` under the names that `options` give, if any."""
     if not options.names:
         return operators
     with blaming(f"{option('names')}"):
@@ -85,7 +88,7 @@ def _holds_a_list(given: Any) -> bool:
 def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
     with blaming(path):
         content, sources = read_input(path, with_config=bool(options.model or options.controller))
-        if hasattr(content, "named_parameters") and options.kind != "recurrent":
+        if hasattr(content, "named_parameters"):
             from symverify.operators.networks import from_saved
 
             operators = from_saved(content, options)
@@ -101,17 +104,12 @@ def _from_value(value: Any, options: Reading, lone_name: str | None) -> Operator
     if isinstance(value, Action):
         return OperatorSet(value.names, images=value.images)
     if options.key:
-        chosen = _chosen(value, options.key, options)
+        chosen = under_key(value, options.key, options)
         if is_glob(options.key) and not _is_network(options):
             found = interpret(chosen, options, lone_name)
         else:
             found = _from_value(chosen, replace(options, key=None), lone_name)
         return found.using(key=options.key)
-    if options.kind == "recurrent":
-        tree = value.state_dict() if hasattr(value, "state_dict") else value
-        found = recurrence(tree, options)
-        require_only(tree, _RECURRENT, f"{option('kind', 'recurrent')}")
-        return found
     if isinstance(value, Mapping):
         return _from_mapping(value, options, lone_name)
     first = value[0] if isinstance(value, tuple | list) and value else value
@@ -126,10 +124,11 @@ def _from_value(value: Any, options: Reading, lone_name: str | None) -> Operator
 
 
 def _is_network(options: Reading) -> bool:
-    return bool(options.controller or options.model or options.kind == "recurrent")
+    return bool(options.controller or options.model)
 
 
-def _chosen(value: Any, key: str, options: Reading) -> Any:
+def under_key(value: Any, key: str, options: Reading) -> Any:
+    """The part of `value` that `key` chooses."""
     if options.model:
         return narrowed(value, key)
     chosen = select(value, key)
@@ -144,8 +143,9 @@ def _from_mapping(tree: Mapping[Any, Any], options: Reading, lone_name: str | No
 
         built = models.build_model(options.model, tree)
         return networks.from_module(built.module, built.examples, options).using(**built.used)
-    if set(_RECURRENT) <= tree.keys():
-        raise InputError(f"it holds a recurrent network. Add {option('kind', 'recurrent')}.")
+    for kind, items in options.other_kinds.items():
+        if set(items) <= tree.keys():
+            raise InputError(f"it holds a {kind} network. Add {option('kind', kind)}.")
     weights = weight_names(tree)
     if options.controller:
         from symverify.operators.networks import from_stack

@@ -1,7 +1,6 @@
 """From arrays, mappings, lists and cycle strings to an operator set."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,7 @@ from symverify.algebra.notation.parser import parse_operator
 from symverify.algebra.notation.written import Written, list_origin, to_images
 from symverify.algebra.permutations.images import Images, invert, is_permutation
 from symverify.errors import InputError, blaming, listing
-from symverify.io.arrays import Array, as_array, require_in_range
-from symverify.io.checkpoints import select
+from symverify.io.arrays import Array, as_array
 from symverify.io.labels import default_names
 from symverify.operators.operator_set import OperatorSet, dense
 from symverify.settings import Reading
@@ -64,30 +62,6 @@ def interpret(
     return found if options.axis is None else found.using(axis=options.axis)
 
 
-def recurrence(value: Any, options: Reading) -> OperatorSet:
-    """The `transitions`, with the `start` and `readout`, in a mapping or a module's weights."""
-    tree = value.state_dict() if hasattr(value, "state_dict") else value
-    with blaming(f"{option('kind', 'recurrent')} needs transitions, start and readout"):
-        arrays = {key: as_array(select(tree, key)) for key in ("transitions", "start", "readout")}
-    dtypes = {array.dtype if array.dtype in _PRECISION else "float32" for array in arrays.values()}
-    dtype = _common_dtype(dtypes)
-    moves, start, readout = (array.values.astype(float) for array in arrays.values())
-    found = interpret(Array(moves, dtype), options)
-    if (
-        start.size != found.slots
-        or readout.ndim != 2
-        or readout.shape[1] != found.slots
-        or len(readout) < 2
-    ):
-        raise InputError(
-            f"with {found.slots} hidden units, start has shape ({found.slots},) and readout (labels, {found.slots}), "
-            f"not {start.shape} and {readout.shape}."
-        )
-    require_in_range(start.ravel(), "start has {} at entry {}".format)
-    require_in_range(readout, "readout has {} at row {}, column {}".format)
-    return replace(found, ends={"start": start.ravel(), "readout": readout})
-
-
 def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
     if len(parts) == 1:
         return parts[0]
@@ -105,14 +79,14 @@ def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
         images = np.concatenate([part.values for part in parts])
         return OperatorSet(names, images=images, sources=sources, used=used)
     matrices = [dense(part.values) if part.matrices is None else part.matrices for part in parts]
-    dtypes = {part.dtype for part in parts if part.matrices is not None}
-    dtype = _common_dtype(dtypes)
+    dtype = common_dtype({part.dtype for part in parts if part.matrices is not None})
     return OperatorSet(names, np.concatenate(matrices), dtype=dtype, sources=sources, used=used)
 
 
-def _common_dtype(dtypes: set[str]) -> str:
-    """A format that holds all of `dtypes`. Neither 16-bit format holds the other."""
-    return min(dtypes) if len(dtypes) == 1 else max("float32", *dtypes, key=_PRECISION.index)
+def common_dtype(dtypes: set[str]) -> str:
+    """A floating-point format that holds all of `dtypes`. Neither 16-bit format holds the other."""
+    floats = {dtype if dtype in _PRECISION else "float32" for dtype in dtypes}
+    return min(floats) if len(floats) == 1 else max("float32", *floats, key=_PRECISION.index)
 
 
 def _is_cycles(value: Any) -> bool:
@@ -124,15 +98,15 @@ def _is_listed(values: Images, options: Reading) -> bool:
     integral = values.ndim == 1 and np.isin(values, np.arange(len(values) + 1)).all()
     whole = (values.dtype.kind in "iu" or bool(integral)) and not options.logits
     return whole and (
-        values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values, options.kind))
+        values.ndim == 1 or (values.ndim == 2 and not _is_matrix(values, options.may_merge))
     )
 
 
-def _is_matrix(values: Images, kind: str) -> bool:
+def _is_matrix(values: Images, may_merge: bool) -> bool:
     """Whole numbers in a square are a matrix, unless only image lists could hold them."""
     permutes = len(values) != 2 and is_permutation(values)
     permutes = permutes or (len(values) > 2 and is_permutation(values - 1))
-    listed = values.max() > 1 if kind == "function" else permutes
+    listed = values.max() > 1 if may_merge else permutes
     return values.shape[0] == values.shape[1] and not listed
 
 

@@ -25,6 +25,8 @@ BY_SUBJECT = {
     "embeddings": "embeddings",
     "intervals": "intervals",
 }
+# The kinds with a reader of their own, and the items that their files hold.
+ITEMS_BY_KIND = {"recurrent": ("transitions", "start", "readout")}
 FOLDERS = tuple(dict.fromkeys([*BY_KIND.values(), *BY_SUBJECT.values()]))
 
 

@@ -1,7 +1,9 @@
 """The settings for mixing matrices."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from symverify import subjects
 from symverify.settings import Conserving, Executed, Tolerant
 
 
@@ -12,6 +14,10 @@ class MixerSettings(Executed, Tolerant, Conserving):
     @property
     def doubly(self) -> bool:
         return self.kind != "stochastic"
+
+    @property
+    def other_kinds(self) -> Mapping[str, Sequence[str]]:
+        return subjects.ITEMS_BY_KIND
 
 
 BY_KIND = {"stochastic": MixerSettings, "doubly-stochastic": MixerSettings}

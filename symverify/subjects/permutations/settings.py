@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Annotated, Any, Literal
 
+from symverify import subjects
 from symverify.settings import (
     COUNT,
     SWITCH,
@@ -35,6 +36,10 @@ def _are_targets(value: Any) -> bool:
 class Snapping(Reading):
     snap_tolerance: Annotated[float, TOLERANCE] = 0.01
 
+    @property
+    def other_kinds(self) -> Mapping[str, Sequence[str]]:
+        return subjects.ITEMS_BY_KIND
+
 
 @dataclass(frozen=True, kw_only=True)
 class Specified(Reading):
@@ -49,11 +54,6 @@ class Specified(Reading):
     intended: Annotated[
         Mapping[str, Any], Rule("a mapping from names to permutations", _are_targets, dict)
     ] = field(default_factory=dict)
-
-    @property
-    def may_merge(self) -> bool:
-        """Whether an operator may send two slots to one."""
-        return False
 
     def points(self, slots: int) -> int:
         """How many points a claim may name."""

@@ -9,15 +9,14 @@ from symverify.budget import Meter
 from symverify.errors import InputError
 from symverify.operators.execution import format_of, in_torchs_precision
 from symverify.operators.findings import OperatorRecord, described, recorded
-from symverify.operators.read import read_operators
 from symverify.operators.stored import Stored
 from symverify.solver.smt import Prover
-from symverify.spelling import option
 from symverify.subjects.permutations.algebraic import prove_algebra
 from symverify.subjects.permutations.request import Request
 from symverify.subjects.permutations.specification import specify
 from symverify.subjects.sequences.findings import SequenceReport
 from symverify.subjects.sequences.machine import Recurrence
+from symverify.subjects.sequences.reader import read_recurrence
 from symverify.subjects.sequences.settings import RecurrentSettings
 from symverify.subjects.sequences.tracking import prove_machine, prove_tracking
 
@@ -25,18 +24,12 @@ from symverify.subjects.sequences.tracking import prove_machine, prove_tracking
 def verify(
     operators: Any, presentation: Any, options: RecurrentSettings, meter: Meter
 ) -> SequenceReport:
-    stored, request = specify(read_operators(operators, options), presentation, options, meter)
+    transitions, ends = read_recurrence(operators, options)
+    stored, request = specify(transitions, presentation, options, meter)
     options, precision = in_torchs_precision(options, stored)
     prover = Prover(meter)
-    if stored.matrices is None or not stored.ends:
-        raise InputError(
-            f"{option('kind', 'recurrent')} needs one input that holds `transitions`, `start` and `readout`."
-        )
     form = format_of(stored, options)
-    held = [
-        form.rounded(part)
-        for part in (stored.matrices, stored.ends["start"], stored.ends["readout"])
-    ]
+    held = [form.rounded(part) for part in (stored.values, ends["start"], ends["readout"])]
     if not all(np.isfinite(part).all() for part in held):
         raise InputError(f"the network's weights overflow {form.name}.")
     claim, machine, tracking = prove_machine(Recurrence(*held), form, prover.meter)
@@ -56,7 +49,7 @@ def verify(
         ],
         safe_depth=proved.safe_depth if proved else None,
         tracking=tracking,
-        stored_ends={name: Stored.of(end, stored.dtype) for name, end in stored.ends.items()},
+        stored_ends={name: Stored.of(end, stored.dtype) for name, end in ends.items()},
         specification=request.record(),
         settings=recorded(options, [stored]) | precision,
         **described(stored),
