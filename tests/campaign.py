@@ -1,7 +1,8 @@
 """Try to get a false verdict: python tests/campaign.py CASES [FIRST_SEED]
 
 Each seed plants a fault, or none, and works out the truth by brute force, in exact rationals, or
-from orders that GAP computed. `unknown` is always allowed. The checker must accept every report.
+from orders that GAP computed. `unknown` is always allowed. The checker must accept every report, and
+confirm every one of some families.
 """
 
 import json
@@ -30,6 +31,7 @@ FAMILIES = {
     networks.noisy_command: 0.005,
     networks.module: 0.01,
 }
+ALWAYS_CONFIRMED = {floats.equivariant}
 
 
 def run_case(seed, family=None):
@@ -44,6 +46,7 @@ def run_case(seed, family=None):
         )
     check = recheck(json.loads(json.dumps(report.model_dump())))
     assert check.status != 1, f"seed {seed}: {check.wrong}"
+    assert check.status == 0 or family not in ALWAYS_CONFIRMED, f"seed {seed}: {check.skipped}"
     faulty = not all(truth.values())
     outcomes = {"cases": True, "faulty": faulty, "refuted": report.verdict == "refuted"}
     outcomes |= {"unknown": report.verdict == "unknown", "rechecked whole": check.status == 0}

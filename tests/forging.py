@@ -11,12 +11,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from support import S3, S4, matrices
 
-from symverify import Presentation, verify
+from symverify import (
+    Presentation,
+    prove_embedding_laws,
+    prove_equivariance,
+    prove_interval_system,
+    verify,
+)
 from symverify.algebra.words.action import Action
 from symverify.api.approval import held_to, read_approved
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
 STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
+CONTESTED = np.array([[0.6, 0.5, 0.1], [0.1, 0.4, 0.2], [0.3, 0.1, 0.7]])
 S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
 
@@ -28,7 +35,20 @@ def held(name, approved):
         return held_to(read_approved(path), JOBS[name]())
 
 
+def clock(interval, points=4, operation=lambda i, j: (i + j) % 4):
+    return prove_interval_system(
+        range(points), range(4), operation, lambda s, t: interval(s, t) % 4
+    )
+
+
 JOBS = {
+    "map": lambda: prove_equivariance(np.ones((2, 3)), matrices(S3, 1e-3), ["(1,2)", "(1,2)"]),
+    "skew map": lambda: prove_equivariance(np.diag([1.0, 1, 2.1]), S3),
+    "signed map": lambda: prove_equivariance(2 * np.eye(2), SIGNED, kind="signed"),
+    "intervals": lambda: clock(lambda s, t: t - s),
+    "no intervals": lambda: clock(lambda s, t: t + s, points=3, operation=max),
+    "laws": lambda: prove_embedding_laws(8, 0.1),
+    "contested": lambda: verify(CONTESTED, snap_tolerance=2),
     "s3": lambda: verify(matrices(S3, 1e-3), "S3", depth=5, define="x = s1", claims="[x,s2] != 1"),
     "exact": lambda: verify(S3, "S3", interval_system=True),
     "s8": lambda: verify(S8, "S8"),

@@ -35,6 +35,13 @@ def beyond_reach(*_: object) -> None:
     raise Skipped("the report does not hold enough to decide this")
 
 
+def stored_part(report: Json, key: str) -> Any:
+    """What version 1 did not store of some subjects."""
+    if report.get(key) is None:
+        raise Skipped(f"it stores no {key}, as version 1 did not. Make the report again")
+    return report[key]
+
+
 class Watched(dict[str, Any]):
     """A mapping that remembers which of its keys were `used`."""
 

@@ -10,16 +10,25 @@ from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 
+from .interval_systems import INTERVAL_RULES, check_interval_system
+from .laws import LAW_RULES, check_laws
 from .ledger import OUT_OF_TIME, Json, Ledger, Skipped, need
+from .map_reports import MAP_RULES, check_map
 from .migration import VERSION, migrated
 from .operator_reports import OPERATOR_RULES, check_operators
 
 # What checks a report of each subject, and every rule that those use.
 _SUBJECTS = {
     "operators": check_operators,
+    "map": check_map,
+    "intervals": check_interval_system,
+    "embeddings": check_laws,
 }
 RULES = {
     **OPERATOR_RULES,
+    **MAP_RULES,
+    **INTERVAL_RULES,
+    **LAW_RULES,
 }
 _GRACE = 1.25  # of the time allowed, for the work to notice that it is over and stop by itself
 

@@ -3,7 +3,8 @@
 import hashlib
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from .emitted import AGREEMENT, Emitted, compare_emitted
@@ -18,6 +19,16 @@ _UNREADABLE = (Skipped, *MALFORMED, SyntaxError, RuntimeError, EOFError)
 _READING = ("key", "axis", "orientation", "controller", "logits", "constraint", "names")
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A file that this checker cannot read says nothing against the report."""
+    try:
+        yield
+    except (*_UNREADABLE, zipfile.BadZipFile, zlib.error) as error:
+        cause = error if isinstance(error, Skipped) else f"it cannot be read here ({error!r})"
+        raise Skipped(f"only the SHA-256 of {path.name} was compared: {cause}") from None
+
+
 def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> str:
     """Compare names, order, count, format and values. Returns what was confirmed, in words."""
     contents = [path.read_bytes() for path in files]
@@ -27,11 +38,8 @@ def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> st
     operators: list[Found] = []
     ends: dict[str, Tensor] = {}
     for path, data in zip(files, contents):
-        try:
+        with reading(path):
             part, ends = operators_in(content_of(path.suffix.lower(), data), subject.settings)
-        except (*_UNREADABLE, zipfile.BadZipFile, zlib.error) as error:
-            cause = error if isinstance(error, Skipped) else f"it cannot be read here ({error!r})"
-            raise Skipped(f"only the SHA-256 of {path.name} was compared: {cause}") from None
         names += _names_of(part, path.stem if len(files) > 1 else None)
         operators += part
     if renamed := subject.settings["names"]:

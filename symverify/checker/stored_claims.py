@@ -1,7 +1,7 @@
 """The claims about the stored floats, in exact arithmetic."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from .ledger import Json, Skipped, close, need
@@ -37,7 +37,24 @@ def _none_negative(subject: Subject, *_: Json) -> bool:
 
 
 def is_near(subject: Subject) -> bool:
-    """Whether the report's images stand for the operators. This also checks their leaks."""
+    """Whether the report's images stand for the operators."""
+    claim = subject.claim_of("Snaps")
+    return snaps_hold(subject, claim["evidence"].get("potentials", {}) if claim else {})
+
+
+def _all_snap(subject: Subject, _: Json, evidence: Json) -> bool:
+    if "potentials" in evidence:
+        need(evidence["potentials"], "it has no potentials")
+    return subject.once(is_near)
+
+
+def snaps_hold(subject: Subject, potentials: Json) -> bool:
+    """This also checks the leaks, and the `potentials` of those operators that have any."""
+    are_assigned = not subject.exact and subject.kind != "function"
+    need(
+        set(potentials) <= set(subject.images if are_assigned else ()),
+        "potentials are out of place",
+    )
     tolerance, snapped, ledger = subject.settings["snap_tolerance"], True, subject.ledger
     for record, operator in zip(subject.report["operators"], subject.stored, strict=True):
         ledger.tick()
@@ -54,7 +71,10 @@ def is_near(subject: Subject) -> bool:
             mains = (operator[i][j] * signs[j] for j, i in enumerate(images))
             need(min(mains) >= 0, "the signs differ")
             operator = [list(map(abs, row)) for row in operator]
-        snapped &= _is_within(operator, images, record, Fraction(repr(tolerance)), subject.kind)
+        limit, own = Fraction(repr(tolerance)), potentials.get(record["name"])
+        leak = _leak(operator, images, record)
+        _require_nearest(operator, images, own, limit, leak, subject.kind)
+        snapped &= leak <= limit
     return snapped
 
 
@@ -72,8 +92,7 @@ def _images_and_signs(record: Json, subject: Subject) -> tuple[list[int], list[i
     return images, signs
 
 
-def _is_within(matrix: Matrix, images: list[int], record: Json, limit: Fraction, kind: str) -> bool:
-    """Below a leak of 1/2, only the columns' largest entries can make the nearest operator."""
+def _leak(matrix: Matrix, images: list[int], record: Json) -> Fraction:
     sizes = [list(map(abs, row)) for row in matrix]
     for j, i in enumerate(images):
         sizes[i][j] = 0.0
@@ -84,12 +103,41 @@ def _is_within(matrix: Matrix, images: list[int], record: Json, limit: Fraction,
         columns[j] += shortfall
     leak = max(rows + columns)
     close(record["leak"], float(leak), f"the leak of {record['name']}")
+    return leak
+
+
+def _require_nearest(
+    matrix: Matrix,
+    images: list[int],
+    potentials: list[str] | None,
+    limit: Fraction,
+    leak: Fraction,
+    kind: str,
+) -> None:
+    """That the verdict on `images` is the verdict on the one nearest operator.
+
+    Where the `limit` or the `leak` is below 1/2, only the columns' largest entries can make that operator. Otherwise
+    `images` must win each column outright once `potentials` are taken from the rows, which takes
+    the same from every permutation.
+    """
     largest = [column.index(max(column)) for column in zip(*matrix)]
     if largest != images and (kind == "function" or is_permutation(largest)):
         need(any(matrix[i][j] < 1 - limit for j, i in enumerate(largest)), "a nearer one exists")
+    if potentials is not None:
+        shifts = [Fraction(*map(int, text.split("/"))) for text in potentials]
+        rows = [
+            [Fraction(x) - shift for x in row] for row, shift in zip(matrix, shifts, strict=True)
+        ]
+        need(_wins_outright(rows, images), "its potentials do not single out its permutation")
     if 2 * min(limit, leak) >= 1:
-        raise Skipped("with a leak of 1/2 or more, it cannot tell which permutation is nearest")
-    return leak <= limit
+        has_signs = kind != "signed" or all(matrix[i][j] for j, i in enumerate(images))
+        if not (has_signs and (potentials or _wins_outright(matrix, images))):
+            raise Skipped("with a leak of 1/2 or more, it cannot tell which permutation is nearest")
+
+
+def _wins_outright(rows: Sequence[Sequence[float | Fraction]], images: list[int]) -> bool:
+    columns = zip(zip(*rows), images)
+    return all(sum(x >= column[image] for x in column) == 1 for column, image in columns)
 
 
 _OF_SUMS = "change operator slot total"
@@ -98,8 +146,8 @@ STORED_RULES = {
         "snap",
         "stored",
         "the operators are within {tolerance!r} of the report's exact ones, as {to}".format_map,
-        lambda subject, *_: subject.once(is_near),
-        evidence="leak operator row column value",
+        _all_snap,
+        evidence="leak potentials.* operator row column value",
     ),
     "ColumnSums": Rule(
         "conservation",

@@ -107,10 +107,10 @@ def decode(report: Json, ledger: Ledger) -> Subject:
     mixing = report.get("mixing")
     count = mixing["count"] if mixing else len(images) or stored["shape"][0]
     exact = stored["dtype"] == "exact"
-    rows = chunks(_entries(stored), n)
+    rows = chunks(entries_of(stored), n)
     need(stored["shape"] == ([count, n] if exact else [count, n, n]), "the shapes disagree")
     need(len(images) == len(report["operators"]), "two operators have one name")
-    ends = {name: _entries(end) for name, end in report.get("stored_ends", {}).items()}
+    ends = {name: entries_of(end) for name, end in report.get("stored_ends", {}).items()}
     operators = rows if exact else chunks(rows, n)
     return Subject(report, settings, n, exact, operators, images, ends, ledger)
 
@@ -126,7 +126,7 @@ def _settings(given: Json) -> Watched:
     return Watched(settings)
 
 
-def _entries(stored: Json) -> list[Any]:
+def entries_of(stored: Json) -> list[Any]:
     dtype, data = stored["dtype"], base64.b64decode(stored["base64"], validate=True)
     digest = hashlib.sha256(f"{dtype} {stored['shape']} ".encode() + data).hexdigest()
     need(digest == stored["sha256"], "the stored operators do not match their digest")

@@ -24,10 +24,10 @@ class Stored:
 
     @classmethod
     def of(cls, values: NDArray[Any], dtype: str) -> "Stored":
-        data = values.astype(_encoding(dtype)).tobytes()
-        shape = list(values.shape)
-        digest = hashlib.sha256(f"{dtype} {shape} ".encode() + data).hexdigest()
-        return cls(dtype, shape, digest, base64.b64encode(data).decode())
+        data = _encoded(values, dtype)
+        return cls(
+            dtype, list(data.shape), digest_of(data, dtype), base64.b64encode(data.data).decode()
+        )
 
     @property
     def values(self) -> NDArray[Any]:
@@ -44,6 +44,17 @@ class Stored:
             index - first
         ]
         return matrix
+
+
+def digest_of(values: NDArray[Any], dtype: str) -> str:
+    """The `sha256` that `values` have when stored."""
+    digest = hashlib.sha256(f"{dtype} {list(values.shape)} ".encode())
+    digest.update(_encoded(values, dtype).data)
+    return digest.hexdigest()
+
+
+def _encoded(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    return values.astype(_encoding(dtype), order="C", copy=False)
 
 
 def _encoding(dtype: str) -> str:

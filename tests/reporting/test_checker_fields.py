@@ -14,7 +14,8 @@ from symverify.subjects.permutations.settings import PermutationSettings
 REPORTS = [
     *("s3", "blurred", "quotient", "braids", "only relations", "one sign", "function"),
     *("approved", "unapproved mixers", "approved machine", "left out"),
-    *("longer monoid", "no reset", "losing", "a4 x z2"),
+    *("longer monoid", "no reset", "losing", "a4 x z2", "contested"),
+    *("map", "skew map", "signed map", "intervals", "no intervals", "laws"),
 ]
 # Another witness may serve as well. The checker has replayed whichever one it was given.
 WITNESSES = (
@@ -22,12 +23,14 @@ WITNESSES = (
     r"|claims\[commutation\]\.evidence\.not_commuting\[\]\[\]"
     r"|claims\[presents\]\.evidence\.(word|equation|quotient\..*|steps(\[\]\.subgroup)?)"
     r"|claims\[order\]\.evidence\.factors(\[\]\.(program|elements|base).*)?"
+    r"|claims\[snap\]\.evidence\.potentials\..*|claims\[intervals\]\.evidence\.points\[\]"
     r"|claims\[reset\]\.evidence\.slots\[\]|claims\[drift\]\.evidence\.(commands|slot)"
 )
 # Without one of these a report only says less.
 OPTIONAL = (
     r"group\.name|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
-    r"|claims\[order\]\.evidence\.factors"
+    r"|claims\[order\]\.evidence\.factors|claims\[intervals\]\.evidence\.(points|point|interval)"
+    r"|claims\[equivariance\]\.evidence\.(word|row|column|error)"
 )
 ABSENT = object()
 
@@ -77,7 +80,9 @@ def with_value(report, steps, value):
     return root["report"]
 
 
-def is_still_true(path, old, new):
+def is_still_true(report, path, old, new):
+    if (report["subject"], path) == ("map", "settings.snap_tolerance") and new is not ABSENT:
+        return new > old  # no claim repeats it
     if new is ABSENT and path.startswith("settings."):
         return old == DEFAULT_SETTINGS[path.removeprefix("settings.")]
     if new is ABSENT or new is None:
@@ -108,7 +113,10 @@ def test_each_change_is_caught_or_listed_or_still_true(name):
             missed += [
                 change
                 for change in differences(path, old, new)
-                if not (is_listed(change[0], before.aside | after.aside) or is_still_true(*change))
+                if not (
+                    is_listed(change[0], before.aside | after.aside)
+                    or is_still_true(report, *change)
+                )
             ]
     assert not missed, "\n".join(map(str, missed))
 

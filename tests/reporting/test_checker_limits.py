@@ -118,7 +118,7 @@ def test_a_snap_is_not_refuted_by_naming_a_far_operator(matrix, kind, tolerance,
 def test_a_leak_of_a_half_does_not_show_that_the_snap_is_unique():
     report = document(verify(np.full((2, 2), 0.5), kind="function", snap_tolerance=9))
     assert recheck(passed_off(report, "snap")).status != 0
-    assert recheck(document(verify(np.diag([0.5, 1]), snap_tolerance=0.5))).status == 3
+    assert recheck(document(verify(np.diag([0.5, 1]), snap_tolerance=0.5))).status == 0
 
 
 def test_jordans_theorem_at_its_edges():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from symverify.algebra.permutations.images import Images, identity, is_permutation
+from symverify.algebra.permutations.images import Images, identity, invert, is_permutation
 
 
 def clear_winner(scores: NDArray[Any]) -> Images | None:
@@ -40,3 +40,20 @@ def runner_up_margin(scores: NDArray[Any], images: Images) -> Any:
         if cost.diagonal().min() < 0:
             break
     return cost.diagonal().min()
+
+
+def potentials(scores: NDArray[Any], images: Images, margin: Any) -> NDArray[Any]:
+    """A number to take from each row, after which `images` is the clear winner; exact on Fractions.
+
+    They are shortest paths (Bellman and Ford) once each step gives up a share of the `margin`, so
+    small that every cycle stays positive.
+    """
+    slots = identity(len(images))
+    cost = scores[images, slots] - scores[images] - margin / (2 * len(images))
+    cost[slots, slots] = 0
+    distances = cost.min(axis=0)
+    for _ in slots:
+        before, distances = distances, (distances[:, None] + cost).min(axis=0)
+        if (distances == before).all():
+            break
+    return distances[invert(images)]

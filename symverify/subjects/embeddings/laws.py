@@ -19,8 +19,23 @@ AXIOM = "log(x*y) = log(x) + log(y) for positive x and y"
 Sides = Callable[[Linear, Logarithmic, Any, Any], tuple[Any, Any]]
 
 
-def _product(axis: Any) -> Sides:
-    return lambda _, e, a, b: (e.multiply(e.encode(a), e.encode(b))[axis], e.encode(a * b)[axis])
+def _product(_: Linear, e: Logarithmic, a: Any, b: Any) -> tuple[Any, Any]:
+    return e.multiply(e.encode(a), e.encode(b)), e.encode(a * b)
+
+
+def _magnitude(_: Linear, e: Logarithmic, a: Any, b: Any) -> tuple[Any, Any]:
+    """Both the sum and the product's own coordinate are log|a*b|, over the scale."""
+    size = e.space.log(e.space.where(a * b < 0, -1.0, 1.0) * (a * b)) / e.scale
+    return [(e.encode(a) + e.encode(b))[MAGNITUDE], e.encode(a * b)[MAGNITUDE]], [size, size]
+
+
+def _sign(_: Linear, e: Logarithmic, a: Any, b: Any) -> tuple[Any, Any]:
+    sign = e.space.where(a * b < 0, -1.0, e.space.where(a * b == 0, 0.0, 1.0))
+    return e.multiply(e.encode(a), e.encode(b))[SIGN], sign
+
+
+def _zero(_: Linear, e: Logarithmic, a: Any, b: Any) -> tuple[Any, Any]:
+    return e.multiply(e.encode(a), e.encode(b))[ZERO], e.space.where(a * b == 0, 1.0, 0.0)
 
 
 # Each law has the variables that must not be zero, and its two sides.
@@ -35,13 +50,10 @@ LAWS: dict[LawName, tuple[str, Sides]] = {
         lambda e, _, a, b: (e.subtract(e.encode(a), e.encode(b)), e.encode(a - b)),
     ),
     "decode": ("", lambda e, _, a, b: (e.decode(e.encode(a)), a)),
-    "magnitude": (
-        "ab",
-        lambda _, e, a, b: ((e.encode(a) + e.encode(b))[MAGNITUDE], e.encode(a * b)[MAGNITUDE]),
-    ),
-    "sign": ("", _product(SIGN)),
-    "zero": ("", _product(ZERO)),
-    "multiply": ("", _product(...)),
+    "magnitude": ("ab", _magnitude),
+    "sign": ("", _sign),
+    "zero": ("", _zero),
+    "multiply": ("", _product),
     "divide": (
         "b",
         lambda _, e, a, b: (e.divide(e.encode(a * b), e.encode(b)), e.encode(a)),

@@ -9,6 +9,7 @@ import numpy as np
 from symverify import limits
 from symverify.budget import Meter
 from symverify.errors import InputError
+from symverify.operators.stored import Stored
 from symverify.solver.smt import Prover
 from symverify.subjects.intervals.axioms import prove_table_intervals
 from symverify.subjects.intervals.findings import IntervalReport
@@ -48,4 +49,7 @@ def prove_interval_system(
 
     tables = tabulate(operation, elements, "operation"), tabulate(interval, points, "interval")
     claims = prove_table_intervals(points, elements, *tables)
-    return IntervalReport.of(prover, claims, title="the interval system")
+    products, intervals = (Stored.of(table, "exact") for table in tables)
+    return IntervalReport.of(
+        prover, claims, title="the interval system", products=products, intervals=intervals
+    )

@@ -15,14 +15,16 @@ from symverify.io.files import PathLike, Source
 from symverify.operators.findings import recorded
 from symverify.operators.inputs import read_input
 from symverify.operators.read import paths_in, read_operators, require_used
+from symverify.operators.stored import Stored
 from symverify.settings import TEXT, Constraint, Orientation
 from symverify.signatures import Array, Operators, job, settings_among
 from symverify.solver.smt import Prover
 from symverify.spelling import option
-from symverify.subjects.maps.findings import MapReport
+from symverify.subjects.maps.findings import ActionRecord, MapReport, MatrixRecord
 from symverify.subjects.maps.settings import MapSettings
 from symverify.subjects.maps.spread import prove_equivariant
-from symverify.subjects.permutations.snapped import snap
+from symverify.subjects.permutations.snapped import Snapped, snap
+from symverify.subjects.permutations.snapping import operator_records
 
 if TYPE_CHECKING:
     from torch import nn
@@ -80,15 +82,30 @@ def prove_equivariance(
         Presentation(generators, (), "the source"), after.action.names, {}, after.stored.title
     )
     aligned = Action(generators, after.action.select(binding.values()).images)
-    if settings.kind == "signed":
-        matrix = np.kron([[1, -1], [-1, 1]], matrix)
-    claim = prove_equivariant(matrix, before.action, aligned, settings.tolerance, prover.meter)
+    on_points = np.kron([[1, -1], [-1, 1]], matrix) if settings.kind == "signed" else matrix
+    claim = prove_equivariant(on_points, before.action, aligned, settings.tolerance, prover.meter)
+    files = list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources]))
     return MapReport.of(
         prover,
         [claim],
         title=inputs[0].name if inputs else "the map",
-        inputs=list(dict.fromkeys([*inputs, *before.stored.sources, *after.stored.sources])),
+        inputs=files,
+        weights=MatrixRecord.of(matrix, list(map(files.index, inputs))),
+        source=_action_record(before, files),
+        target=None if target is None else _action_record(after, files),
         settings=recorded(settings, actions) | {"binding": binding} | ({"key": key} if key else {}),
+    )
+
+
+def _action_record(action: Snapped, files: list[Source]) -> ActionRecord:
+    stored = action.stored
+    return ActionRecord(
+        slots=stored.slots,
+        stored=Stored.of(stored.values, stored.dtype),
+        operators=operator_records(stored, action.snapping),
+        potentials=action.snapping.claim.evidence.get("potentials", {}),
+        inputs=list(map(files.index, stored.sources)),
+        read_with=sorted(stored.used),
     )
 
 

@@ -12,7 +12,10 @@ class Spread(Certificate):
 
 @dataclass(frozen=True)
 class Asymmetry(Certificate):
-    """For the element `word`, the two sides differ by `error` at that entry."""
+    """For the element `word`, the two sides differ by `error` at that entry.
+
+    With signed actions, row m + i is the negative of row i, and likewise for columns.
+    """
 
     word: str
     row: int

@@ -1,7 +1,7 @@
 """The nearest exact operator to each operator, and how near it is."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from symverify import limits
 from symverify.algebra.permutations.assignment import (
     best_assignment,
     clear_winner,
+    potentials,
     runner_up_margin,
 )
 from symverify.algebra.permutations.images import Images, identity, is_permutation
@@ -24,6 +25,7 @@ from symverify.spelling import option
 
 _MARGIN_SLOTS = 256
 _EXACT_MARGIN_SLOTS = 64
+_SURE_MARGIN = 1e-9  # of the largest entry: far more than rounding could add
 _DOING = "snapping the operators"
 _ENTRY_BYTES = 32  # the matrix in float64, and three more while its margin is found
 _UNMETERED_ENTRIES = 4_096
@@ -36,7 +38,8 @@ class Snap:
 
     `leak` is the largest row or column sum of `abs(M - P)`, exactly. `margin` is by how much
     `sum(M * P)` beats the runner-up's; it is None if there is no runner-up or it was not sought.
-    `unique` is None where that could not be settled exactly.
+    `unique` is None where that could not be settled exactly. It is `contested` if the columns'
+    strict maxima do not give it.
     """
 
     images: Images
@@ -44,6 +47,7 @@ class Snap:
     margin: float | None
     unique: bool | None
     signs: Images | int = 1
+    contested: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +109,8 @@ def _snap_signed(matrix: Floats, meter: Meter) -> Snap:
     main = matrix[snap.images, identity(len(matrix))]
     flip = 2 * float(np.abs(main).min())
     margin = flip if snap.margin is None else min(flip, snap.margin)
-    return Snap(
-        snap.images, snap.leak, margin, snap.unique if flip else False, np.where(main < 0, -1, 1)
-    )
+    signs = np.where(main < 0, -1, 1)
+    return replace(snap, margin=margin, unique=snap.unique if flip else False, signs=signs)
 
 
 def _snap_function(matrix: Floats, meter: Meter) -> Snap:
@@ -137,7 +140,8 @@ def _snap_images(images: Images) -> Snap:
 def _snap_matrix(matrix: Floats, meter: Meter) -> Snap:
     matrix = np.asarray(matrix, float)
     slots, images = len(matrix), clear_winner(matrix)
-    unique: bool | None = None if images is None else True
+    contested = images is None
+    unique: bool | None = None if contested else True
     if images is None and not meter.affords(_ASSIGNMENT_COST * slots**3):
         # Any permutation serves to refute: one within a tolerance below 1/2 would be a clear winner.
         images = _snap_images(matrix.argmax(axis=0)).images
@@ -147,12 +151,30 @@ def _snap_matrix(matrix: Floats, meter: Meter) -> Snap:
     margin: Any = None
     if slots > 1 and (slots <= _MARGIN_SLOTS or leak < 0.1):
         margin = runner_up_margin(matrix, images)
-    if not unique and margin is not None and margin > 1e-9 * np.abs(matrix).max():
-        unique = True  # far more than rounding could add
+    if not unique and margin is not None and _is_sure(margin, matrix):
+        unique = True
     elif not unique and slots <= _EXACT_MARGIN_SLOTS:
-        margin = runner_up_margin(np.vectorize(Fraction, [object])(matrix), images)
+        margin = runner_up_margin(_exactly(matrix), images)
         unique = None if margin < 0 else bool(margin > 0)
-    return Snap(images, leak, None if margin is None else max(0.0, float(margin)), unique)
+    margin = None if margin is None else max(0.0, float(margin))
+    return Snap(images, leak, margin, unique, contested=contested)
+
+
+def potentials_of(matrix: Floats, snap: Snap, signed: bool) -> list[Fraction]:
+    """What to take from each row so that a unique snap has each column's strict maximum."""
+    scores = np.abs(matrix, dtype=float) if signed else np.asarray(matrix, float)
+    if not _is_sure(margin := runner_up_margin(scores, snap.images), scores):
+        scores = _exactly(scores)
+        margin = runner_up_margin(scores, snap.images)
+    return list(map(Fraction, potentials(scores, snap.images, margin)))
+
+
+def _is_sure(margin: float, matrix: Floats) -> bool:
+    return bool(margin > _SURE_MARGIN * np.abs(matrix).max())
+
+
+def _exactly(matrix: Floats) -> Any:
+    return np.vectorize(Fraction, [object])(matrix)
 
 
 def _leak_sums(matrix: Floats, images: Images, axis: int, meter: Meter) -> Dyadic:

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from symverify.algebra.words.word import Relation
 from symverify.budget import Meter, skipped
 from symverify.claims.claim import Claim, no_snap
 from symverify.errors import OutOfBudget
-from symverify.exact import rounded_up
 from symverify.operators.column_sums import prove_column_sums
 from symverify.operators.execution import in_torchs_precision, require_one_product
-from symverify.operators.findings import OperatorRecord, described, recorded
+from symverify.operators.findings import described, recorded
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators
 from symverify.operators.statements import ColumnSums
@@ -43,7 +40,7 @@ from symverify.subjects.permutations.settings import (
     SignedSettings,
     UnsignedSettings,
 )
-from symverify.subjects.permutations.snapping import Snapping, prove_snap
+from symverify.subjects.permutations.snapping import operator_records, prove_snap
 from symverify.subjects.permutations.specification import specify
 from symverify.subjects.permutations.statements import Derives
 
@@ -101,7 +98,7 @@ def verify(
         notes=found.notes + notes,
         group=found.group,
         monoid=found.monoid,
-        operators=_records(stored, snapping),
+        operators=operator_records(stored, snapping),
         drift=drift if isinstance(drift, Drift) else None,
         safe_depth=drift.safe_depth if isinstance(drift, Drift) else None,
         specification=request.record(),
@@ -130,16 +127,6 @@ def _measured(
     except OutOfBudget as reason:
         notes.append(skipped("Measuring the relations on the stored matrices", reason))
         return []
-
-
-def _records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
-    points = snapping.nearest.on_points
-    numbers = np.arange(points.shape[1]).astype(object)  # each is made once, and the rows share it
-    rows = (numbers[row].tolist() for row in points)
-    return [
-        OperatorRecord(name=name, images=row, leak=rounded_up(snap.leak), margin=snap.margin)
-        for name, row, snap in zip(stored.names, rows, snapping.snaps)
-    ]
 
 
 def _structure(

@@ -8,14 +8,15 @@ from symverify.budget import Meter
 from symverify.errors import Refuted
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import read_operators, require_used
+from symverify.subjects.permutations import snapping as snaps
 from symverify.subjects.permutations.settings import Snapping
-from symverify.subjects.permutations.snapping import prove_snap
 
 
 @dataclass(frozen=True)
 class Snapped:
     stored: OperatorSet
     action: Action
+    snapping: snaps.Snapping
 
 
 def snapped(operators: Any, settings: Snapping, meter: Meter, *targets: Any) -> Snapped:
@@ -27,9 +28,9 @@ def snapped(operators: Any, settings: Snapping, meter: Meter, *targets: Any) -> 
 
 def snap(stored: OperatorSet, settings: Snapping, meter: Meter) -> Snapped:
     """Raises `Refuted` or `OutOfBudget` unless the snap is proved."""
-    snapping = prove_snap(stored, settings.kind, settings.snap_tolerance, meter)
+    snapping = snaps.prove_snap(stored, settings.kind, settings.snap_tolerance, meter)
     if snapping.action is None:
         claim = snapping.claim
         failure = Refuted if claim.verdict == "refuted" else claim.why_unknown
         raise failure(f"{stored.title} does not snap. {claim.detail}")
-    return Snapped(stored, snapping.action)
+    return Snapped(stored, snapping.action, snapping)

@@ -12,9 +12,10 @@ from symverify.budget import Meter
 from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, count, listing
 from symverify.exact import as_written, rounded_up
+from symverify.operators.findings import OperatorRecord
 from symverify.operators.operator_set import OperatorSet
 from symverify.spelling import option
-from symverify.subjects.permutations.nearest import Exact, Snap, snap_all
+from symverify.subjects.permutations.nearest import Exact, Snap, potentials_of, snap_all
 from symverify.subjects.permutations.statements import Blur, ExactKind, Leak, Snaps
 
 
@@ -37,6 +38,16 @@ def prove_snap(operators: OperatorSet, kind: str, tolerance: float, meter: Meter
     if claim.verdict != "proved":
         return Snapping(claim, snaps, nearest)
     return Snapping(claim, snaps, nearest, nearest, Action(operators.names, nearest.on_points))
+
+
+def operator_records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
+    points = snapping.nearest.on_points
+    numbers = np.arange(points.shape[1]).astype(object)  # each is made once, and the rows share it
+    rows = (numbers[row].tolist() for row in points)
+    return [
+        OperatorRecord(name=name, images=row, leak=rounded_up(snap.leak), margin=snap.margin)
+        for name, row, snap in zip(stored.names, rows, snapping.snaps)
+    ]
 
 
 def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance: float) -> Claim:
@@ -65,9 +76,13 @@ def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance:
         )
         return question.unknown(why)
     leak = rounded_up(max(snap.leak for snap in snaps))
-    return question.proved(
-        f"The largest leak is {leak:.2g}." if leak else "They are exact.", Leak(leak)
-    )
+    potentials = {
+        name: list(map(str, potentials_of(matrix, snap, kind == "signed")))
+        for name, matrix, snap in zip(operators.names, operators.values, snaps)
+        if snap.contested
+    }
+    detail = f"The largest leak is {leak:.2g}." if leak else "They are exact."
+    return question.proved(detail, Leak(leak, potentials or None))
 
 
 def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[str, Blur]:

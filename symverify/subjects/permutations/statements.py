@@ -15,7 +15,13 @@ ExactKind = Literal["permutation", "signed", "function"]
 
 @dataclass(frozen=True)
 class Leak(Certificate):
+    """The largest leak. `potentials` are for the operators whose columns' maxima do not show the snap.
+
+    They give a fraction to take from each row, after which the maxima are strict and do show it.
+    """
+
     leak: float
+    potentials: dict[str, list[str]] | None = None
 
 
 @dataclass(frozen=True)
