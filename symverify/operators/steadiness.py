@@ -117,7 +117,7 @@ def _is_near(found: Tensor, expected: Tensor) -> bool:
         return torch.equal(found, expected)
     eps = torch.finfo(expected.dtype).eps
     units = _ROUNDINGS_IN_16_BITS if expected.element_size() < 4 else _ROUNDINGS
-    found, expected = found.double(), expected.double()
+    found, expected = found.cpu().double(), expected.cpu().double()
     leak = (expected - expected.round()).abs()
     slack = units * eps * expected.abs().max() + max(_SHARE_OF_LEAK, units * eps) * leak
     return not expected.isfinite().all() or bool(((found - expected).abs() <= slack).all())

@@ -230,6 +230,16 @@ def test_a_held_python_module_is_watched_whole_under_getattr(monkeypatch, tmp_pa
         graphs(Forward(function))
 
 
+def test_a_file_is_state_if_it_is_read(tmp_path):
+    (tmp_path / "schedule").write_text("1\n" * 100)
+    with (tmp_path / "schedule").open("rb") as file, (tmp_path / "log").open("w") as log:
+        module = Forward(lambda _, x: x)
+        module.files = file, log
+        assert graphs(module)
+        with pytest.raises(Unsteady, match="each call changes"):
+            graphs(Forward(lambda _, x: x * int(next(file))))
+
+
 def test_modes_are_recorded_in_any_order():
     def function(module, x):
         if torch.is_grad_enabled():
@@ -279,6 +289,7 @@ class Result:
     ("function", "count", "expected"),
     [
         (lambda m, x, y: x @ m.weight + (y if y is not None else 0), 2, Provisos()),
+        (lambda m, x: (x, torch.is_tensor(m.last), torch.jit.is_scripting(), 3), 1, Provisos()),
         (lambda m, x: x.mul_(2), 1, Provisos()),
         (lambda m, x: x @ torch.tensor([0.5, 1, 2]) + torch.eye(2), 1, Provisos()),
         (lambda m, x: x + m.kept, 1, Provisos(held=("kept",))),
@@ -287,7 +298,7 @@ class Result:
         (lambda m, x, y: x if x is y else y, 2, Provisos(apart=True)),
         (lambda m, x, y: x * len({x, y}), 2, Provisos(apart=True)),
         (lambda m, x, y: x if id(x) == id(y) else y, 2, Provisos(apart=True)),
-        (into_buffer, 1, Provisos(held=("kept",), apart=True, reuses_output=True)),
+        (into_buffer, 1, Provisos(apart=True, reuses_output=True)),
         (remembered, 1, Provisos(apart=True, reuses_output=True)),
         (lambda m, x: x * torch.is_autocast_enabled(), 1, Provisos(settings=("is_autocast_enabled",))),
         (lambda m, x: (x, None, lambda: -x), 1, Provisos(opaque=("function",))),
@@ -306,6 +317,21 @@ def test_tensors_in_dataclasses_are_inputs_and_outputs():
 def test_a_call_that_differs_when_it_is_not_watched_is_refused():
     with pytest.raises(Unsupported, match="not being recorded"):
         graphs(Forward(lambda _, x: x * (2 + torch.overrides.has_torch_function((x,)))))
+
+
+def test_a_mode_is_left_out_only_if_real_calls_fail_in_it():
+    def fails_with_gradients(watched_only):
+        def function(_, x):
+            watched = torch.overrides.has_torch_function((x,))
+            if torch.is_grad_enabled() and (watched or not watched_only):
+                raise RuntimeError
+            return x
+
+        return Forward(function)
+
+    assert graphs(fails_with_gradients(False))
+    with pytest.raises(Unsupported, match="succeeds otherwise"):
+        graphs(fails_with_gradients(True))
 
 
 class NoAttention(nn.TransformerEncoderLayer):

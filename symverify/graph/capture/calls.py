@@ -21,7 +21,7 @@ from symverify.graph.capture.provisos import Observations
 from symverify.graph.capture.python_calls import watching_python
 from symverify.graph.capture.real_calls import fresh, isolated
 from symverify.graph.capture.recorder import Recorder, Stopped, require_plain
-from symverify.graph.capture.replay import Mode, require_as_unwatched
+from symverify.graph.capture.replay import Mode, require_as_unwatched, require_fails_unwatched
 from symverify.graph.capture.snapshot import Changes, Snapshot, geometry, snapshot_of, storage_of
 from symverify.graph.capture.trees import map_tensors, tensors_of
 from symverify.graph.nodes import Graph
@@ -44,6 +44,7 @@ class _Job:
     modes: list[Mode]
     seen: Observations = field(default_factory=Observations)
     graphs: dict[str, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)  # and its calls
+    failing: list[tuple[Mode, ...]] = field(default_factory=list)
     carried: dict[int, Tensor] = field(default_factory=dict)  # by storage, which they keep alive
 
 
@@ -78,6 +79,8 @@ def capture(
         provisos = job.seen.provisos()
         for graph, calls in job.graphs.values():
             require_as_unwatched(graph, module, inputs, calls)
+        for calls in job.failing:
+            require_fails_unwatched(module, inputs, calls)
     return [replace(graph, provisos=provisos) for graph, _ in job.graphs.values()]
 
 
@@ -108,7 +111,8 @@ def _changes_in(
     except InputError:
         if set(calls) == {torch.no_grad}:
             raise
-        return None  # such a call has no result
+        job.failing.append(calls)  # such a call has no result
+        return None
     unsettled, changes = memory.unsettled(), snapshot.changes()
     if changes.random:
         raise Unsteady("it draws random numbers from a generator of its own or NumPy's")

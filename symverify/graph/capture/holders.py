@@ -28,7 +28,7 @@ _INERT_PACKAGES = (
     "logging", "typing", "torch._ops", "torch._dynamo", "_frozen_importlib",
     "_frozen_importlib_external", "_abc",
 )  # fmt: skip
-_INERT = (types.CodeType, types.FrameType, types.TracebackType, io.IOBase)
+_INERT = (types.CodeType, types.FrameType, types.TracebackType)
 _IMMUTABLE_TYPE = 1 << 8  # CPython's flag
 
 
@@ -156,6 +156,8 @@ def _contents(value: Any) -> Holder | None:
             return _generator(
                 lambda: value.get_state().numpy(), lambda s: value.set_state(torch.from_numpy(s))
             )
+        case io.IOBase():
+            return _file(value)
         case types.GeneratorType():
             return None  # a call that resumes it is seen to do so
         case Iterator() if not isinstance(type(value).__next__, types.FunctionType):
@@ -228,6 +230,19 @@ def _listed(state: Any) -> Any:
     if isinstance(state, dict):
         return {key: _listed(item) for key, item in state.items()}
     return state.tobytes() if isinstance(state, np.ndarray) else state
+
+
+def _file(file: io.IOBase) -> Holder | None:
+    """Iterating over a file calls no function that is watched, but moves its place."""
+
+    def read() -> dict[Any, Any]:
+        with suppress(OSError, ValueError):
+            return {"": file.tell()}
+        return {"": object()}  # an unknown place counts as a new one
+
+    with suppress(ValueError):  # it is closed
+        return Holder(read, lambda _: None) if file.readable() else None
+    return None
 
 
 def _iterator(iterator: Any) -> Holder:

@@ -21,6 +21,7 @@ class Observations:
     """The sets of numbers are storages, which `_alive` keeps from being reused."""
 
     _held: dict[str, None] = field(default_factory=dict)
+    _carried: set[str] = field(default_factory=set)
     _opaque: dict[str, None] = field(default_factory=dict)
     _asked: set[str] = field(default_factory=set)
     _kept: set[int] = field(default_factory=set)
@@ -41,6 +42,7 @@ class Observations:
         """
         memory, inputs, outputs = recorder.memory, tensors_of(passed), tensors_of(returned)
         self._held |= dict.fromkeys(name or _UNNAMED for name in memory.found("constant").values())
+        self._carried.update(memory.found("state").values())
         self._opaque |= dict.fromkeys(type(x).__name__ for x in leaves(returned) if _is_opaque(x))
         self._asked |= recorder.asked
         self._compiled |= recorder.compiled
@@ -65,7 +67,7 @@ class Observations:
                 "may differ there. Pass the module as it was before torch.compile"
             )
         return Provisos(
-            held=tuple(self._held),
+            held=tuple(name for name in self._held if name not in self._carried),
             settings=settings,
             apart=self._tells_inputs_apart or self._tells_kept_apart,
             reuses_output=self._tells_kept_apart and not self._returned.isdisjoint(self._kept),
@@ -74,4 +76,7 @@ class Observations:
 
 
 def _is_opaque(leaf: Any) -> bool:
-    return not (leaf is None or isinstance(leaf, Tensor | str | bool))
+    """Whether `leaf` is no tensor, and may hold one or be a negative number."""
+    if isinstance(leaf, int | float):
+        return not leaf >= 0
+    return not (leaf is None or isinstance(leaf, Tensor | str))

@@ -35,6 +35,7 @@ _RANDOM = frozenset({"_random", "random", "secrets"})
 _UNWATCHED = (
     "importlib._bootstrap", "importlib._bootstrap_external", "logging", "warnings", "_py_warnings",
 )  # fmt: skip
+_NO_SETTINGS = frozenset("is_tensor is_storage is_scripting typename broadcast_shapes".split())
 _TENSOR_HASH = torch.Tensor.__hash__.__code__
 _TORCHS_OPERATIONS = ("torch._C._nn", "torch._C._linalg", "torch._C._special", "torch._C._fft")
 
@@ -153,9 +154,11 @@ def _asks_torch(frame: types.FrameType) -> bool:
     if package_of(frame).partition(".")[0] != "torch" or not _called_by_user(frame):
         return False
     code = frame.f_code
-    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    is_generator = code.co_flags & inspect.CO_GENERATOR
-    return not is_generator and all(is_plain(frame.f_locals.get(name)) for name in names)
+    if code.co_flags & inspect.CO_GENERATOR or code.co_name in _NO_SETTINGS:
+        return False
+    given = inspect.getargvalues(frame)
+    values = [*map(given.locals.get, given.args), *given.locals.get(given.varargs or "", ())]
+    return all(map(is_plain, values))
 
 
 def _is_torchs_setting(function: Any) -> bool:

@@ -1,13 +1,13 @@
 """Checking a graph against a call that no mode of Torch's watches."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from symverify.errors import Unsupported
+from symverify.errors import InputError, Unsupported
 from symverify.graph.capture.real_calls import call_within, preserved
 from symverify.graph.capture.trees import tensors_of
 from symverify.graph.nodes import Graph, Node
@@ -20,10 +20,7 @@ def require_as_unwatched(
     graph: Graph, module: nn.Module, inputs: tuple[Any, ...], calls: tuple[Mode, ...]
 ) -> None:
     """Code can tell that it is watched, as Torch's fused layers do. `calls` led to `graph`."""
-    with preserved(module, inputs) as snapshot:
-        for mode in calls:
-            with mode():
-                real = tensors_of(call_within(snapshot, module, inputs))
+    real = _unwatched(module, inputs, calls)
     alike = [tuple(x.shape) for x in real] == [graph.nodes[node].shape for node in graph.outputs]
     settled = [
         place
@@ -39,6 +36,23 @@ def require_as_unwatched(
         raise Unsupported("a call that is not being recorded gives another result")
 
 
+def require_fails_unwatched(
+    module: nn.Module, inputs: tuple[Any, ...], calls: tuple[Mode, ...]
+) -> None:
+    """The last of `calls` raised an error when it was recorded, so it has no graph."""
+    with suppress(InputError):
+        _unwatched(module, inputs, calls)
+        raise Unsupported("a call that fails while it is being recorded succeeds otherwise")
+
+
+def _unwatched(module: nn.Module, inputs: tuple[Any, ...], calls: tuple[Mode, ...]) -> list[Tensor]:
+    with preserved(module, inputs) as snapshot:
+        for mode in calls:
+            with mode():
+                returned = call_within(snapshot, module, inputs)
+    return tensors_of(returned)
+
+
 def _is_arbitrary(node: Node) -> bool:
     return node.random or node.op == "state" or "empty" in node.op
 
@@ -47,6 +61,7 @@ def _is_near(found: Tensor, real: Tensor) -> bool:
     """To half the digits, since another kernel may round in another order."""
     if found.dtype != real.dtype or not real.is_floating_point() or not real.numel():
         return torch.equal(found, real)
+    found, real = found.cpu(), real.cpu()
     size = real.double().nan_to_num(0, 0, 0).abs().max().clamp(min=1).item()
     slack = size * torch.finfo(real.dtype).eps ** 0.5
     return torch.allclose(found.double(), real.double(), 0, slack, equal_nan=True)

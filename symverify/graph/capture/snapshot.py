@@ -24,7 +24,8 @@ _DEEPEST_COMPARISON = 8
 _UNNAMED = ("_modules", "_parameters", "_buffers", "cell_contents", "")
 # Code that uses these can reach a global without spelling its name: one of its own module's, or
 # one of a module that it holds.
-_OWN_GLOBALS = frozenset("globals f_globals __globals__ import_module __import__ getmodule".split())
+_OWN_GLOBALS = frozenset({"globals", "f_globals", "__globals__"})
+_IMPORTING = frozenset({"import_module", "__import__", "getmodule"})
 _ANY_ATTRIBUTE = frozenset(
     "getattr setattr delattr vars __dict__ __getattribute__ __setattr__ attrgetter getmembers".split()
 )
@@ -149,7 +150,8 @@ class Snapshot:
                 self._add_namespace(vars(imported))
         for other in list(self._namespaces.values()):
             self._watch(other, names)
-        if used & _OWN_GLOBALS or used >= {"sys", "modules"}:
+        importing = used & _IMPORTING or used >= {"sys", "modules"}
+        if used & _OWN_GLOBALS or (importing and not _is_package(namespace)):
             self._watch_all(namespace)
         for other in list(self._held_modules) if used & _ANY_ATTRIBUTE else ():
             self._watch_all(other)

@@ -14,7 +14,7 @@ from symverify.budget import Budget, Progress
 from symverify.errors import InputError, OutOfBudget, Unsupported, blaming, listing
 from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
 from symverify.graph.capture.calls import capture
-from symverify.graph.capture.real_calls import call, fresh
+from symverify.graph.capture.real_calls import call, fresh, isolated, preserved, running
 from symverify.graph.capture.trees import leaves, tensors_of
 from symverify.graph.nodes import Graph, Provisos
 from symverify.graph.witnesses import Runs
@@ -32,7 +32,6 @@ from symverify.subjects.modules import balances
 from symverify.subjects.modules.findings import ModuleReport
 from symverify.subjects.modules.settings import BalanceSettings, ConserveSettings
 from symverify.subjects.modules.statements import KeepsBalance, NonNegativeOutputs, RoundingBound
-from symverify.users_code import users_code
 
 
 class Applied(nn.Module):
@@ -138,7 +137,7 @@ def _prove(
     stated = settings.balance
     balance = parse_balance(stated, names) if isinstance(stated, str) else stated
     balance = checked(balance or weighted_total(settings.weights))
-    with users_code("the balance"):
+    with isolated(), preserved(module, examples) as snapshot, running(snapshot, "the balance"):
         balance(fresh(examples), emitted)
 
     graphs: list[Graph] = []
@@ -164,7 +163,7 @@ def _prove(
         runs = Runs(module, examples, _zeros_and_outputs, prover.meter, signed)
         signs = NonNegativeOutputs(list(signed), provisos=provisos)
         if granted.opaque:
-            hidden = f"the forward returns a {granted.opaque[0]}, whose contents cannot be seen"
+            hidden = f"the forward returns an object of type {granted.opaque[0]}, not a tensor"
             subject = replace(subject, obstacle=Unsupported(hidden))
         claims.append(balances.prove_non_negative(signs, replace(subject, runs=runs), prover))
     shapes = [list(x.shape) if torch.is_tensor(x) else repr(x)[:80] for x in leaves(examples)]

@@ -33,7 +33,7 @@ class _OfAModule(Statement):
     def assumes(self) -> tuple[str, ...]:
         return (
             "the inputs have the examples' shapes, and the module stays in its mode",
-            "the weights are its parameters; its other attributes change only as its calls change them",
+            "the weights are its parameters; only its own calls change its other attributes or settings",
         )
 
     def _provided(self, sentence: str) -> str:
