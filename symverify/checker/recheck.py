@@ -15,6 +15,7 @@ from .laws import LAW_RULES, check_laws
 from .ledger import OUT_OF_TIME, Json, Ledger, Skipped, need
 from .map_reports import MAP_RULES, check_map
 from .migration import VERSION, migrated
+from .module_reports import MODULE_RULES, check_module
 from .operator_reports import OPERATOR_RULES, check_operators
 
 # What checks a report of each subject, and every rule that those use.
@@ -23,12 +24,14 @@ _SUBJECTS = {
     "map": check_map,
     "intervals": check_interval_system,
     "embeddings": check_laws,
+    "module": check_module,
 }
 RULES = {
     **OPERATOR_RULES,
     **MAP_RULES,
     **INTERVAL_RULES,
     **LAW_RULES,
+    **MODULE_RULES,
 }
 _GRACE = 1.25  # of the time allowed, for the work to notice that it is over and stop by itself
 

@@ -10,7 +10,7 @@ import torch
 
 from symverify.graph.nodes import SOURCES, Graph, Node, Ref, substituted
 from symverify.graph.primitives import Builder, Kind, Value
-from symverify.graph.run import apply
+from symverify.graph.run import apply, operation
 
 _RESHAPES = frozenset("view _unsafe_view squeeze unsqueeze view_copy".split())
 # These only move the entries of the arguments in `_DATA`, so they are run on entry numbers.
@@ -19,6 +19,9 @@ _MOVES = frozenset(
     "unsafe_split_with_sizes unbind cat stack flip roll rot90 repeat diagonal unfold index "
     "index_select gather take embedding slice_scatter select_scatter diagonal_scatter as_strided "
     "as_strided_scatter pixel_shuffle pixel_unshuffle".split()
+)
+_VIEWS = frozenset(
+    "permute t transpose slice select split split_with_sizes unbind diagonal unfold".split()
 )
 # Moves that Torch has no kernel for on whole numbers. They are run on numbers held as floats.
 _FLOAT_MOVES = frozenset(
@@ -85,7 +88,7 @@ def lower(graph: Graph, *, exact: bool) -> Lowered:
         if node.op == "constant":
             values.append(builder.constant(node.value))
         elif node.op == "state" and node.value is not None and not node.value.isfinite().all():
-            values.append(builder.make("unknown", node.shape, detail="a state that is not finite"))
+            values.append(builder.make("unknown", node.shape, detail="NaN or infinity in a state"))
         elif node.op in SOURCES:
             values.append(builder.make("source", node.shape, detail=node.op))
         else:
@@ -215,7 +218,14 @@ def _moved(b: Builder, node: Node, a: dict[str, Any], held_as: torch.dtype) -> V
     if not node.dtype.is_floating_point and any(v.dtype != node.dtype for v in operands):
         raise _NoRule
     indexed = tuple(v for key in rest for v in _values_in(a[key]))
-    return b.move(node.shape, operands, how, (node.op, node.item, _plain_arguments(node), indexed))
+    key = node.op, node.item, _plain_arguments(node), indexed
+
+    def view(blank: torch.Tensor) -> Any:
+        found = operation(node.op)(**rest, self=blank)
+        return found if isinstance(found, torch.Tensor) else found[node.item]
+
+    is_view = node.op.partition(".")[0] in _VIEWS
+    return b.move(node.shape, operands, how, key, view if is_view else None)
 
 
 def _values_in(given: Any) -> list[Value]:
@@ -225,7 +235,7 @@ def _values_in(given: Any) -> list[Value]:
 def _cast(b: Builder, a: Any, node: Node) -> Value:
     """Over the reals a change of format changes nothing, unless it is to whole numbers."""
     if not isinstance(a, Value):
-        return b.constant(a)
+        return b.constant(a if b.exact else torch.tensor(a, dtype=node.dtype))
     if a.dtype == node.dtype or a.dtype == torch.bool:
         return a
     if not node.dtype.is_floating_point:
@@ -238,44 +248,14 @@ def _where(b: Builder, condition: Value, a: Any, other: Any) -> Value:
     if condition.kind != "constant":
         if condition.dtype != torch.bool:
             condition = b.negation(b.compare("eq", condition, 0))
-        a, other = _guarded(b, condition, a, True), _guarded(b, condition, other, False)
         return b.pointwise("where", condition, a, other)
     shape = np.broadcast_shapes(condition.shape, a.shape, other.shape)
     mask = torch.tensor(condition.detail).bool()
     return b.move(shape, [a, other], lambda x, y: torch.where(mask, x, y), ("where", condition))
 
 
-def _guarded(b: Builder, condition: Value, branch: Value, holds: bool) -> Value:
-    """A division that is selected only where its divisor is not zero needs no other divisor."""
-    if branch.kind == "div" and tested(condition, branch.operands[1], holds)[2]:
-        line, b.line = b.line, branch.line
-        branch = b.div(branch.operands[0], branch.operands[1], condition)
-        b.line = line
-    return branch
-
-
-def tested(condition: Value, value: Value, holds: bool) -> tuple[float, float, bool]:
-    """The least and greatest that `value` is, and whether it is not zero, if `condition` is `holds`."""
-    if condition.kind == "add" and condition.dtype == torch.bool:
-        return tested(condition.operands[0].operands[0], value, not holds)
-    nothing = -np.inf, np.inf, False
-    if condition.kind != "compare" or value not in condition.operands:
-        return nothing
-    on_left = condition.operands[0] is value
-    other = condition.operands[on_left]
-    if other.kind != "constant" or other.size != 1 or not abs(other.detail.item()) < 2**53:
-        return nothing
-    bound = float(other.detail.item())
-    if condition.detail == "eq":
-        return (bound, bound, bound != 0) if holds else (-np.inf, np.inf, bound == 0)
-    strict = (condition.detail == "gt") == holds
-    if on_left == holds:
-        return bound, np.inf, bound > 0 or (bound == 0 and strict)
-    return -np.inf, bound, bound < 0 or (bound == 0 and strict)
-
-
-def shifted(value: Value, kind: str) -> tuple[Value, tuple[int, ...]] | None:
-    """`a` and the axes, if `value` is `a - kind(a)` along those."""
+def _less_logsumexp(value: Value) -> tuple[Value, tuple[int, ...]] | None:
+    """`a` and the axes, if `value` is `a - logsumexp(a)` along those."""
     if value.kind != "add":
         return None
     a, negated = value.operands
@@ -284,7 +264,7 @@ def shifted(value: Value, kind: str) -> tuple[Value, tuple[int, ...]] | None:
     shift = negated.operands[0]
     if value.shape != a.shape:
         return None
-    return (a, shift.detail) if shift.kind == kind and shift.operands[0] is a else None
+    return (a, shift.detail) if shift.kind == "logsumexp" and shift.operands[0] is a else None
 
 
 def _exp(b: Builder, a: Value) -> Value:
@@ -293,7 +273,7 @@ def _exp(b: Builder, a: Value) -> Value:
     while inner.kind == "move" and len(inner.operands) == 1:
         moves.append(inner)
         (inner,) = inner.operands
-    found = shifted(inner, "logsumexp") if b.exact else None
+    found = _less_logsumexp(inner) if b.exact else None
     if found is None or len(found[1]) != 1:
         return b.function("exp", a)
     result = b.along("softmax", *found)
@@ -524,7 +504,7 @@ _WHOLE_RULES: dict[str, Rule] = {
     "ge": lambda b, a, n: _compared(b, n, "ge", a["self"], a["other"]),
     "lt": lambda b, a, n: _compared(b, n, "gt", a["other"], a["self"]),
     "le": lambda b, a, n: _compared(b, n, "ge", a["other"], a["self"]),
-    "eq": lambda b, a, n: _compared(b, n, "eq", a["self"], a["other"]),
+    "eq": lambda b, a, n: _equal(b, a["self"], a["other"], n),
     "ne": lambda b, a, n: b.negation(_compared(b, n, "eq", a["self"], a["other"])),
     "bitwise_not": lambda b, a, n: _negated(b, a["self"], n),
     "logical_not": lambda b, a, n: _negated(b, a["self"], n),
@@ -621,6 +601,25 @@ def _compared(b: Builder, node: Node, name: str, left: Any, right: Any) -> Value
     if node.dtype != torch.bool or any(whole):
         raise _NoRule  # a narrow whole number is compared with a scalar that has wrapped round
     return b.compare(name, left, right)
+
+
+def _equal(b: Builder, left: Value, right: Any, node: Node) -> Value:
+    """`F.one_hot` compares each index with every class. An `argmax` is one of few enough classes."""
+    index = left.operands[0] if left.kind == "move" and left.detail.is_reshape else left
+    if index.kind == "opaque" and index.detail in ("argmax", "argmin", "max", "min"):
+        scores, classes = index.operands[0], np.arange(node.shape[-1] if node.shape else 0)
+        of_scores = scores.dtype.is_floating_point and index.dtype == torch.long
+        in_range = of_scores and scores.size // index.size <= len(classes)
+        counts = isinstance(right, Value) and right.kind == "constant"
+        if (
+            in_range
+            and counts
+            and left.shape[-1:] == (1,)
+            and np.array_equal(right.detail, classes)
+        ):
+            axis = len(node.shape) - 1
+            return b.make("one_hot", node.shape, left, detail=(axis,), dtype=torch.bool, key=axis)
+    return _compared(b, node, "eq", left, right)
 
 
 def _negated(b: Builder, a: Value, node: Node) -> Value:

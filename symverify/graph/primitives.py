@@ -19,10 +19,7 @@ Kind = Literal[
     "move",  # each entry is an entry of an operand; detail: a `Move`
     "add",  # detail: None, or how many times the machine may round its first operand
     "mul",  # detail: None, or "unordered" if the machine may apply its factor at another point
-    "max",  # these three and the next five broadcast their operands
-    "div",  # operands: the numerator, the divisor and its reciprocal
-    "reciprocal",  # detail: None, or the condition that alone selects it, and implies a divisor
-    "where",
+    "div", "max", "where",  # these five and the next three broadcast their operands
     "compare",  # detail: gt, ge or eq
     "function",  # of one number; detail: its name
     "cast",
@@ -38,10 +35,17 @@ Kind = Literal[
 
 
 class Move:
-    """Where each entry comes from among the operands' entries, laid end to end."""
+    """Where each entry comes from among the operands' entries, laid end to end.
 
-    def __init__(self, find: Callable[[], Places] | None = None, *, expands: bool = False) -> None:
-        self._find, self.expands = find, expands
+    `view`, if there is one, gives a tensor whose offset and strides say the same with no list.
+    """
+
+    def __init__(
+        self,
+        find: Callable[[], Places] | None = None,
+        view: Callable[[], torch.Tensor] | None = None,
+    ) -> None:
+        self._find, self.view = find, view
 
     @property
     def is_reshape(self) -> bool:
@@ -76,7 +80,6 @@ class Value:
     def name(self) -> str:
         """What to call it in a message."""
         names = {
-            "reciprocal": "a division",
             "div": "a division",
             "max": "a clamp or maximum",
             "compare": "a comparison",
@@ -187,8 +190,8 @@ class Builder:
     def sub(self, a: Any, b: Any) -> Value:
         return self.add(a, self.mul(b, -1))
 
-    def div(self, a: Any, b: Any, guard: Value | None = None) -> Value:
-        return self.pointwise("div", a, b, self.pointwise("reciprocal", b, detail=guard))
+    def div(self, a: Any, b: Any) -> Value:
+        return self.pointwise("div", a, b)
 
     def max(self, a: Any, b: Any) -> Value:
         return self.pointwise("max", a, b)
@@ -233,8 +236,9 @@ class Builder:
         operands: Sequence[Value],
         how: Callable[..., Any],
         key: Hashable,
+        view: Callable[[torch.Tensor], torch.Tensor] | None = None,
     ) -> Value:
-        """`how` does the move on integer tensors of the operands' shapes."""
+        """`how` does the move on integer tensors of the operands' shapes. `view` does it in place."""
 
         def find() -> Places:
             starts = np.cumsum([0, *(operand.size for operand in operands)]).tolist()
@@ -250,7 +254,9 @@ class Builder:
             "move",
             shape,
             *operands,
-            detail=Move(find, expands=key == "expand"),
+            detail=Move(
+                find, view and (lambda: view(torch.empty(operands[0].shape, dtype=torch.uint8)))
+            ),
             dtype=dtype,
             key=key,
         )
@@ -258,4 +264,8 @@ class Builder:
     def expand(self, a: Value, shape: Sequence[int]) -> Value:
         if a.shape == tuple(shape):
             return a
-        return self.move(shape, [a], lambda numbers: numbers.expand(tuple(shape)), "expand")
+
+        def expanded(entries: torch.Tensor) -> torch.Tensor:
+            return entries.expand(tuple(shape))
+
+        return self.move(shape, [a], expanded, "expand", expanded)

@@ -44,7 +44,7 @@ def nonlinearity(output: Value, state: Value) -> str | None:
                 found = value.moved(parts)
             case ("add", _) | ("where", [False, _, _]):
                 found = parts[-2] | parts[-1]
-            case ("mul", [True, False]) | ("div", [True, False, False]) | ("cast", _):
+            case ("mul" | "div", [True, False]) | ("cast", _):
                 found = parts[0]
             case "mul", [False, True]:
                 found = parts[1]

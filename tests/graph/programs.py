@@ -87,6 +87,12 @@ STEPS = [
     lambda x, z: torch.zeros_like(x).scatter(1, x.argmax(1, keepdim=True), 1.0) - 2 * x,
     lambda x, z: x.t().reshape(2, 3) + z[0] @ x[0] + x[0] @ x[1],
     lambda x, z: torch.where(x > 0, z[:, 0] / x, x) + x / torch.where(x == 0, 1, x),
+    lambda x, z: torch.addmv(x[0], z[0], x[1], alpha=2) + torch.vdot(x[0], x[1]) + x,
+    lambda x, z: torch.diag_embed(x, 1)[:, 1, 1:] + F.pad(x, (1, 0), mode="replicate")[:, :3],
+    lambda x, z: F.interpolate(x[None], scale_factor=2)[0, :, 1:4] + x.sqrt().nan_to_num(),
+    lambda x, z: F.pixel_shuffle(x.repeat(2, 1)[:, None], 2).view(2, 6)[:, 1:4],
+    lambda x, z: x / (F.elu(z[:, 0]) + 1) + x.nan_to_num(),
+    lambda x, z: torch._weight_norm(x.exp(), z[:, :1, 0], 0) + torch._safe_softmax(x, 1),
 ]  # fmt: skip
 
 

@@ -1,6 +1,7 @@
 """Each domain over a graph agrees with eager runs, on seeded random programs."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -11,54 +12,73 @@ from models import Formula
 
 from symverify import prove_conservation
 from symverify.budget import Meter
+from symverify.checker.graph_ranges import Ranges
+from symverify.checker.graph_reading import read_graph
+from symverify.checker.graph_spans import FINITE, MASKED
+from symverify.checker.graph_terms import Terms
+from symverify.graph.balances import weighted_total
 from symverify.graph.capture.calls import capture
+from symverify.graph.documents import written
 from symverify.graph.lowering import lower
 from symverify.graph.products import nonlinearity
-from symverify.graph.ranges import FINITE, MASKED, Ranges
 from symverify.graph.run import run
-from symverify.graph.terms import Terms
 from symverify.graph.witnesses import Runs
 
 
-def captured(seed):
-    module = program(seed)
-    (graph,) = capture(module, EXAMPLE, Meter(), gradients=False)
-    return module, graph
+def no_limit():
+    pass
+
+
+def captured(seed, dtype=torch.float64, computed=False):
+    """The graph, and the value that a report would hold for each of the module's nodes."""
+    module, example = program(seed).to(dtype), EXAMPLE[0].to(dtype)
+    (graph,) = capture(module, (example,), Meter(), question=weighted_total(None), gradients=False)
+    whole = replace(graph, carried=tuple(range(graph.boundary)))
+    document = written(lower(whole, exact=not computed))
+    return graph, read_graph(document, computed=computed).carried
+
+
+def assert_inside(spans, real, slack, underflows=False):
+    real = real.double().flatten().numpy()
+    low, high, nonzero, state = np.resize(np.array(spans), (len(real), 4)).T
+    finite, slack = np.isfinite(real), slack * (1 + np.abs(np.where(np.isfinite(real), real, 0)))
+    assert (finite | (state != FINITE)).all()
+    assert (finite | (real == -np.inf) | (state > MASKED)).all()
+    assert ((low - slack <= real) & (real <= high + slack) | ~finite).all()
+    assert underflows or not ((nonzero == 1) & (real == 0)).any()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_ranges_hold_every_value(seed):
-    _, graph = captured(seed)
-    lowered = lower(graph, exact=True)
+    graph, values = captured(seed)
     for signed in (True, False):
-        ranges = Ranges(lowered.values, [] if signed else lowered.of(graph.inputs), Meter())
+        ranges = Ranges(values, no_limit, non_negative=[] if signed else [values[graph.inputs[0]]])
         for x in states(seed):
-            for value, real in zip(
-                lowered.values, run(graph, {graph.inputs[0]: x if signed else x.abs()})
-            ):
-                known, real = ranges[value], real.double().numpy()
-                finite, slack = np.isfinite(real), 1e-9 * (1 + np.abs(real))
-                assert (finite | (known.state != FINITE)).all(), value.line
-                assert (finite | (real == -np.inf) | (known.state > MASKED)).all(), value.line
-                with np.errstate(invalid="ignore"):
-                    inside = (known.low - slack <= real) & (real <= known.high + slack)
-                selected = value.kind != "div" or value.operands[2].detail is None
-                assert not selected or (inside | ~finite).all(), value.line
-                if np.abs(x.numpy()).max() < 2:  # past that, an exponential may underflow
-                    assert not (known.nonzero & (real == 0)).any(), value.line
+            for value, real in zip(values, run(graph, {graph.inputs[0]: x if signed else x.abs()})):
+                assert_inside(ranges[value].spans, real, 1e-9, underflows=x.abs().max() >= 2)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_computed_ranges_hold_what_the_machine_computes(seed):
+    dtype = (torch.float32, torch.bfloat16)[seed % 2]
+    graph, values = captured(seed, dtype, computed=True)
+    ranges = Ranges(values, no_limit, computed=True)
+    for x in (scale * x.to(dtype) for x in states(seed) for scale in (1, 100, 1e-30)):
+        reals = run(graph, {graph.inputs[0]: x})
+        if not any(real.isposinf().any() for real in reals):  # the ranges assume no overflow
+            for value, real in zip(values, reals):
+                assert_inside(ranges[value].spans, real, 0)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_polynomials_give_what_torch_computes(seed):
-    _, graph = captured(seed)
-    lowered = lower(graph, exact=True)
-    terms = Terms(lowered.values, Ranges(lowered.values, [], Meter()))
-    values = run(graph, {graph.inputs[0]: next(states(seed))})
+    graph, values = captured(seed)
+    terms = Terms(Ranges(values, no_limit), values)
     measured = {}
-    for value, real in zip(lowered.values, values):
-        for term, number in zip(terms.numbers(value).flat, real.double().flatten().tolist()):
-            earlier = measured.setdefault(int(term), number)
-            assert not terms.bounds(term)[3] or number == pytest.approx(earlier, abs=1e-9)
+    for value, real in zip(values, run(graph, {graph.inputs[0]: next(states(seed))})):
+        for term, number in zip(terms.numbers(value), real.double().flatten().tolist()):
+            earlier = measured.setdefault(term, number)
+            assert terms.span(term).state or number == pytest.approx(earlier, abs=1e-9)
 
     def evaluated(polynomial):
         return sum(float(c) * math.prod(map(atom, monomial)) for monomial, c in polynomial.items())
@@ -74,18 +94,18 @@ def test_polynomials_give_what_torch_computes(seed):
 
     compared = 0
     for term, number in measured.items():
-        if terms.bounds(term)[3] and math.isfinite(found := evaluated(terms.form(term))):
+        if not terms.span(term).state and math.isfinite(found := evaluated(terms.form(term))):
             assert found == pytest.approx(number, rel=1e-7, abs=1e-7), terms.owner(term).line
             compared += 1
-    assert compared >= 6 or not terms.bounds(int(terms.numbers(lowered.values[-1]).flat[0]))[3]
+    assert compared >= 6
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_what_is_proved_without_runs_holds_in_them(seed, monkeypatch):
     module = program(seed)
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    monkeypatch.setattr("symverify.subjects.modules.balances._MOST_MONOMIALS", 2_000)
-    monkeypatch.setattr("symverify.subjects.modules.balances._LEVELS", (1, 3))
+    monkeypatch.setattr("symverify.subjects.modules.balances.MOST_MONOMIALS", 2_000)
+    monkeypatch.setattr("symverify.subjects.modules.term_queries._LEVELS", (1, 3))
     balance, sign = prove_conservation(module, EXAMPLE, non_negative=True, max_seconds=1).claims
     for x in states(seed):
         if balance.verdict == "proved":

@@ -1,5 +1,6 @@
 """Faults in networks and in modules as users write them."""
 
+import json
 from functools import reduce
 from itertools import product
 
@@ -9,6 +10,7 @@ import torch
 from support import matrices
 
 import symverify
+from symverify.checker.recheck import recheck
 
 KEEPING = [
     lambda x, z: (z.softmax(1) @ x[..., None])[..., 0],
@@ -76,7 +78,10 @@ def module(random):
         steps.insert(random.integers(len(steps) + 1), LEAKING[random.integers(len(LEAKING))])
     torch.manual_seed(random.integers(2**31))
     network = models.Formula(lambda x, z: reduce(lambda state, step: step(state, z), steps, x))
-    report = symverify.prove_conservation(network, torch.ones(1, 3), max_seconds=3)
+    extras = {} if leaks else {"rounding": "float32"}
+    report = symverify.prove_conservation(network, torch.ones(1, 3), max_seconds=3, **extras)
+    check = recheck(json.loads(json.dumps(report.model_dump())))
+    assert check.status == (3 if report.verdict == "refuted" else 0), check.skipped
     states = torch.rand(64, 3)
     error = (network(states) - states).sum(-1).square().mean().item()
     return "a module that leaks", report, {"conservation": not leaks}, error < 1e-4

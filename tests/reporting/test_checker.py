@@ -154,7 +154,7 @@ def test_a_fault_in_the_checker_confirms_nothing(monkeypatch):
         ("mixers", "mixers.npy", 0, 0),
         ("bound", "swaps.npz", 0, 3),  # it does not record that an operator was left out
         ("recurrent", "recurrent.npz", 3, 3),
-        ("module", "mixers.npy", 3, 3),
+        ("module", "mixers.npy", 3, 1),
     ],
 )
 def test_released_reports(name, file, alone, with_file):
@@ -166,4 +166,4 @@ def test_released_reports(name, file, alone, with_file):
     "path", sorted((ROOT / "reports").glob("*.json")), ids=lambda path: path.stem
 )
 def test_the_example_reports(path):
-    assert recheck(json.loads(path.read_text())).status == (3 if path.stem == "flow" else 0)
+    assert recheck(json.loads(path.read_text())).status == 0

@@ -1,32 +1,32 @@
 """Claims that hold by construction: for all weights and inputs of a captured module."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from symverify.claims.claim import Claim, Statement
-from symverify.errors import (
-    Incomplete,
-    Inconsistent,
-    NoPremise,
-    OutOfBudget,
-    Reason,
-    Unsupported,
-    listing,
+from symverify.budget import Meter
+from symverify.checker.graph_proofs import (
+    MOST_MONOMIALS,
+    Crowded,
+    Means,
+    Stuck,
+    Unbalanced,
+    require_balance,
+    require_non_negative,
+    rounding_bound,
 )
-from symverify.graph.lowering import Lowered, lower
-from symverify.graph.nodes import Graph, Line
-from symverify.graph.primitives import Value, beneath
-from symverify.graph.ranges import Ranges
-from symverify.graph.reduction import reduce
-from symverify.graph.rounding import rounding_error
-from symverify.graph.terms import Polynomial, Terms, scaled, total
+from symverify.checker.graph_rounding import is_arithmetic
+from symverify.checker.graph_values import values_beneath
+from symverify.checker.ledger import Skipped, Wrong
+from symverify.claims.claim import Claim, Statement
+from symverify.errors import Incomplete, Inconsistent, NoPremise, OutOfBudget, Unsupported
+from symverify.graph.nodes import Line
 from symverify.graph.witnesses import Runs, Witness, first_trials, more_trials
-from symverify.numerics.formats import FORMATS, Format
+from symverify.numerics.precision import float32_products
 from symverify.solver.smt import Prover
+from symverify.subjects.modules.graphs import Graphs
 from symverify.subjects.modules.statements import (
     ErrorBound,
     KeepsBalance,
@@ -34,11 +34,10 @@ from symverify.subjects.modules.statements import (
     RealRun,
     RoundingBound,
 )
-from symverify.subjects.modules.term_queries import identity, nearby
+from symverify.subjects.modules.term_queries import confirm, is_never_negative
 
-_MOST_MONOMIALS = 400_000
 _FEW_MONOMIALS = 30_000  # past this, a search for a witness is cheaper than going on
-_LEVELS = (2, 5, 12, 40)
+_BYTES_A_MONOMIAL = 1_000
 _PROOF_SHARE = 0.75  # of the time; the rest is for a witness, should the proof fail
 _SHOWN_CHARACTERS = 100
 _NOT_REPLAYED = "No run of the real module showed a failure."
@@ -48,47 +47,48 @@ _NOT_REPLAYED = "No run of the real module showed a failure."
 class Subject:
     """A module's `graphs`, or else the `obstacle` to capturing it, and real runs of it."""
 
-    graphs: Sequence[Graph]
+    graphs: Graphs
     obstacle: OutOfBudget | None
     runs: Runs
     names: Sequence[str]
 
 
-class _Lost(OutOfBudget):
-    """The proof does not go through. `suspects` are the values that it cannot get past."""
-
-    reason: Reason = "incomplete"
-
-    def __init__(self, message: str, suspects: Sequence[Value]) -> None:
-        super().__init__(message)
-        self.suspects = suspects
-
-
-class _NoRule(_Lost):
-    reason = "unsupported"
-
-
-class _Crowded(_Lost):
-    """The polynomial grew past the number of monomials allowed."""
+@contextmanager
+def _deciding(prover: Prover, meter: Meter, doing: str, most: int) -> Iterator[Means]:
+    """The means for the checker's rules, with Z3. An error's cause says where they got stuck."""
+    most = min(most, meter.bytes // _BYTES_A_MONOMIAL)
+    solver = partial(is_never_negative, prover)
+    try:
+        yield Means(partial(meter.tick, doing), most, solver, partial(confirm, prover))
+    except Stuck as stuck:
+        no_rule = not isinstance(stuck, Unbalanced) and stuck.suspects[0].kind == "unknown"
+        raise (Unsupported if no_rule else Incomplete)(str(stuck)) from stuck
+    except Skipped as reason:
+        raise Unsupported(str(reason)) from None
+    except RecursionError:
+        raise Unsupported("it scales a value too many times in a row") from None
+    except Wrong as fault:
+        raise Inconsistent(f"a module's graph is malformed: {fault}.") from None
 
 
 def prove_balance(question: KeepsBalance, subject: Subject, prover: Prover) -> Claim:
     """Decide whether the two sides of the balance are the same real function.
 
-    Each entry of their difference is a polynomial in the graph's entries. Z3 proves each stretch
-    of its simplification, and that what remains is zero. Ranges show that nothing on the way is
+    Each entry of their difference is a polynomial in the graph's entries. The checker's rule
+    simplifies it to zero, and Z3 proves each stretch of that. Ranges show that nothing on the way is
     NaN. The graph's entries may take values that the module's never do, so only a real run refutes.
     """
     witness = _search(subject.runs, first_trials())
     reason = _obstacle_to_balance(subject, prover, _FEW_MONOMIALS)
     if reason and not witness:
         witness = _search(subject.runs, more_trials())
-    if isinstance(reason, _Crowded) and not witness:
-        reason = _obstacle_to_balance(subject, prover, _MOST_MONOMIALS)
+    if reason and isinstance(reason.__cause__, Crowded) and not witness:
+        reason = _obstacle_to_balance(subject, prover, MOST_MONOMIALS)
     if reason is None and witness is None:
         return question.proved("Z3 proved it over the reals, on the captured forward.")
     if witness:
-        line = _culprit(witness, reason.suspects if isinstance(reason, _Lost) else [])
+        stuck = reason and reason.__cause__
+        line = _culprit(witness, stuck, subject.graphs) if isinstance(stuck, Stuck) else None
         detail = f"a total of {witness.before:.9g} becomes {witness.after:.9g}."
         if f"{witness.before:.9g}" == f"{witness.after:.9g}":
             detail = (
@@ -100,76 +100,25 @@ def prove_balance(question: KeepsBalance, subject: Subject, prover: Prover) -> C
 
 def _obstacle_to_balance(subject: Subject, prover: Prover, most: int) -> OutOfBudget | None:
     """None is the proof."""
+    meter = prover.meter.share(_PROOF_SHARE)
     try:
-        for graph in subject.graphs:
-            sides = lower(graph, exact=True).of(graph.answers)
-            ranges = Ranges(sides, [], prover.meter)
-            for side in sides:
-                _require_defined(ranges, side)
-            _require_equal(Terms(sides, ranges), sides, prover, most)
+        with _deciding(prover, meter, "simplifying the balance", most) as means:
+            require_balance(subject.graphs.read(computed=False), means)
     except OutOfBudget as failure:
         return failure
     return subject.obstacle
 
 
-def _require_defined(ranges: Ranges, value: Value) -> None:
-    if doubtful := ranges.first_undefined(value):
-        if doubtful.kind == "unknown" and "empty" not in doubtful.detail:
-            raise _NoRule(f"there is no rule for {doubtful.name}, at {doubtful.line}", [doubtful])
-        where = "" if doubtful.kind == "constant" else f" at {doubtful.line}"
-        raise _Lost(f"{doubtful.name}{where} may give NaN or infinity", [doubtful])
-
-
-def _require_equal(terms: Terms, sides: list[Value], prover: Prover, most: int) -> None:
-    """Raises `OutOfBudget` unless the sides are equal, entry by entry."""
-    meter = prover.meter.share(_PROOF_SHARE)
-    for before, after in dict.fromkeys(
-        zip(*(terms.numbers(side).ravel().tolist() for side in sides))
-    ):
-        try:
-            difference = total([terms.form(after), scaled(terms.form(before), -1)])
-            found = reduce(terms, difference, meter, most)
-        except RecursionError:
-            raise Unsupported("it scales a value too many times in a row") from None
-        suspects = found.suspects
-        if found.rest is None or not _always(terms, found.rest, "(distinct {} 0.0)", prover):
-            at = dict.fromkeys(f"{value.name} at {value.line}" for value in suspects)
-            reason = (
-                f"the proof cannot get past {listing(at, 3)}" if at else "the sides differ as sums"
-            )
-            lost = _Crowded if found.rest is None else _Lost
-            raise lost(f"{reason}, with constants taken exactly", suspects)
-        for stretch in found.stretches:
-            if prover.countermodel(identity(stretch)) is not None:
-                raise Inconsistent("Z3 denies a step of the simplification.")
-
-
-def _always(terms: Terms, polynomial: Polynomial, counterexample: str, prover: Prover) -> bool:
-    """Whether Z3 rules `counterexample` out, looking ever deeper into the terms."""
-    if not polynomial:
-        return True
-    asked = None
-    for levels in _LEVELS if terms.ranges else ():
-        prover.meter.tick("proving with Z3")
-        if (obligation := nearby(terms, polynomial, counterexample, levels)) in (None, asked):
-            break
-        asked = obligation
-        with suppress(OutOfBudget):
-            if obligation and prover.countermodel(obligation) is None:
-                return True
-    return False
-
-
 def prove_non_negative(question: NonNegativeOutputs, subject: Subject, prover: Prover) -> Claim:
     """Decide whether the inputs that `subject.runs` keeps non-negative give non-negative outputs.
 
-    Ranges pass up through the graph. Where one is too coarse, as for `x - gate * x`, Z3 looks a
-    few levels down and takes the entries below as arbitrary within their ranges.
+    The checker's rule decides. Where that cannot tell a sign, Z3 looks a few levels down.
     """
     witness, reason = _search(subject.runs, first_trials(), one_sided=True), subject.obstacle
     try:
-        for graph in () if witness else subject.graphs:
-            _non_negative(lower(graph, exact=True), subject.runs.non_negative, prover)
+        with _deciding(prover, prover.meter, "bounding the outputs", MOST_MONOMIALS) as means:
+            graphs = [] if witness else subject.graphs.read(computed=False)
+            require_non_negative(graphs, question.given, means)
     except OutOfBudget as failure:
         reason = failure
     if reason is None and witness is None:
@@ -179,69 +128,36 @@ def prove_non_negative(question: NonNegativeOutputs, subject: Subject, prover: P
     return _unsettled(question, reason)
 
 
-def _non_negative(lowered: Lowered, positions: Iterable[int], prover: Prover) -> None:
-    graph, named = lowered.graph, set(map(str, positions))
-    given = [lowered.values[node] for node in graph.inputs if graph.nodes[node].name in named]
-    outputs = lowered.of(graph.outputs)
-    terms = Terms(outputs, None)
-
-    def holds(value: Value, ranges: Ranges) -> bool:
-        doubtful = np.broadcast_to(ranges[value].low < 0, value.shape)
-        entries = dict.fromkeys(terms.numbers(value)[doubtful].tolist())
-        return all(_always(terms, terms.form(term), "(< {} 0.0)", prover) for term in entries)
-
-    def sharpen(ranges: Ranges, value: Value) -> None:
-        terms.ranges = ranges
-        if value.kind != "add" or ranges[value].state.any() or (ranges[value].low >= 0).all():
-            return
-        parts = [ranges[operand] for operand in value.operands]
-        takes_away = any(
-            (a.low >= 0).all() and (b.high <= 0).all() for a, b in (parts, parts[::-1])
-        )
-        if takes_away and holds(value, ranges):
-            ranges.known[value] = replace(ranges[value], low=np.array(0.0))
-
-    ranges = Ranges(outputs, given, prover.meter, sharpen)
-    for output in outputs:
-        _require_defined(ranges, output)
-        if not holds(output, ranges):
-            negative = beneath([output], lambda value: bool((ranges[value].low < 0).any()))
-            last = [v for v in negative if v.kind != "move" and (ranges[v].low < 0).any()][-1]
-            raise Incomplete(f"{last.name} at {last.line} may be negative")
-
-
 def prove_rounding(
     question: RoundingBound, subject: Subject, balance: Claim, prover: Prover
 ) -> Claim:
-    """Bound how far rounding moves the balance, as a multiple of the question's measure.
-
-    The sides must be equal whatever each gate computes, so a gate that is computed twice counts
-    as two. What is left is the rounding of the sums and products between the gates.
-    """
-    form, measure = FORMATS[question.dtype], question.measure
+    """Bound how far rounding moves the balance, as a multiple of the question's measure."""
     if balance.verdict != "proved":
         return question.unknown(NoPremise("this rests on the exact balance, which is not proved."))
     try:
-        error = max(_rounding(lower(graph, exact=False), form, prover) for graph in subject.graphs)
-    except _Lost as reason:
-        return question.unknown(
-            reason, f"the balance must hold whatever each gate computes, but {reason}."
-        )
+        error = _rounding(subject, question.dtype, prover)
     except OutOfBudget as reason:
-        return question.unknown(reason, _sentence(reason))
+        gates = isinstance(reason.__cause__, Unbalanced)
+        preface = "the balance must hold whatever each gate computes, but " if gates else ""
+        return question.unknown(reason, preface + _sentence(reason))
     if error >= 1:
-        useless = f"the best bound, {error:.2g} * {measure}, says nothing. Ask about one step."
+        useless = (
+            f"the best bound, {error:.2g} * {question.measure}, says nothing. Ask about one step."
+        )
         return question.unknown(Incomplete(useless))
     shown = float(f"{error * 1.01:.2e}")
-    detail = "Assuming that nothing overflows, and that no divisor underflows to zero."
+    detail = f"Assuming that {question.conditions}."
     return replace(question, bound=shown).proved(detail, ErrorBound(shown))
 
 
-def _rounding(lowered: Lowered, form: Format, prover: Prover) -> float:
-    sides = lowered.of(lowered.graph.answers)
-    error = rounding_error(sides, form, prover.meter)
-    _require_equal(Terms(sides, None), sides, prover, _MOST_MONOMIALS)
-    return error
+def _rounding(subject: Subject, dtype: str, prover: Prover) -> float:
+    with _deciding(prover, prover.meter, "bounding the rounding", MOST_MONOMIALS) as means:
+        graphs = subject.graphs.read(computed=True)
+        used = (value for graph in graphs for value in values_beneath(graph.sides, is_arithmetic))
+        narrows = dtype == "float32" != float32_products()
+        if narrows and any(value.kind == "matmul" for value in used):
+            raise Unsupported(f"Torch is set to multiply float32 matrices in {float32_products()}")
+        return rounding_bound(graphs, dtype, means)
 
 
 def _search(runs: Runs, trials: list[Any], *, one_sided: bool = False) -> Witness | None:
@@ -254,11 +170,12 @@ def _sentence(reason: object) -> str:
     return f"{str(reason).rstrip('.')}."
 
 
-def _culprit(witness: Witness, suspects: Sequence[Value]) -> Line | None:
+def _culprit(witness: Witness, stuck: Stuck, graphs: Graphs) -> Line | None:
     """A division that was seen to lose mass, if the proof stopped there too. Else where it stopped."""
-    lines = [value.line for value in suspects if value.line != Line()]
+    suspects = [(value.kind, graphs.lines[value.line]) for value in stuck.suspects]
+    lines = [line for _, line in suspects if line != Line()]
     leaking = [line for line in witness.leaking if line in lines]
-    others = [value.line for value in suspects if value.kind != "reciprocal"]
+    others = [line for kind, line in suspects if kind != "reciprocal"]
     return next(iter([*leaking, *(line for line in others if line in lines), *lines]), None)
 
 

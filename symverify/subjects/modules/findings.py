@@ -1,14 +1,18 @@
 """The report on a module's balance."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from symverify.errors import listing
 from symverify.report import Report
 
 
 class ModuleReport(Report):
+    """Its proofs are about `graphs`, over the reals, and `computed_graphs`, which are rounded."""
+
     subject: Literal["module"] = "module"
+    graphs: list[dict[str, Any]] = []
+    computed_graphs: list[dict[str, Any]] = []
 
     def _conditions(self) -> Iterator[str]:
         shapes = listing(self.settings["shapes"], 4)

@@ -30,6 +30,7 @@ from symverify.solver.smt import Prover
 from symverify.spelling import option
 from symverify.subjects.modules import balances
 from symverify.subjects.modules.findings import ModuleReport
+from symverify.subjects.modules.graphs import Graphs
 from symverify.subjects.modules.settings import BalanceSettings, ConserveSettings
 from symverify.subjects.modules.statements import KeepsBalance, NonNegativeOutputs, RoundingBound
 
@@ -149,14 +150,14 @@ def _prove(
     except OutOfBudget as reason:
         obstacle = reason
     subject = balances.Subject(
-        graphs, obstacle, Runs(module, examples, balance, prover.meter), names
+        Graphs(graphs), obstacle, Runs(module, examples, balance, prover.meter), names
     )
     granted = graphs[0].provisos if graphs else Provisos()
     provisos = _in_words(granted, examples)
     keeps = KeepsBalance(title, _kept(settings), provisos=provisos)
     claims = [balances.prove_balance(keeps, subject, prover)]
     if settings.rounding:
-        measure = "max(abs(x))" if stated is None else "the largest input that the balance reads"
+        measure = "max(abs(x))" if stated is None else subject.graphs.measure(names)
         bounded = RoundingBound(settings.rounding, measure, provisos=provisos)
         claims.append(balances.prove_rounding(bounded, subject, claims[0], prover))
     if signed:
@@ -175,6 +176,7 @@ def _prove(
     }
     recorded |= {"slot_weights": settings.weights} if settings.weights else {}
     recorded |= {"balance": stated} if isinstance(stated, str) else {}
+    fields |= subject.graphs.behind(claims)
     return ModuleReport.of(prover, claims, title=title, settings=recorded | dict(used), **fields)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from symverify.claims.claim import Certificate, Statement
+from symverify.numerics.formats import FORMATS
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,14 @@ class RoundingBound(_OfAModule):
 
     @property
     def assumes(self) -> tuple[str, ...]:
-        return (*super().assumes, "nothing overflows, and no divisor underflows to zero")
+        return (*super().assumes, self.conditions)
+
+    @property
+    def conditions(self) -> str:
+        return (
+            f"{self.measure} is at least 2^{FORMATS[self.dtype].scale}, nothing overflows, and "
+            "Torch's functions stay in their ranges"
+        )
 
     def __str__(self) -> str:
         if self.bound is None:

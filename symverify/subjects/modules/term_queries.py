@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 
-from symverify.graph.reduction import Stretch
-from symverify.graph.terms import Polynomial, Terms
-from symverify.solver.smt import Obligation, real, reals, total
+from symverify.checker.graph_polynomials import TermPolynomial
+from symverify.checker.graph_reduction import Stretch
+from symverify.checker.graph_terms import Terms
+from symverify.errors import Inconsistent, OutOfBudget
+from symverify.solver.smt import Obligation, Prover, real, reals, total
 
 _MOST_TERMS = 200
+_LEVELS = (2, 5, 12, 40)
 _COMPARISONS = {"gt": ">", "ge": ">=", "eq": "="}
 _DEFINED = ("add", "mul", "div", "where", "sum", "scatter")
 
@@ -17,7 +21,7 @@ class _Names(dict[int, str]):
         self[term] = f"t{len(self)}"
         return self[term]
 
-    def spelt(self, polynomial: Polynomial) -> str:
+    def spelt(self, polynomial: TermPolynomial) -> str:
         parts = []
         for monomial, coefficient in polynomial.items():
             factors = [self[term] for term in monomial]
@@ -27,7 +31,26 @@ class _Names(dict[int, str]):
         return total(parts)
 
 
-def identity(stretch: Stretch) -> Obligation:
+def confirm(prover: Prover, stretch: Stretch) -> None:
+    if prover.countermodel(_identity(stretch)) is not None:
+        raise Inconsistent("Z3 denies a step of the simplification.")
+
+
+def is_never_negative(prover: Prover, terms: Terms, polynomial: TermPolynomial) -> bool:
+    """Whether Z3 shows that, looking ever deeper into the terms."""
+    asked = None
+    for levels in _LEVELS:
+        prover.meter.tick("proving with Z3")
+        if (obligation := _nearby(terms, polynomial, levels)) in (None, asked):
+            break
+        asked = obligation
+        with suppress(OutOfBudget):
+            if obligation and prover.countermodel(obligation) is None:
+                return True
+    return False
+
+
+def _identity(stretch: Stretch) -> Obligation:
     """No values of the free terms make the stretch's change differ from its relations' sum."""
     names = _Names()
     change = names.spelt(stretch.change)
@@ -42,13 +65,13 @@ def identity(stretch: Stretch) -> Obligation:
     )
 
 
-def nearby(terms: Terms, polynomial: Polynomial, goal: str, levels: int) -> Obligation | None:
-    """`goal` on `polynomial`, with the terms of the latest `levels` values defined.
+def _nearby(terms: Terms, polynomial: TermPolynomial, levels: int) -> Obligation | None:
+    """`polynomial` is not negative, with the terms of the latest `levels` values defined.
 
     Earlier terms are arbitrary within their ranges. None if that takes too many terms.
     """
     names, meanings = _Names(), {}
-    spelt = goal.format(names.spelt(polynomial))
+    spelt = f"(< {names.spelt(polynomial)} 0.0)"
     while levels and (open_terms := [term for term in names if term not in meanings]):
         first = terms.owner(max(open_terms)).first
         latest = [term for term in open_terms if term >= first]
@@ -69,14 +92,14 @@ def nearby(terms: Terms, polynomial: Polynomial, goal: str, levels: int) -> Obli
 
 def _meaning(terms: Terms, term: int, names: _Names) -> str | None:
     value = terms.owner(term)
-    if not terms.bounds(term)[3]:
+    if terms.span(term).state:
         return None
     if value.kind in _DEFINED or (value.kind == "matmul" and value.operands[0].shape[-1] <= 16):
         return names.spelt(terms.definition(term) or {})
     if value.kind not in ("max", "compare", "reciprocal"):
         return None
     operands = terms.operands(term)
-    if not all(terms.bounds(operand)[3] for operand in operands):
+    if any(terms.span(operand).state for operand in operands):
         return None
     both = " ".join(names.spelt(terms.form(operand)) for operand in operands)
     if value.kind == "compare":
@@ -92,15 +115,17 @@ def _is_guarded(terms: Terms, term: int) -> bool:
 
 
 def _facts(terms: Terms, term: int, names: _Names) -> Iterable[str]:
-    low, high, nonzero, finite = terms.bounds(term)
+    low, high, nonzero, state = terms.span(term)
     value, name = terms.owner(term), names[term]
-    if not finite:
+    if state:
         return
     for sign, end in ((">=", low), ("<=", high)):
         if math.isfinite(end):
             yield f"(assert ({sign} {name} {real(end)}))"
     if nonzero:
         yield f"(assert (distinct {name} 0.0))"
-    if value.kind in ("softmax", "hardmax"):
-        named = [names[other] for other in terms.group(term) if other <= term and other in names]
+    if value.kind in ("softmax", "one_hot"):
+        named = [
+            names[other] for other in terms.simplex(term) or () if other <= term and other in names
+        ]
         yield f"(assert (<= {total(named)} 1.0))"
