@@ -29,6 +29,7 @@ from .ledger import Tick
 _OPENING_DEPTHS = (2, 5, 12)
 _MOST_SIGN_STEPS = 12_000  # monomials looked at
 _MOST_SIGN_MONOMIALS = 600
+_HIGHEST_SIGN_DEGREE = 12
 _OPENED_KINDS = (
     "add",
     "mul",
@@ -78,7 +79,7 @@ class _Signs:
         self, goal: TermPolynomial, premises: list[_Premise], below: float, depth: int
     ) -> bool:
         """Looks `depth` values deep, into terms that are `below` a number."""
-        if len(goal) > _MOST_SIGN_MONOMIALS:
+        if len(goal) > _MOST_SIGN_MONOMIALS or any(len(m) > _HIGHEST_SIGN_DEGREE for m in goal):
             return False
         if self._follows(goal, premises) or self._contradicts(premises):
             return True
