@@ -33,6 +33,8 @@ FAMILIES = {
 }
 ALWAYS_CONFIRMED = {floats.equivariant}
 
+WHOLLY_CHECKED = {networks.recurrent, networks.noisy_command}
+
 
 def run_case(seed, family=None):
     """The fault, and what became of it. Raises `AssertionError` on a false verdict."""
@@ -47,6 +49,7 @@ def run_case(seed, family=None):
     check = recheck(json.loads(json.dumps(report.model_dump())))
     assert check.status != 1, f"seed {seed}: {check.wrong}"
     assert check.status == 0 or family not in ALWAYS_CONFIRMED, f"seed {seed}: {check.skipped}"
+    assert check.status == 0 or family not in WHOLLY_CHECKED, f"seed {seed}: {check.skipped}"
     faulty = not all(truth.values())
     outcomes = {"cases": True, "faulty": faulty, "refuted": report.verdict == "refuted"}
     outcomes |= {"unknown": report.verdict == "unknown", "rechecked whole": check.status == 0}

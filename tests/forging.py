@@ -28,6 +28,17 @@ S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
 
 
+def folded():
+    """A controller for "stay" and "swap" whose lead has a kink, so that one box does not prove it."""
+    pattern = np.array([1, -1, -1, 1], "f")
+    return {
+        "0.weight": np.array([[1, -1], [-1, 1], [1, 1], [-1, -1], [1, 1]], "f"),
+        "0.bias": np.array([0.01, 0.01, -0.99, 1.01, -1.01], "f"),
+        "1.weight": np.outer(pattern, np.array([3.1, -3.1, 12.7, -1.3, -12.7], "f")),
+        "1.bias": np.zeros(4, "f"),
+    }
+
+
 def held(name, approved):
     """The report of one job, held to that of another."""
     with TemporaryDirectory() as folder:
@@ -82,6 +93,11 @@ JOBS = {
         NETWORK, "<a,b | aaa = a, bbb = b, ab = ba>", kind="recurrent"
     ),
     "no machine": lambda: verify(NETWORK, "S3", kind="recurrent", max_seconds=1e-9),
+    "short machine": lambda: verify(
+        NETWORK | {"transitions": matrices(S3, 0.1)}, kind="recurrent", depth=4
+    ),
+    "robust": lambda: verify(folded(), controller="mlp", command_noise=0.24),
+    "fragile": lambda: verify(folded(), controller="mlp", command_noise=0.7),
     "one sign": lambda: verify(np.diag([-1.0, 1]), kind="signed"),
     "coarse": lambda: verify(matrices(S3, 0.1), dtype="bfloat16", snap_tolerance=0.3, tolerance=1),
     "cyclic": lambda: verify(["(1,2,3,4)"]),
@@ -114,7 +130,7 @@ JOBS = {
     "a4 x z2": lambda: verify(["(1,2,3)", "(2,3,4)", "(5,6)"]),
     "approved": lambda: held("exact", "exact"),
     "unapproved mixers": lambda: held("mixers", "zeros"),
-    "approved machine": lambda: held("recurrent", "recurrent"),
+    "approved machine": lambda: held("short machine", "short machine"),
     "left out": lambda: verify(S3, "Z2", names=["a", "b"], bind={"r": "b"}),
     "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
@@ -122,11 +138,6 @@ JOBS = {
 }
 NOT_WHOLLY_CHECKED = {
     "tied",
-    "approved machine",
-    "recurrent",
-    "merging machine",
-    "machine as monoid",
-    "no machine",
 }
 
 

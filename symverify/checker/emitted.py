@@ -14,7 +14,9 @@ from .ledger import Skipped, need
 from .rounding import FORMATS
 from .subject import Matrix, chunks, transposed
 
-Logits = tuple[Matrix, float]  # with the most by which rounding may move one
+Layer = tuple[Matrix, list[float]]
+Origin = tuple[Sequence[Layer], int]  # a network, and the number of a command
+Logits = tuple[Matrix, float, Origin | None]  # with the most by which rounding may move one
 
 AGREEMENT = 1e-5
 _RELATIVE_AGREEMENT = 1e-3  # the safe depth follows the small entries
@@ -30,12 +32,13 @@ class Emitted:
 
     logits: Matrix
     error: float
+    origin: Origin | None
     dtype: str
     constraint: str
     turned: bool
 
 
-def network_logits(layers: Sequence[tuple[Matrix, list[float]]], dtype: str) -> Iterator[Logits]:
+def network_logits(layers: Sequence[Layer], dtype: str) -> Iterator[Logits]:
     """Each command's logits, and how far from them a run in `dtype` can be.
 
     A layer passes on `abs(W) @ errors` and adds the rounding of its sums. A ReLU adds nothing.
@@ -55,7 +58,7 @@ def network_logits(layers: Sequence[tuple[Matrix, list[float]]], dtype: str) -> 
                 math.fsum(map(mul, map(abs, row), spread)) + growth * abs(b) + underflow
                 for row, b in rows
             ]
-        yield chunks(values, math.isqrt(len(values))), max(errors)
+        yield chunks(values, math.isqrt(len(values))), max(errors), (layers, command)
 
 
 def compare_emitted(emitted: Emitted, stored: Matrix, name: str) -> None:

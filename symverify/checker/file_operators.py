@@ -120,7 +120,7 @@ def _stack(tensor: Tensor, settings: Json) -> list[Found]:
         raise Skipped(f"the shape {shape} is not that of square matrices")
     matrices = chunks(rows, shape[-1])
     if settings["logits"]:
-        logits = [(matrix, 0.0) for matrix in matrices]
+        logits = [(matrix, 0.0, None) for matrix in matrices]
         return _as_asked(logits, tensor.dtype, settings)
     if settings["orientation"] == "row":
         matrices = list(map(transposed, matrices))
@@ -186,5 +186,5 @@ def _as_asked(logits: Iterable[Logits], dtype: str, settings: Json) -> list[Foun
     """The softmaxes name their axis in the file. The other constraints follow the orientation."""
     constraint, turned = settings["constraint"], settings["orientation"] == "row"
     if turned and constraint in ("sinkhorn", "hard"):
-        logits, turned = [(transposed(matrix), error) for matrix, error in logits], False
+        logits, turned = [(transposed(m), error, origin) for m, error, origin in logits], False
     return [Found(None, dtype, Emitted(*each, dtype, constraint, turned)) for each in logits]

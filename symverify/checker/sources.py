@@ -50,6 +50,7 @@ def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> st
     dtype = common_dtype(found.dtype for found in operators)
     kept = _kept(subject, dict(zip(names, operators)), ledger)
     need(dtype == subject.report["stored"]["dtype"], f"their format is {dtype}")
+    subject.in_files.extend(found.value for found in kept.values())
     for (name, found), stored in zip(kept.items(), subject.stored):
         ledger.tick()
         if isinstance(found.value, Emitted):

@@ -50,7 +50,8 @@ _ENCODINGS = {"exact": "<i", "float64": "<d", "float32": "<f", "bfloat16": "<f",
 class Subject:
     """`stored` holds image lists if `exact`, else matrices. `images` are the report's own snaps.
 
-    `ends` are the entries of a recurrent network's start and readout.
+    `ends` are the entries of a recurrent network's start and readout. `in_files` has each operator
+    as `--operators` gave it, once those are read.
     """
 
     report: Json
@@ -61,6 +62,7 @@ class Subject:
     images: dict[str, Map]
     ends: dict[str, list[float]]
     ledger: Ledger
+    in_files: list[Any] = field(default_factory=list)
     _known: dict[Any, Any] = field(default_factory=dict)
 
     def once(self, compute: Callable[["Subject"], T]) -> T:

@@ -25,6 +25,7 @@ from symverify.subjects.permutations.drift import prove as drift
 from symverify.subjects.permutations.drift.worst_run import Run
 from symverify.subjects.permutations.robustness import prove as robustness
 from symverify.subjects.sequences import tracking as recurrence
+from symverify.subjects.sequences.depth import Stage
 
 X = torch.tensor([[1.0, 2.0, 3.0]])
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
@@ -151,10 +152,12 @@ def test_a_machine_at_the_edges_of_its_depth(monkeypatch):
     shortest = len(verify(NETWORK, kind="recurrent").tracking.failing_word)
     radius = recurrence.extract(recurrence.Recurrence(*NETWORK.values()), Meter()).radius
     for depth, expected in ((radius - 1, "unknown"), (radius, "proved")):
-        monkeypatch.setattr(recurrence, "safe_depths", lambda *_, depth=depth: [depth])
+        monkeypatch.setattr(
+            recurrence, "stages", lambda *_, depth=depth: [Stage(1, 1, np.ones(1))] * depth
+        )
         report = verify(NETWORK, kind="recurrent")
         assert verdict(report, "machine") == expected
-    monkeypatch.setattr(recurrence, "safe_depths", lambda *_: [shortest])
+    monkeypatch.setattr(recurrence, "stages", lambda *_: [Stage(1, 1, np.ones(1))] * shortest)
     with pytest.raises(Inconsistent, match="yet a word"):
         verify(NETWORK, kind="recurrent")
 

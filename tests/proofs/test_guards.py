@@ -26,6 +26,7 @@ from symverify.subjects.permutations.equations import Equations
 from symverify.subjects.permutations.robustness import prove as robustness
 from symverify.subjects.permutations.structure import prove_orthogonality
 from symverify.subjects.sequences import tracking as recurrence
+from symverify.subjects.sequences.depth import Stage
 
 FLIP = {"a": [1, 0], "b": [0, 0]}
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
@@ -176,7 +177,7 @@ def test_branching_that_is_cut_short(monkeypatch):
 
 def test_a_machine_needs_a_depth_that_no_word_contradicts(monkeypatch):
     assert verdict(verify(NETWORK, kind="recurrent", depth=5000), "drift") == "refuted"
-    monkeypatch.setattr(recurrence, "safe_depths", lambda *_: [1])
+    monkeypatch.setattr(recurrence, "stages", lambda *_: [Stage(1, 1, np.ones(1))])
     report = verify(NETWORK, kind="recurrent", depth=1)
     assert [claim.reason for claim in report.claims] == ["incomplete", "premise"]
 

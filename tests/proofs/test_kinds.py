@@ -101,7 +101,7 @@ def test_many_mixers_make_few_claims():
 def test_trained_recurrent_networks(name, least):
     path = DATA / f"rnn-{name.lower()}.npz"
     report, network = verify(path, name, kind="recurrent", depth=32), dict(np.load(path))
-    assert (report.verdict, status(report)) == ("proved", 3)
+    assert (report.verdict, status(report)) == ("proved", 0)
     assert least <= report.safe_depth < len(report.tracking.failing_word)
     hidden, state = network["start"].astype(float), 0
     for command in report.tracking.failing_word:
@@ -201,7 +201,9 @@ def test_functions_that_move_different_slots_need_not_commute():
     assert claim.statement == "op1 and op2 do not commute"
 
 
-def test_a_presented_monoid_is_not_taken_for_its_largest_group():
+def test_a_presented_monoid_is_not_taken_for_its_largest_group(monkeypatch):
+    monkeypatch.setattr("symverify.subjects.sequences.depth._LONGEST", 50)
+
     unmoved = {"a": [0, 1], "b": [0, 1]}
     with pytest.raises(InputError, match="this is a monoid"):
         verify(unmoved, np.array([[0, 1], [1, 1]]))

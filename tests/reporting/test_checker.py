@@ -48,7 +48,7 @@ def test_random_reports_are_confirmed(rows):
 
 
 def test_what_cannot_be_rechecked_is_listed():
-    check = recheck(document(verify(DATA / "s4.pt", command_noise=0.1, **ARTICLE)))
+    check = recheck(document(verify(DATA / "s4.pt", **ARTICLE)), [DATA / "s4.pt"])
     assert (check.status, len(check.skipped)) == (3, 1)
     assert recheck(document(verify(S4, "S4")), seconds=0).status == 3
 

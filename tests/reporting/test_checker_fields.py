@@ -14,6 +14,7 @@ from symverify.subjects.permutations.settings import PermutationSettings
 REPORTS = [
     *("s3", "blurred", "quotient", "braids", "only relations", "one sign", "function"),
     *("approved", "unapproved mixers", "approved machine", "left out"),
+    *("robust", "fragile"),
     *("longer monoid", "no reset", "losing", "a4 x z2", "contested"),
     *("map", "skew map", "signed map", "intervals", "no intervals", "laws"),
 ]
@@ -24,11 +25,12 @@ WITNESSES = (
     r"|claims\[presents\]\.evidence\.(word|equation|quotient\..*|steps(\[\]\.subgroup)?)"
     r"|claims\[order\]\.evidence\.factors(\[\]\.(program|elements|base).*)?"
     r"|claims\[snap\]\.evidence\.potentials\..*|claims\[intervals\]\.evidence\.points\[\]"
+    r"|claims\[robustness\]\.evidence\.(vector\[\]|operator|cuts\[\].*)|tracking\.failing_word.*"
     r"|claims\[reset\]\.evidence\.slots\[\]|claims\[drift\]\.evidence\.(commands|slot)"
 )
 # Without one of these a report only says less.
 OPTIONAL = (
-    r"group\.name|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
+    r"group\.name|tracking\.failing_word|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
     r"|claims\[order\]\.evidence\.factors|claims\[intervals\]\.evidence\.(points|point|interval)"
     r"|claims\[equivariance\]\.evidence\.(word|row|column|error)"
 )

@@ -113,7 +113,7 @@ def test_swapped_extra_missing_and_other_operators_are_caught(form):
     write(path := Path(f"a{extension}"), ROWS)
     report = document(verify(path, **options))
     ledger = recheck(report, [path])
-    assert (on_files(ledger), ledger.status) == (0, 3 if form == "recurrent" else 0), ledger.skipped
+    assert (on_files(ledger), ledger.status) == (0, 0), ledger.skipped
     for rows in (ROWS[::-1], [*ROWS, ROWS[0]], ROWS[:1], [ROWS[0], [0, 1, 3, 2]]):
         write(path, rows)
         assert "other files" in recheck(report, [path]).wrong[0]

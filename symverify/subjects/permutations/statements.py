@@ -320,6 +320,18 @@ class Radii(Certificate):
 
 
 @dataclass(frozen=True)
+class BoxCover(Certificate):
+    """For each command, the `cuts` that split its ball into boxes on which `network` is bounded.
+
+    docs/claims.md gives the layout of both.
+    """
+
+    radii: dict[str, dict[str, float | None]]
+    network: dict[str, Any]
+    cuts: list[list[list[int]]]
+
+
+@dataclass(frozen=True)
 class NoisyCommand(Certificate):
     """A `vector` near the command of `operator`, and the `matrix` that Torch makes of it."""
 
@@ -328,12 +340,13 @@ class NoisyCommand(Certificate):
     vector: list[float]
     images: list[int]
     matrix: list[list[float]]
+    network: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Robust(Statement):
     kind, about, rests_on = "robustness", "stored", EXACT
-    certificates = Radii, NoisyCommand
+    certificates = Radii, BoxCover, NoisyCommand
     remedy = "Round commands to one-hot before the controller, or train with noisy commands."
 
     noise: float

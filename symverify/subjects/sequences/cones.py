@@ -1,4 +1,4 @@
-"""For how many commands a network's output is the machine's, on every word.
+"""Cones that hold every hidden state that the words of one length reach, and one command's step.
 
 The output ignores the hidden state's length, so the states that words of one length reach in one
 machine state are enclosed in a cone. A cone is a symmetric form D with one negative direction:
@@ -6,178 +6,185 @@ no functional f with f.D.f < 0 vanishes on it. A command maps D to A D A^T exact
 above two others encloses both. docs/kinds.md gives the argument.
 """
 
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
 from symverify.io.arrays import Floats
 from symverify.numerics.accumulation import general_rounding
 from symverify.numerics.formats import Format
+from symverify.subjects.sequences.forms import (
+    DOING,
+    SLACK,
+    doubt,
+    gauges_of,
+    in_blocks,
+    joined,
+    lens_of,
+    lower_triangle,
+    norms,
+    raised,
+)
 from symverify.subjects.sequences.machine import Machine, Recurrence
-from symverify.subjects.sequences.magnitudes import Magnitudes
+from symverify.subjects.sequences.magnitudes import Gains, Magnitudes, ratios, reach_of
 
-_LONGEST = 20_000
-_WORK = 4e9
-# Each join trades the cone's angle against its reach in the direction that the two differ.
-_AXIS_WEIGHT = 0.6
-_FLOOR = 2.0
-_FAINTEST = 1e-6
-_DOING = "bounding the hidden states"
-_DECOMPOSITIONS = 20  # multiplications, in cubes of the size, that joining two forms takes
+_NORM_MARGIN = 1 + 2.0**-20  # keeps a norm a strict bound once it is rounded to float32
+_MARGIN = 1.001  # covers the rounding of a bound, and of a unit vector's length
+_START_WIDTH = 2.0**-44
 
 
-def safe_depths(network: Recurrence, machine: Machine, form: Format, meter: Meter) -> Iterator[int]:
-    """Yield 1, 2, 3, ... for as long as every word of that length gives the machine's output.
+@dataclass(frozen=True, eq=False)
+class Cones:
+    """One for each of `states`. On each, `|h| <= reach * (gauge @ h)`."""
 
-    Each reached state has a cone, and a point in it that tells its two halves apart.
-    """
-    transitions, readout, size = network.transitions, network.readout, len(network.start)
-    deepest = _affordable_depth(network, machine, meter)
-    scales = _in_blocks(
-        lambda part: np.linalg.norm(np.abs(part), 2, axis=(1, 2)), meter, transitions
-    )
-    sizes = np.linalg.norm(readout, axis=1)
-    errors, readout_errors = (_rounding(part, size, form) for part in (scales, sizes))
-    limits = 2.0**form.scale * size**0.5, form.largest / (2 * max(1, scales.max(), sizes.max()))
-    lens = _lens(network, meter)
+    states: Images
+    forms: Floats
+    gauges: Floats
+    reach: Floats
 
-    length = np.linalg.norm(network.start[None], axis=1)
-    states, points = np.zeros(1, np.intp), network.start[None] / length
-    forms = 2.0**-44 * np.eye(size) - points[:, :, None] * points[:, None]
-    magnitudes = Magnitudes.of(forms, points, length, length)
-    if not magnitudes.within(*limits):
-        return
-    for depth in range(1, deepest + 1):
-        meter.tick(f"{_DOING} ({depth:,} commands)")
-        states = machine.moves[:, states].ravel()
-        moved = _moved(forms, points, transitions, _blur(scales, errors), lens, meter)
-        if moved is None:
-            return
-        forms, points = moved
-        reached, first, group = np.unique(states, return_index=True, return_inverse=True)
-        forms = _joined(forms, group, lens, meter)
-        gauges = _in_blocks(partial(_gauges, lens=lens), meter, forms, points[first])
-        by_command = group.reshape(len(transitions), -1)
-        magnitudes = magnitudes.after(transitions, errors, by_command, forms, gauges)
-        outputs = machine.outputs[reached]
-        if not (
-            magnitudes.within(*limits) and _outputs_hold(readout, readout_errors, outputs, forms)
-        ):
-            return
-        if ((points @ readout.T).argmax(axis=1) != outputs[group]).any():
-            return  # a margin that cannot vanish has the wrong sign on a part that was joined
-        yield depth
-        states, points = reached, points[first]
+    @classmethod
+    def of(cls, states: Images, forms: Floats, gauges: Floats) -> "Cones":
+        return cls(states, forms, gauges, reach_of(forms, gauges))
+
+    @property
+    def entries(self) -> Floats:
+        """The forms' lower triangles, row by row."""
+        return self.forms[:, lower_triangle(self.forms.shape[1])].ravel()
 
 
-def _affordable_depth(network: Recurrence, machine: Machine, meter: Meter) -> int:
-    size, labels = len(network.start), len(network.readout)
-    meter.reserve(64 * machine.moves.size * size * max(size, labels), _DOING)
-    meter.expect(_DECOMPOSITIONS * size**3, _DOING)
-    cost = machine.moves.size * (_DECOMPOSITIONS * size**3 + labels * size**2)
-    return max(2 * machine.radius, min(_LONGEST, int(_WORK / cost)))
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Each cone, moved by each command and multiplied by its scale, lies in one of `cones`."""
+
+    scales: Floats
+    cones: Cones
+    gains: Gains
+
+    @property
+    def numbers(self) -> list[Floats]:
+        return [self.scales.ravel(), self.cones.gauges.ravel(), self.cones.entries]
 
 
-def _in_blocks(function: Callable[..., Floats], meter: Meter, *stacks: Floats) -> Floats:
-    """`function`, which treats each item of the `stacks` alone, with ticks along the way."""
-    blocks = meter.blocks(stacks[0], _DOING)
-    return np.concatenate([function(*(stack[block] for stack in stacks)) for block in blocks])
+class Stepper:
+    """Moves cones as `network` does in `form`. What it gives is exact in the type `storage`."""
+
+    def __init__(self, network: Recurrence, machine: Machine, form: Format, meter: Meter) -> None:
+        self.network, self.machine, self.meter = network, machine, meter
+        self.storage: Any = np.float64 if form.name == "float64" else np.float32
+        size = len(network.start)
+        self.norms = self.stored(in_blocks(_spectral_norms, meter, network.transitions))
+        plain, absolute = self.norms.T
+        rows = np.linalg.norm(network.readout, axis=1)
+        relative = general_rounding(form, size) + size * SLACK
+        self._errors = relative * absolute + size**2 * form.underflow
+        self._blurs = _blur(plain, self._errors) + size * SLACK * absolute**2
+        self._rows, self._row_errors = rows, relative * rows + size**2 * form.underflow
+        largest = form.largest / (2 * max(1, absolute.max(), rows.max()))
+        self._limits = 2.0**form.scale * size**0.5 * _MARGIN, largest
+        self.lens = lens_of(network, meter)
+
+    def stored(self, values: NDArray[Any]) -> Floats:
+        return values.astype(self.storage).astype(np.float64)
+
+    def lifts(self, forms: Floats) -> Floats:
+        """More than storing each form can lower it."""
+        return (np.finfo(self.storage).epsneg + doubt(forms)) * _MARGIN * norms(forms)
+
+    def stored_above(self, forms: Floats) -> Floats:
+        return self.stored(raised((forms + forms.mT) / 2, self.lifts(forms)))
+
+    def start(self) -> tuple[Cones, Magnitudes]:
+        length = np.linalg.norm(self.network.start[None], axis=1)
+        unit = self.network.start[None] / length
+        forms = raised(-unit[:, :, None] * unit[:, None], np.array([_START_WIDTH]))
+        return Cones.of(np.zeros(1, np.intp), forms, unit), Magnitudes(length, length)
+
+    def step(self, cones: Cones, like: Step | None = None) -> Step | None:
+        """The cones one command later, if their outputs hold. `like` gives the scales and gauges."""
+        moved, group = self.moved(cones), self.group(cones)
+        if not np.isfinite(moved).all():
+            return None
+        scales = like.scales if like else self.scales(moved)
+        if not ((scales > 0) & (scales < np.inf)).all():
+            return None
+        scaled = (moved * scales[..., None, None]).reshape(-1, *moved.shape[2:])
+        forms = self.stored_above(joined(scaled, group.ravel(), self.lens, self.meter))
+        if not np.isfinite(forms).all():
+            return None
+        states = np.empty(len(forms), np.intp)
+        states[group] = self.machine.moves[:, cones.states]
+        after = Cones.of(
+            states, forms, like.cones.gauges if like else self._gauges(cones, forms, group)
+        )
+        if not self.outputs_hold(after):
+            return None
+        return Step(scales, after, self.gains(cones, after, group))
+
+    def group(self, cones: Cones) -> Images:
+        """By command and cone, the place of the next state among those that are reached."""
+        targets = self.machine.moves[:, cones.states]
+        reached = np.zeros(len(self.machine.outputs), np.intp)
+        reached[targets] = 1
+        return reached.cumsum()[targets] - 1
+
+    def moved(self, cones: Cones) -> Floats:
+        """By command and cone, a form that holds the next hidden state however it is rounded."""
+        transitions, forms = self.network.transitions, cones.forms
+        self.meter.expect(2 * len(transitions) * forms.size * forms.shape[1], DOING)
+        lifts = self._blurs[:, None] * norms(forms)
+        return raised(transitions[:, None] @ forms @ transitions.mT[:, None], lifts)
+
+    def scales(self, moved: Floats) -> Floats:
+        """The factors that give every cone an axis of one length, as a join needs."""
+        lens, forms = self.lens, moved.reshape(-1, *moved.shape[2:])
+        axes = in_blocks(
+            lambda part: np.linalg.eigvalsh(lens @ part @ lens.T)[:, 0], self.meter, forms
+        )
+        return self.stored(-1 / axes).reshape(moved.shape[:2])
+
+    def gains(self, before: Cones, after: Cones, group: Images) -> Gains:
+        pulled_back = (after.gauges[group] @ self.network.transitions).swapaxes(0, 1)
+        middle, radius = ratios(before.forms, before.gauges, pulled_back)
+        radius = radius.T + _MARGIN * self._errors[:, None] * before.reach
+        return Gains(group, middle.T - radius, middle.T + radius, after.reach)
+
+    def in_range(self, magnitudes: Magnitudes, reach: Floats) -> bool:
+        """Whether nothing overflows, and underflow is as small as the errors allow for."""
+        return magnitudes.within(reach, *self._limits)
+
+    def outputs_hold(self, cones: Cones) -> bool:
+        """Whether, on each cone, its output's margin over each other label is positive.
+
+        The margin cannot vanish there, and `margin.D.gauge < 0` gives it the gauge's sign.
+        """
+        readout, outputs = self.network.readout, self.machine.outputs[cones.states]
+        margins = readout[outputs][:, None] - readout
+        sizes, errors = (part[outputs][:, None] + part for part in (self._rows, self._row_errors))
+        pulled = margins @ cones.forms
+        values = np.vecdot(pulled, margins) + _blur(sizes, errors) * norms(cones.forms)[:, None]
+        values = np.maximum(values, (pulled @ cones.gauges[:, :, None])[..., 0])
+        values[np.arange(len(outputs)), outputs] = -1
+        return bool((values < 0).all())
+
+    def _gauges(self, before: Cones, forms: Floats, group: Images) -> Floats:
+        """Each is positive where the centre of a cone from `before` lands."""
+        centres = -(before.forms @ before.gauges[:, :, None])[..., 0]
+        points = np.empty(forms.shape[:2])
+        points[group] = centres @ self.network.transitions.mT
+        return self.stored(in_blocks(partial(gauges_of, lens=self.lens), self.meter, forms, points))
 
 
-def _rounding(norms: Floats, size: int, form: Format) -> Floats:
-    """What rounding, the executor's and that done here, adds to linear maps of those `norms`."""
-    return (general_rounding(form, size) + size * 2.0**-46) * norms + size**2 * form.underflow
-
-
-def _moved(
-    forms: Floats, points: Floats, transitions: Floats, blur: Floats, lens: Floats, meter: Meter
-) -> tuple[Floats, Floats] | None:
-    """Each cone and its point after each command, rescaled. None if one is no longer a cone."""
-    size = points.shape[1]
-    inflation = blur[:, None] * np.linalg.norm(forms, axis=(1, 2))
-    meter.expect(2 * len(transitions) * forms.size * size, _DOING)
-    forms = transitions[:, None] @ forms @ transitions.mT[:, None]
-    forms = (forms + inflation[..., None, None] * np.eye(size)).reshape(-1, size, size)
-    points = (points @ transitions.mT).reshape(-1, size)
-    lengths = np.linalg.norm(points, axis=1)
-    if not (np.isfinite(forms).all() and lengths.all()):
-        return None
-    axes = -_in_blocks(lambda part: np.linalg.eigvalsh(lens @ part @ lens.T)[:, 0], meter, forms)
-    return (forms / axes[:, None, None], points / lengths[:, None]) if (axes > 0).all() else None
-
-
-def _gauges(forms: Floats, points: Floats, lens: Floats) -> Floats:
-    """For each cone, the unit functional along its axis that is positive at its point."""
-    gauges = np.linalg.eigh(lens @ forms @ lens.T)[1][:, :, 0] @ lens
-    signs = np.sign((gauges * points).sum(axis=1))
-    return gauges * (signs / np.linalg.norm(gauges, axis=1))[:, None]
+def _spectral_norms(matrices: Floats) -> Floats:
+    """For each matrix, bounds on its norm and on that of its absolute values."""
+    both = np.stack([matrices, np.abs(matrices)], axis=1)
+    return np.linalg.norm(both, 2, axis=(2, 3)) * _NORM_MARGIN
 
 
 def _blur(size: Floats, error: Floats) -> Floats:
     """With |A| <= size and |E| <= error, (A + E) D (A + E)^T is at most A D A^T plus this times |D|."""
-    return (2 * size + error) * error * 1.001
-
-
-def _lens(network: Recurrence, meter: Meter) -> Floats:
-    """Coordinates in which a direction's length is its effect on later outputs."""
-    centred = network.readout - network.readout.mean(axis=0)
-    now = later = centred.T @ centred + 1e-100 * np.eye(len(network.start))
-    for _ in meter.each(range(32), _DOING):
-        later = (network.transitions.mT @ later @ network.transitions).sum(axis=0)
-        later += 1e-4 * now / np.trace(now)
-        later /= np.trace(later)
-    values, axes = np.linalg.eigh(later)
-    return (axes * np.sqrt(np.maximum(values, 0) + _FAINTEST)).T
-
-
-def _outputs_hold(readout: Floats, errors: Floats, outputs: Images, forms: Floats) -> bool:
-    """Whether, on each cone, the margin of its output over each other label cannot vanish."""
-    margins = readout[outputs][:, None] - readout
-    sizes = np.linalg.norm(readout, axis=1)
-    slack = _blur(sizes[outputs][:, None] + sizes, errors[outputs][:, None] + errors)
-    values = ((margins @ forms) * margins).sum(axis=2)
-    values += slack * np.linalg.norm(forms, axis=(1, 2))[:, None]
-    values[np.arange(len(outputs)), outputs] = -1
-    return bool((values < 0).all())
-
-
-def _joined(forms: Floats, group: Images, lens: Floats, meter: Meter) -> Floats:
-    """For each group, a form above all of its members. Neighbours are joined in rounds."""
-    order = np.argsort(group, kind="stable")
-    forms, group = forms[order], group[order]
-    while True:
-        place = np.arange(len(group)) - np.searchsorted(group, group)
-        seconds = np.flatnonzero(place % 2)
-        if not len(seconds):
-            return forms
-        forms[seconds - 1] = _in_blocks(
-            partial(_above, lens=lens), meter, forms[seconds - 1], forms[seconds]
-        )
-        forms, group = forms[place % 2 == 0], group[place % 2 == 0]
-
-
-def _above(left: Floats, right: Floats, lens: Floats) -> Floats:
-    """The mean plus the absolute value of half the difference, in a metric fitted to the cone.
-
-    Whatever rounding does to that, the result is then raised until it is seen to be above both.
-    """
-    mean, half = (left + right) / 2, (left - right) / 2
-    values, axes = np.linalg.eigh(lens @ mean @ lens.T)
-    half = axes.mT @ lens @ half @ lens.T @ axes
-    widths = np.abs(values[:, 1:])
-    tilt = half[:, 1:, 0] ** 2 / np.maximum(np.abs(values[:, :1]), 1e-300)
-    widths = widths + tilt.sum(axis=1, keepdims=True) + _FLOOR * widths.mean(axis=1, keepdims=True)
-    metric = np.sqrt(np.hstack([_AXIS_WEIGHT * np.abs(values[:, :1]), widths]) + 1e-100)
-    gaps, directions = np.linalg.eigh(half / metric[:, :, None] / metric[:, None])
-    directions = np.linalg.inv(lens) @ axes @ (metric[:, :, None] * directions)
-    joined = mean + (directions * np.abs(gaps)[:, None]) @ directions.mT
-    joined = (joined + joined.mT) / 2
-    shortfall = np.maximum(
-        0, -np.linalg.eigvalsh(np.stack([joined - left, joined - right]))[..., 0].min(axis=0)
-    )
-    sizes = sum(np.linalg.norm(form, axis=(1, 2)) for form in (joined, left, right))
-    lift = shortfall + len(joined[0]) ** 2 * 2.0**-46 * sizes
-    return joined + lift[:, None, None] * np.eye(len(joined[0]))
+    return (2 * size + error) * error * _MARGIN

@@ -1,5 +1,6 @@
 """Searching for a short word on which a network's output is not the machine's."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,7 +40,8 @@ def failing_word(
                 return word
         order = np.lexsort((margins, states))
         # Words that are equal in the machine are often nearly equal in the network; keep one of each.
-        fresh = np.append(True, (np.diff(states[order]) != 0) | (np.diff(margins[order]) > 1e-5))
+        ranked, rising, fresh = states[order], margins[order], np.ones(len(order), bool)
+        fresh[1:] = (ranked[1:] != ranked[:-1]) | (rising[1:] - rising[:-1] > 1e-5)
         order = order[fresh]
         kept = order[np.arange(len(order)) - np.searchsorted(states[order], states[order]) < width]
         hidden, states = hidden[kept], states[kept]
@@ -71,8 +73,16 @@ def first_failure(
     readout = form.cut(network.readout)
     hidden, state = network.start, 0
     for depth, command in enumerate(word, 1):
-        hidden = form.rounded(transitions[command] @ form.cut(hidden))
+        hidden = _applied(transitions[command], hidden, form)
         state = machine.moves[command, state]
-        if form.rounded(readout @ form.cut(hidden)).argmax() != machine.outputs[state]:
+        if _applied(readout, hidden, form).argmax() != machine.outputs[state]:
             return depth
     return None
+
+
+def _applied(matrix: Floats, hidden: Floats, form: Format) -> Floats:
+    """Sums are taken in a wider format, so that the checker's replay gives the same."""
+    sums = matrix @ form.cut(hidden)
+    if form.name == "float64" and np.isfinite(np.abs(matrix) @ np.abs(hidden)).all():
+        sums = np.array([math.fsum(terms) for terms in (matrix * hidden).tolist()])
+    return form.rounded(sums)

@@ -1,6 +1,7 @@
 """The theorems about recurrent networks, and their certificates."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from symverify.claims.claim import Certificate, Statement
 
@@ -8,10 +9,23 @@ _ONE_PRODUCT = ("each step is one matrix product, whose sums may be taken in any
 
 
 @dataclass(frozen=True)
+class Enclosure(Certificate):
+    """Cones that hold the hidden states, up to the safe depth. docs/kinds.md gives the layout.
+
+    Each of the `stages` is a count of single steps, then the steps and rounds of a leap, or zeros.
+    `numbers` are encoded as the report's `stored` is.
+    """
+
+    stages: list[list[int]]
+    numbers: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class FollowsMachine(Statement):
     """Up to the safe depth, which is enough to take every transition, the outputs are the machine's."""
 
     kind, about = "machine", "executed"
+    certificates = (Enclosure,)
 
     @property
     def assumes(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, Inconsistent, NoPremise, OutOfBudget, count
 from symverify.numerics.formats import Format
 from symverify.spelling import option
-from symverify.subjects.sequences.cones import safe_depths
+from symverify.subjects.sequences.depth import enclosure, stages
 from symverify.subjects.sequences.failure import failing_word, first_failure
 from symverify.subjects.sequences.findings import Tracking
 from symverify.subjects.sequences.machine import Machine, Recurrence, extract
@@ -31,10 +31,11 @@ def prove_machine(
         machine = extract(network, meter)
     except OutOfBudget as reason:
         return question.unknown(reason), None, None
-    depth, word = 0, None
+    proved, word = [], None
     with suppress(OutOfBudget, np.linalg.LinAlgError), np.errstate(all="ignore"):
-        for proved in safe_depths(network, machine, form, meter.share(_SHARE)):
-            depth = proved
+        for stage in stages(network, machine, form, meter.share(_SHARE)):
+            proved.append(stage)
+    depth = sum(stage.steps * stage.rounds for stage in proved)
     with suppress(OutOfBudget), np.errstate(all="ignore"):
         word = failing_word(network, machine, form, 16 * depth + 256, meter.share(_SHARE))
     word = word and word[: first_failure(network, machine, form, word)]
@@ -47,7 +48,7 @@ def prove_machine(
         why = Incomplete(f"one of {states:,} states fits, but {short}")
         return question.unknown(why), None, tracking
     detail = f"It has {states:,} states, and every word of up to {depth:,} commands in {form.name} gives its output."
-    return question.proved(detail), machine, tracking
+    return question.proved(detail, enclosure(proved)), machine, tracking
 
 
 def prove_tracking(tracking: Tracking | None, form: Format, depth: int | None) -> Claim:

@@ -14,6 +14,7 @@ _BATCH_ENTRIES = 2**19
 _GAP = 0.985
 _DOING = "bounding noisy commands"
 _SLOPE_BYTES = 24
+_CUT_BYTES = 128
 
 
 def margin_layers(layers: Sequence[Layer], images: Images) -> list[Layer]:
@@ -47,27 +48,32 @@ class NoiseSearch:
         self._layers, self._meter = margins, meter
         self._centre = (np.arange(margins[0][0].shape[1]) == command) * 1.0
         self.reach = reach or Reach()
+        self.cuts: list[list[int]] = []
 
     def cover(self, radius: float, work: float, *, shrink: bool = False) -> bool:
         """Try to prove `radius` in about `work` multiplications.
 
         A failing vector ends the attempt or, with `shrink`, pulls the radius in just below it.
+        The whole box has the number 0. Item `i` of `cuts` is a box and an axis along which it was
+        halved, into the boxes `2 * i + 1` below and `2 * i + 2` above.
         """
         low, high = self._box(radius)
         low, high, layers = low[None], high[None], list(self._layers)
         cost = sum(weight.size for weight, _ in layers[1:]) * (len(self._centre) + 8)
-        root = True
+        root, numbers, self.cuts = True, np.zeros(1, np.intp), []
         while len(low) and work > 0:
             self._meter.tick(f"{_DOING} ({len(low):,} boxes open)")
             batch = max(1, _BATCH_ENTRIES // max(weight.size for weight, _ in layers))
             widest = max(weight.shape[1] for weight, _ in layers)
             rows = max(2 * len(weight) for weight, _ in layers)
             batch = max(1, min(batch, self._meter.bytes // (2 * _SLOPE_BYTES * rows * widest)))
-            self._meter.reserve(4 * low.nbytes + _SLOPE_BYTES * batch * rows * widest, _DOING)
+            held = 4 * low.nbytes + _CUT_BYTES * len(self.cuts)
+            self._meter.reserve(held + _SLOPE_BYTES * batch * rows * widest, _DOING)
             a = low[-batch:]
             b = high[-batch:]
             low = low[:-batch]
             high = high[:-batch]
+            taken, numbers = numbers[-batch:], numbers[:-batch]
             work -= cost * len(a)
             with np.errstate(all="ignore"):
                 bounds, slopes = lower_bounds(layers, a, b)
@@ -80,7 +86,11 @@ class NoiseSearch:
             a, b = a[open_], b[open_]
             self._attack(np.vstack([np.where(steepest > 0, a, b), (a + b) / 2]))
             pull = np.abs(steepest) + np.abs(steepest).mean(axis=1, keepdims=True) + 1e-300
-            cut = ((b - a) * pull).argmax(axis=1)[:, None] == np.arange(a.shape[1])
+            axes = ((b - a) * pull).argmax(axis=1)
+            cut = axes[:, None] == np.arange(a.shape[1])
+            lower = 2 * (len(self.cuts) + np.arange(len(axes))) + 1
+            numbers = np.concatenate([numbers, lower, lower + 1])
+            self.cuts += np.column_stack([taken[open_], axes]).tolist()
             low = np.vstack([low, a, np.where(cut, (a + b) / 2, a)])
             high = np.vstack([high, np.where(cut, (a + b) / 2, b), b])
             if self.reach.broken <= radius:
@@ -90,7 +100,7 @@ class NoiseSearch:
                 least, most = self._box(radius)
                 low, high = np.maximum(low, least), np.minimum(high, most)
                 inside = (low <= high).all(axis=1)
-                low, high = low[inside], high[inside]
+                low, high, numbers = low[inside], high[inside], numbers[inside]
         if not len(low):
             self.reach.proved = max(self.reach.proved, radius)
         return not len(low)

@@ -1,6 +1,7 @@
 """The `robustness` claim: a noisy command still selects the same operator."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from fractions import Fraction
 from typing import Any
 
@@ -13,15 +14,17 @@ from symverify.errors import Incomplete, OutOfBudget, Unsupported, listing
 from symverify.exact import as_written
 from symverify.io.arrays import Floats
 from symverify.operators.operator_set import Network, OperatorSet
+from symverify.operators.stored import Stored
 from symverify.spelling import option
 from symverify.subjects.permutations.robustness.noise import NoiseSearch, Reach, margin_layers
 from symverify.subjects.permutations.robustness.relu_bounds import Layer, lower_bounds
-from symverify.subjects.permutations.statements import NoisyCommand, Radii, Robust
+from symverify.subjects.permutations.statements import BoxCover, NoisyCommand, Radii, Robust
 
 _CLAIM_WORK = 2e11
 _RADII_WORK = 2e10
 _RADII_SHARE = 0.5  # of the time that is left, since no verdict rests on the radii
 _NEEDS = "this needs a Linear/ReLU controller followed by a softmax"
+_MOST_STORED = 2**20
 _COPIES = 5  # of the layers, while the margins are formed
 
 
@@ -46,7 +49,7 @@ def prove_robustness(
     if stored.slots == 1:
         return question.proved("There is only one place.")
     commands = dict(zip(stored.names, stored.commands))
-    searches, unsettled = {}, []
+    searches, cuts, unsettled = {}, [], []
     try:
         network = stored.network(meter)
         layers = network.layers
@@ -59,6 +62,7 @@ def prove_robustness(
             covered = search.cover(noise, _CLAIM_WORK)
             searches[name] = search.reach
             if covered:
+                cuts.append(search.cuts)
                 continue
             failure = _failure(network, margins, command, row, search.reach.witness, noise)
             if failure:
@@ -67,7 +71,10 @@ def prove_robustness(
                     f"Near {name}, the command [{vector}] gives an operator with images "
                     f"[{listing(failure['images'], 24)}], not [{listing(row.tolist(), 24)}].",
                     NoisyCommand(
-                        name, _radii(commands, layers, images, searches, meter), **failure
+                        name,
+                        _radii(commands, layers, images, searches, meter),
+                        **failure,
+                        network=_recorded(layers, stored.commands),
                     ),
                 )
             unsettled.append(name)
@@ -83,7 +90,20 @@ def prove_robustness(
     if unsettled:
         why = Incomplete(f"branching did not settle {listing(unsettled)}. {detail}")
         return question.unknown(why, certificate=Radii(radii))
-    return question.proved(detail, Radii(radii))
+    return question.proved(detail, BoxCover(radii, _recorded(layers, stored.commands), cuts))
+
+
+def _recorded(layers: list[Layer], commands: tuple[int, ...]) -> dict[str, Any]:
+    """Each layer's weights, row by row, and then its bias. Of a large network, only their digest."""
+    values = np.concatenate([part.ravel() for layer in layers for part in layer])
+    with np.errstate(over="ignore"):
+        narrow = (values.astype(np.float32) == values).all()
+    weights = asdict(Stored.of(values, "float32" if narrow else "float64"))
+    return {
+        "widths": [layers[0][0].shape[1], *(len(bias) for _, bias in layers)],
+        "commands": list(commands),
+        "weights": weights if values.size <= _MOST_STORED else weights | {"base64": None},
+    }
 
 
 def _radii(

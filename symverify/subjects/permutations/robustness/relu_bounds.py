@@ -11,6 +11,8 @@ from symverify.io.arrays import Floats
 Layer = tuple[Floats, Floats]
 
 _UNDERFLOW = 1e-200
+# Keeps the choice of a lower slope clear of symmetric ranges, so that the checker makes the same.
+_TILT = 1 + 2**-20
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def lower_bounds(layers: Sequence[Layer], low: Floats, high: Floats) -> tuple[Fl
         both = (np.vstack([weight, -weight]), np.concatenate([bias, -bias]))
         bounds, _ = _substitute([*layers[:depth], both], relaxations, low, high)
         least, most = bounds[:, : len(bias)], -bounds[:, len(bias) :]
-        size = (size @ np.abs(weight).T + np.abs(bias)) * (1 + 1e-9)
+        size = (size @ np.abs(weight).T + np.abs(bias)) * (1 + 1e-9) + _UNDERFLOW
         relaxations.append(_relax(least, most, size))
     return _substitute(layers, relaxations, low, high)
 
@@ -47,7 +49,9 @@ def _relax(least: Floats, most: Floats, size: Floats) -> _Relaxation:
     unstable = ~((least >= 0) | (most <= 0))
     chord = np.divide(most, most - least, out=(least >= 0) * 1.0, where=unstable).clip(0, 1)
     offset = np.where(unstable, np.maximum(-chord * least, (1 - chord) * most) * (1 + 1e-15), 0)
-    return _Relaxation(np.where(unstable, most > -least, chord), chord, offset, size + offset)
+    return _Relaxation(
+        np.where(unstable, most > -least * _TILT, chord), chord, offset, size + offset
+    )
 
 
 def _substitute(
@@ -56,7 +60,8 @@ def _substitute(
     """Work back from the last layer to the input, then minimise over each box.
 
     No intermediate is larger than the last layer's coefficients applied to the sizes in absolute
-    value, so a few units of that in each layer cover all the rounding here.
+    value, so a few units of that in each layer cover all the rounding here. A slope that
+    underflows is multiplied by no more than a size.
     """
 
     def apply(matrices: Any, vectors: Floats) -> Floats:
@@ -73,9 +78,11 @@ def _substitute(
         )
         constant = constant + slopes @ bias
         slopes = (slopes.reshape(-1, len(weight)) @ weight).reshape(len(low), -1, weight.shape[1])
-    scale = scale + apply(np.abs(slopes), np.maximum(np.abs(low), np.abs(high)))
+    inputs = np.maximum(np.abs(low), np.abs(high))
+    scale = scale + apply(np.abs(slopes), inputs)
     value = constant + apply(np.maximum(slopes, 0), low) + apply(np.minimum(slopes, 0), high)
     operations = sum(sum(weight.shape[1:]) + 16 for weight, _ in layers)
-    bounds = value - operations * 2.0**-50 * scale - _UNDERFLOW
+    sizes = sum(relaxed.size.sum(axis=1) for relaxed in relaxations) + inputs.sum(axis=1)
+    bounds = value - operations * 2.0**-50 * scale - _UNDERFLOW * (1 + sizes[:, None])
     slopes = np.broadcast_to(slopes, (len(low), *slopes.shape[-2:]))
     return np.where(np.isfinite(bounds), bounds, -np.inf), slopes
