@@ -99,11 +99,15 @@ class Chain:
 
     def strong_program(self) -> tuple[list[list[int]], list[int]]:
         """A straight-line program, and the letters in it of the strong generators."""
-        for base, level in self._levels.items():
-            rows = self._entry[self._level_of[base], level.orbit[1 : level.size]]
-            for row, (earlier, generator) in zip(rows.tolist(), self._origin[rows].tolist()):
-                word = -level.letters[generator], self._row_letters[earlier]
-                self._program.define(self._row_letters[row], word)
+        entries = self._entry[1 : len(self.base) + 1]  # a row for each level, as they were opened
+        is_made = entries > 1
+        rows, own = entries[is_made], [level.letters for level in self._levels.values()]
+        starts = np.cumsum([0, *map(len, own)])[is_made.nonzero()[0]]
+        earlier, generator = self._origin[rows].T
+        steps = np.array([letter for letters in own for letter in letters], int)[starts + generator]
+        row_letters = np.array(self._row_letters)
+        words = zip((-steps).tolist(), row_letters[earlier].tolist())
+        self._program.define(row_letters[rows].tolist(), words)
         return self._program.leading_to([letter for *_, letter in self._strong])
 
     def contains(self, images: Images) -> bool:
@@ -181,18 +185,20 @@ class Chain:
 
     def _random_stabiliser_element(self, base: int) -> _Spelt:
         level, entry = self._levels[base], self._entry[self._level_of[base]]
+        pool, row_letters, coin = self._pool, self._row_letters, self._random.getrandbits
+        steps, places = list(zip(level.generators, level.letters)), range(level.size)
         element, word = self._identity, []
         for _ in range(3):
-            row = entry.item(level.orbit.item(self._random.randrange(level.size)))
-            element = self._pool[row].take(element)
-            word.append(self._row_letters[row])
-            for step, letter in zip(level.generators, level.letters):
-                if self._random.getrandbits(1):
+            row = entry.item(level.orbit.item(self._random.choice(places)))
+            element = pool[row].take(element) if word else pool[row]
+            word.append(row_letters[row])
+            for step, letter in steps:
+                if coin(1):
                     element = step.take(element)
                     word.append(letter)
         row = entry.item(element.item(base))
-        word.append(self._row_letters[row])
-        return self._pool[row].take(element), word
+        word.append(row_letters[row])
+        return pool[row].take(element), word
 
     def _add(self, element: Points, word: list[int], low: int) -> None:
         """Make `element` a generator of every level from `low` to the first point it moves."""
@@ -224,7 +230,8 @@ class Chain:
 
     def _close_orbit(self, base: int) -> None:
         level, entry = self._levels[base], self._entry[self._level_of[base]]
-        closed = entry.take(level.generators[-1].take(level.orbit[: level.size])).all()
+        rows = entry.take(level.generators[-1].take(level.orbit[: level.size]))
+        closed = np.count_nonzero(rows) == level.size
         while not closed:
             room = min(len(self._pool), self._used + 1 + _SLICE_STEPS // self.degree)
             size = kernels.close_orbit.sized(self.degree * (self.degree - base) // 2)(

@@ -4,8 +4,7 @@ With k generators, the letters 1 to k stand for those and letter k + i for line 
 in earlier letters, in the order of execution, and a negative letter is an inverse.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 Line = Sequence[int]
 
@@ -27,29 +26,20 @@ class Program:
         self._lines += [()] * count
         return range(len(self._lines) - count, len(self._lines))
 
-    def define(self, letter: int, line: Line) -> None:
-        self._lines[letter] = line
+    def define(self, letters: Iterable[int], lines: Iterable[Line]) -> None:
+        for letter, line in zip(letters, lines, strict=True):
+            self._lines[letter] = line
 
     def leading_to(self, targets: Sequence[int]) -> tuple[list[list[int]], list[int]]:
-        """The lines that `targets` need, and the targets' letters among them.
-
-        A line that is used once, or has one letter at most, is written out where it is used.
-        """
-        first, kept = self._generators + 1, set(targets)
-        uses = Counter(kept)
-        for letter in range(len(self._lines) - 1, first - 1, -1):
-            if letter in uses:
-                for used in self._lines[letter]:
-                    uses[abs(used)] += 1
-        lines: list[list[int]] = []
-        spelt = {letter: [letter] for letter in range(1, first)}
-        for letter in sorted(uses.keys() - spelt.keys()):
-            word: list[int] = []
-            for used in self._lines[letter]:
-                part = spelt[abs(used)] if uses[abs(used)] > 1 else spelt.pop(abs(used))
-                word += part if used > 0 else [-x for x in reversed(part)]
-            if letter in kept or (uses[letter] > 1 and len(word) > 1):
-                lines.append(word)
-                word = [self._generators + len(lines)]
-            spelt[letter] = word
-        return lines, [spelt[letter][0] for letter in targets]
+        """The lines that `targets` need, empty ones aside, and the targets' letters among them."""
+        needed, kept = set(targets), []
+        for letter in range(len(self._lines) - 1, self._generators, -1):
+            if (letter in needed or -letter in needed) and (line := self._lines[letter]):
+                needed.update(line)
+                kept.append(letter)
+        kept.reverse()
+        renamed = [0] * (2 * len(self._lines))  # inverses count from the end, and 0 is left out
+        for new, old in enumerate([*range(1, self._generators + 1), *kept], 1):
+            renamed[old], renamed[-old] = new, -new
+        lines = [[new for old in self._lines[letter] if (new := renamed[old])] for letter in kept]
+        return lines, [renamed[letter] for letter in targets]
