@@ -16,7 +16,7 @@ from .recheck import recheck
 from .tensors import unique_keys
 
 _EXIT_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
-_SENTENCES_SHOWN = 8
+_SENTENCES_SHOWN = 10
 _LONGEST_SENTENCE = 400
 
 

@@ -38,7 +38,7 @@ def beyond_reach(*_: object) -> None:
 def stored_part(report: Json, key: str) -> Any:
     """What version 1 did not store of some subjects."""
     if report.get(key) is None:
-        raise Skipped(f"it stores no {key}, as version 1 did not. Make the report again")
+        raise Skipped(f"it stores no {key}, like any of version 1. Make the report again")
     return report[key]
 
 

@@ -187,7 +187,8 @@ class Chain:
         level, entry = self._levels[base], self._entry[self._level_of[base]]
         pool, row_letters, coin = self._pool, self._row_letters, self._random.getrandbits
         steps, places = list(zip(level.generators, level.letters)), range(level.size)
-        element, word = self._identity, []
+        element = self._identity
+        word: list[int] = []
         for _ in range(3):
             row = entry.item(level.orbit.item(self._random.choice(places)))
             element = pool[row].take(element) if word else pool[row]
