@@ -13,6 +13,7 @@ import deployment
 import floats
 import groups
 import learning
+import modules
 import scaling
 
 TOPICS = {
@@ -28,6 +29,7 @@ TOPICS = {
         floats.drift,
         floats.noise,
         floats.flow,
+        modules.balances,
         scaling.commands,
         scaling.functions,
         budgets.budgets,
