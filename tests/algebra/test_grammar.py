@@ -107,9 +107,9 @@ def test_a_monoid_is_never_taken_for_a_group():
 
 @pytest.mark.parametrize("word", ["a*" * 50_000 + "a", "a" * 100_000], ids=["tokens", "letters"])
 def test_reading_keeps_to_the_budget(word):
-    with pytest.raises(OutOfBudget, match="max-megabytes"):
+    with pytest.raises(OutOfBudget, match="max_megabytes"):
         parse_presentation(f"<a | {word}>", Meter(Budget(megabytes=1)))
-    with pytest.raises(OutOfBudget, match="max-seconds"):
+    with pytest.raises(OutOfBudget, match="max_seconds"):
         parse_presentation(f"<a | {word}>", Meter(started=-math.inf))
 
 
