@@ -15,7 +15,7 @@ from symverify.learned.controller import mlp
 from symverify.learned.flow import flow_examples
 
 sys.path.append(str(DATA.parent))
-import models
+import sample_modules
 from support import matrices
 
 SCALES = (1e-3, 1, 10, 1e4, 1e9)
@@ -115,7 +115,7 @@ class Errors:
 
 
 def flow(_: Path) -> Iterator[Errors]:
-    (article := models.Hydraulic()).load_state_dict(torch.load(DATA / "flow.pt"))
+    (article := sample_modules.Hydraulic()).load_state_dict(torch.load(DATA / "flow.pt"))
     yield Errors("`Flow`", symverify.train_flow())
     yield Errors("the article's model", article)
     yield Errors("an MLP with a penalty", _penalised())

@@ -2,9 +2,9 @@
 
 from itertools import product
 
-import models
 import numpy as np
 import pytest
+import sample_modules
 import torch
 from support import DATA, S4, matrices
 
@@ -20,7 +20,7 @@ def test_train_and_verify(name, cli):
 
 
 def test_modules_and_tensors_on_the_device():
-    ours, theirs = symverify.train("S3", device="cuda").model, models.Emitter()
+    ours, theirs = symverify.train("S3", device="cuda").model, sample_modules.Emitter()
     theirs.load_state_dict(torch.load(DATA / "s3.pt"))
     for module in (ours, theirs.cuda()):
         assert symverify.verify(module, "S3", command_noise=0.1, depth=10)
@@ -43,9 +43,12 @@ def test_conservation_on_the_device():
     flow = symverify.Flow().cuda()
     assert symverify.prove_conservation(flow, inputs, non_negative=True, rounding="float32")
     commands = torch.eye(2).cuda()
-    assert symverify.prove_conservation(models.Emitter().cuda(), commands)
-    assert symverify.prove_conservation(models.WrongAxis().cuda(), commands).verdict == "refuted"
-    indexed = models.Formula(lambda x, _: x[:, [2, 0, 1]] + x.new_zeros(3)).cuda()
+    assert symverify.prove_conservation(sample_modules.Emitter().cuda(), commands)
+    assert (
+        symverify.prove_conservation(sample_modules.WrongAxis().cuda(), commands).verdict
+        == "refuted"
+    )
+    indexed = sample_modules.Formula(lambda x, _: x[:, [2, 0, 1]] + x.new_zeros(3)).cuda()
     assert symverify.prove_conservation(indexed, torch.ones(1, 3).cuda())
 
 

@@ -7,9 +7,9 @@ import sys
 from functools import cache
 from pathlib import Path
 
-import models
 import numpy as np
 import pytest
+import sample_modules
 import torch
 from graph.evaluation import evaluated
 from graph.programs import EXAMPLE, SEEDS, program
@@ -46,7 +46,7 @@ def document(module, inputs, **options):
 @cache
 def _proved(function):
     rounding = "float32" if function is gated else None
-    return document(models.Formula(function), X, non_negative=True, rounding=rounding)
+    return document(sample_modules.Formula(function), X, non_negative=True, rounding=rounding)
 
 
 def proved(function=gated):
@@ -71,10 +71,12 @@ def test_stated_balances_weights_and_packed_tables():
     cell = (torch.ones(1, 4), torch.ones(1, 1), torch.ones(1, 1))
     ring = 0.25 * torch.eye(80) + 0.75 * torch.eye(80).roll(1, 0)
     for report in (
-        document(models.Cell(), cell, balance=flows, non_negative=[0, 1], rounding="float32"),
-        document(models.Formula(lambda x, _: x.flip(-1)), X, weights=[0.1, 7, 0.1]),
-        document(models.Formula(lambda x, _: (x @ ring).flip(-1), 80), torch.ones(2, 80)),
-        document(models.Emitter(), torch.eye(2), non_negative=True, rounding="float32"),
+        document(
+            sample_modules.Cell(), cell, balance=flows, non_negative=[0, 1], rounding="float32"
+        ),
+        document(sample_modules.Formula(lambda x, _: x.flip(-1)), X, weights=[0.1, 7, 0.1]),
+        document(sample_modules.Formula(lambda x, _: (x @ ring).flip(-1), 80), torch.ones(2, 80)),
+        document(sample_modules.Emitter(), torch.eye(2), non_negative=True, rounding="float32"),
         document(Flow(), (X[:, :2], X[:, :1]), non_negative=True, rounding="float32"),
     ):
         assert (report["verdict"], recheck(report).status) == ("proved", 0)
@@ -90,12 +92,14 @@ def test_the_one_script_confirms_the_example_report(tmp_path):
 def test_what_rests_on_no_graph_is_not_rechecked():
     old = recheck(json.loads((DATA / "released" / "module-report.json").read_text()))
     assert (old.status, "holds no graph" in old.skipped[0]) == (3, True)
-    leak = recheck(document(models.Formula(lambda x, _: x * 0.5), X))
+    leak = recheck(document(sample_modules.Formula(lambda x, _: x * 0.5), X))
     assert (leak.status, "run of the real module" in leak.skipped[0]) == (3, True)
 
 
 def test_a_sign_that_only_z3_shows_is_not_called_wrong():
-    module = models.Formula(lambda x, _: x - (moved := (x * x).clamp(0, 1)) + moved.flip(-1))
+    module = sample_modules.Formula(
+        lambda x, _: x - (moved := (x * x).clamp(0, 1)) + moved.flip(-1)
+    )
     report = document(module, X, non_negative=True)
     assert (report["verdict"], recheck(report).status) == ("proved", 3)
 
@@ -105,7 +109,7 @@ def test_the_checker_confirms_what_the_prover_proves(seed, monkeypatch):
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
     # Each program becomes a flow between slots, and a gate, so that most balances hold.
     steps = program(seed).function
-    module = models.Formula(
+    module = sample_modules.Formula(
         lambda x, z: x - (moved := x * steps(x, z).sigmoid()) + moved.roll(1, -1)
     ).double()
     report = document(module, EXAMPLE, non_negative=True, rounding="float64")
@@ -116,7 +120,7 @@ def test_the_checker_confirms_what_the_prover_proves(seed, monkeypatch):
 
 def test_a_flipped_verdict_is_not_confirmed():
     report = document(
-        models.Formula(lambda x, z: x + z[:, 0] - z[:, 0].flip(-1)), X, non_negative=True
+        sample_modules.Formula(lambda x, z: x + z[:, 0] - z[:, 0].flip(-1)), X, non_negative=True
     )
     assert [claim["verdict"] for claim in report["claims"]] == ["proved", "refuted"]
     report["claims"][1].update(verdict="proved", evidence={})

@@ -4,7 +4,7 @@ import random
 
 import torch
 import torch.nn.functional as F
-from models import Formula
+from sample_modules import Formula
 
 MASK = torch.eye(3).bool()
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import torch
 from graph.programs import EXAMPLE, SEEDS, program, states
-from models import Formula
+from sample_modules import Formula
 from torch import nn
 
 from symverify.budget import Meter

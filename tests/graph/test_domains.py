@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from graph.programs import EXAMPLE, SEEDS, program, states
-from models import Formula
+from sample_modules import Formula
 
 from symverify import prove_conservation
 from symverify.budget import Meter

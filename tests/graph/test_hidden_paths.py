@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import pytest
 import torch
-from models import Formula
+from sample_modules import Formula
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 from torch.utils.checkpoint import checkpoint

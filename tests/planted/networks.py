@@ -4,8 +4,8 @@ import json
 from functools import reduce
 from itertools import product
 
-import models
 import numpy as np
+import sample_modules
 import torch
 from support import matrices
 
@@ -78,7 +78,9 @@ def module(random):
     if leaks := random.random() < 0.6:
         steps.insert(random.integers(len(steps) + 1), LEAKING[random.integers(len(LEAKING))])
     torch.manual_seed(random.integers(2**31))
-    network = models.Formula(lambda x, z: reduce(lambda state, step: step(state, z), steps, x))
+    network = sample_modules.Formula(
+        lambda x, z: reduce(lambda state, step: step(state, z), steps, x)
+    )
     extras = {} if leaks else {"rounding": "float32"}
     report = symverify.prove_conservation(network, torch.ones(1, 3), max_seconds=3, **extras)
     check = recheck(json.loads(json.dumps(report.model_dump())))

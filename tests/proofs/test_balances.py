@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-import models
 import pytest
+import sample_modules
 import torch
 import torch.nn.functional as F
 from support import verdict
@@ -71,7 +71,7 @@ def straight_through(x, z):
     ],
 )  # fmt: skip
 def test_what_holds_is_proved(function):
-    (claim,) = prove_conservation(models.Formula(function), X).claims
+    (claim,) = prove_conservation(sample_modules.Formula(function), X).claims
     assert claim.verdict == "proved", claim.detail
 
 
@@ -87,7 +87,7 @@ LEAKING = [
 
 @pytest.mark.parametrize("function", LEAKING)
 def test_a_leak_is_refuted_at_its_line(function):
-    module = models.Formula(function)
+    module = sample_modules.Formula(function)
     (claim,) = prove_conservation(module, X).claims
     assert claim.verdict == "refuted"
     assert claim.evidence["culprit"]["line"] == function.__code__.co_firstlineno
@@ -115,7 +115,9 @@ def test_a_leak_is_refuted_at_its_line(function):
 )
 def test_what_may_leak_or_be_nan_is_not_proved_even_with_no_runs(function, monkeypatch):
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    assert prove_conservation(models.Formula(function), X, max_seconds=3).verdict == "unknown"
+    assert (
+        prove_conservation(sample_modules.Formula(function), X, max_seconds=3).verdict == "unknown"
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,7 @@ def test_what_may_leak_or_be_nan_is_not_proved_even_with_no_runs(function, monke
     ],
 )
 def test_rounding_alone_refutes_nothing(function):
-    assert prove_conservation(models.Formula(function), X).verdict == "unknown"
+    assert prove_conservation(sample_modules.Formula(function), X).verdict == "unknown"
 
 
 class Catchment(nn.Module):
@@ -184,11 +186,13 @@ def test_a_witness_with_infinite_inputs_is_still_json():
 
 def test_a_balance_combines_with_rounding():
     inputs = (torch.ones(1, 4), torch.ones(1, 1), torch.ones(1, 1))
-    report = prove_conservation(models.Cell(), inputs, balance=FLOWS, rounding="float32")
+    report = prove_conservation(sample_modules.Cell(), inputs, balance=FLOWS, rounding="float32")
     assert report
     assert report.claims[1].evidence["bound"] < 1e-4
     assert FLOWS in report.claims[0].statement
-    mirror = models.Formula(lambda x, z: x * (g := z[:, 1:2, 0].sigmoid()) + (x * (1 - g)).flip(-1))
+    mirror = sample_modules.Formula(
+        lambda x, z: x * (g := z[:, 1:2, 0].sigmoid()) + (x * (1 - g)).flip(-1)
+    )
     bounds = [
         prove_conservation(mirror, X, weights=[scale] * 3, rounding="float32").claims[1].evidence
         for scale in (1, 100)
@@ -202,7 +206,9 @@ def test_a_gate_that_is_computed_twice_behind_exp():
         return x * first + x * (1 - second)
 
     assert (
-        verdict(prove_conservation(models.Formula(twice), X, rounding="float32"), "rounding")
+        verdict(
+            prove_conservation(sample_modules.Formula(twice), X, rounding="float32"), "rounding"
+        )
         == "unknown"
     )
 
@@ -224,17 +230,17 @@ def test_a_gate_that_is_computed_twice_behind_exp():
 )
 def test_bad_balances_name_the_cause(text, cause):
     with pytest.raises(InputError, match=cause):
-        prove_conservation(models.Formula(lambda x, z: x), X, balance=text)
+        prove_conservation(sample_modules.Formula(lambda x, z: x), X, balance=text)
 
 
 def test_the_command_line_and_policies_state_a_balance(cli):
     shapes = ["--input", "1,4", "--input", "1,1", "--input", "1,1"]
-    line = ["conserve", "--model", f"{models.__file__}:Cell(4)", *shapes]
+    line = ["conserve", "--model", f"{sample_modules.__file__}:Cell(4)", *shapes]
     signs = ["--non-negative-input", 0, "--non-negative-input", 1]
     assert cli(*line, "--balance", FLOWS, "--rounding", "float32", *signs).status == 0
     assert cli(*line).status == 1
-    torch.save(models.Cell().state_dict(), "cell.pt")
-    policy = f'checkpoints = "*.pt"\nmodel = "{models.__file__}:Cell"\n'
+    torch.save(sample_modules.Cell().state_dict(), "cell.pt")
+    policy = f'checkpoints = "*.pt"\nmodel = "{sample_modules.__file__}:Cell"\n'
     table = 'job = "conserve"\ninputs = [[1, 4], [1, 1], [1, 1]]\n'
     for text, outcome in ((f'{table}balance = "{FLOWS}"', "proved"), (table, "refuted")):
         Path("symverify.toml").write_text(policy + text)

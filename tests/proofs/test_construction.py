@@ -1,7 +1,7 @@
 from fractions import Fraction
 
-import models
 import pytest
+import sample_modules
 import torch
 from support import DATA, verdict
 
@@ -72,7 +72,7 @@ FALSE = [
 
 @pytest.mark.parametrize("function", TRUE)
 def test_true_balances_are_proved(function):
-    report = prove_conservation(models.Formula(function), X)
+    report = prove_conservation(sample_modules.Formula(function), X)
     assert report.verdict == "proved", report.claims[0].detail
     assert X.tolist() == [[1, 2, 3]]
 
@@ -80,11 +80,11 @@ def test_true_balances_are_proved(function):
 @pytest.mark.parametrize("function", FALSE)
 def test_false_balances_are_not_proved_even_without_replays(function, monkeypatch):
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    assert prove_conservation(models.Formula(function), X).verdict == "unknown"
+    assert prove_conservation(sample_modules.Formula(function), X).verdict == "unknown"
 
 
 def test_a_wrong_axis_is_refuted_on_the_real_module():
-    module = models.Formula(FALSE[0])
+    module = sample_modules.Formula(FALSE[0])
     (claim,) = prove_conservation(module, X).claims
     assert (claim.verdict, claim.evidence["weights_seed"]) == ("refuted", None)
     x = torch.tensor(claim.evidence["inputs"][0])
@@ -92,7 +92,7 @@ def test_a_wrong_axis_is_refuted_on_the_real_module():
 
 
 def test_a_fault_that_the_present_weights_hide():
-    module = models.Formula(FALSE[0])
+    module = sample_modules.Formula(FALSE[0])
     for weight in module.parameters():
         weight.data.zero_()
     (claim,) = prove_conservation(module, X).claims
@@ -102,22 +102,22 @@ def test_a_fault_that_the_present_weights_hide():
 
 
 def test_unknown_names_the_operation():
-    (claim,) = prove_conservation(models.Formula(lambda x, z: x.sort().values), X).claims
+    (claim,) = prove_conservation(sample_modules.Formula(lambda x, z: x.sort().values), X).claims
     assert claim.verdict == "unknown"
     assert "sort" in claim.detail
 
 
 def test_nan_on_empty_containers_is_refuted():
-    shared = models.Formula(lambda x, z: x.sum() * (x / x.sum()).softmax(-1))
+    shared = sample_modules.Formula(lambda x, z: x.sum() * (x / x.sum()).softmax(-1))
     assert prove_conservation(shared, X).verdict == "refuted"
 
 
 def test_the_articles_architectures_and_ours():
     assert prove_conservation(
-        models.Hydraulic(), FLOW_INPUTS, non_negative=True, rounding="float32"
+        sample_modules.Hydraulic(), FLOW_INPUTS, non_negative=True, rounding="float32"
     )
-    assert prove_conservation(models.Emitter(), torch.eye(2), non_negative=True)
-    assert prove_conservation(models.WrongAxis(), torch.eye(2)).verdict == "refuted"
+    assert prove_conservation(sample_modules.Emitter(), torch.eye(2), non_negative=True)
+    assert prove_conservation(sample_modules.WrongAxis(), torch.eye(2)).verdict == "refuted"
     inputs = (torch.ones(1, 32), torch.ones(1, 2))
     assert prove_conservation(OperatorModel("ab", 32), inputs, non_negative=True)
 
@@ -127,15 +127,15 @@ def test_other_balances():
         return inputs[0].sum(-1) + inputs[1].sum(-1), outputs[0].sum(-1) + outputs[1].sum(-1)
 
     inputs = (torch.ones(1, 4), torch.ones(1, 1), torch.ones(1, 1))
-    assert prove_conservation(models.Cell(), inputs, balance=balance, non_negative=[0, 1])
-    assert prove_conservation(models.Cell(), inputs).verdict == "refuted"
-    report = prove_conservation(models.Cell(), inputs, balance=balance, non_negative=True)
+    assert prove_conservation(sample_modules.Cell(), inputs, balance=balance, non_negative=[0, 1])
+    assert prove_conservation(sample_modules.Cell(), inputs).verdict == "refuted"
+    report = prove_conservation(sample_modules.Cell(), inputs, balance=balance, non_negative=True)
     assert verdict(report, "non-negativity") == "refuted"
-    exchange = models.Formula(lambda x, z: x + z[:, :1, 0] * torch.tensor([2.0, -1, 0]))
+    exchange = sample_modules.Formula(lambda x, z: x + z[:, :1, 0] * torch.tensor([2.0, -1, 0]))
     assert prove_conservation(exchange, X, weights=[1, 2, 5])
     assert not prove_conservation(exchange, X)
     with pytest.raises(InputError, match="shape"):
-        prove_conservation(models.Formula(lambda x, z: x.T), X)
+        prove_conservation(sample_modules.Formula(lambda x, z: x.T), X)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_other_balances():
 )
 def test_non_negativity_without_replays(function, holds, monkeypatch):
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    report = prove_conservation(models.Formula(function), X, non_negative=True)
+    report = prove_conservation(sample_modules.Formula(function), X, non_negative=True)
     assert verdict(report, "non-negativity") == ("proved" if holds else "unknown")
 
 
@@ -165,7 +165,7 @@ def test_the_flow_model_at_every_scale():
 
 def test_rounding_is_not_bounded_through_a_cast_or_in_another_format():
     for function in (lambda x, z: x.half().float(), normalised, lambda x, z: x + z[:, 0] - z[:, 0]):
-        report = prove_conservation(models.Formula(function), X, rounding="float32")
+        report = prove_conservation(sample_modules.Formula(function), X, rounding="float32")
         assert [claim.verdict for claim in report.claims] == ["proved", "unknown"]
     assert (
         verdict(prove_conservation(Flow(), FLOW_INPUTS, rounding="float64"), "rounding")
@@ -179,11 +179,16 @@ def test_rounding_is_not_bounded_through_a_cast_or_in_another_format():
 def test_from_the_command_line(cli):
     shapes = ["--input", "1,2", "--input", "1,1"]
     assert (
-        cli("conserve", DATA / "flow.pt", "--model", f"{models.__file__}:Hydraulic", *shapes).status
+        cli(
+            "conserve", DATA / "flow.pt", "--model", f"{sample_modules.__file__}:Hydraulic", *shapes
+        ).status
         == 0
     )
-    assert cli("conserve", "--model", f"{models.__file__}:WrongAxis").status == 1
-    assert "Did you mean Emitter" in cli("conserve", "--model", f"{models.__file__}:Emiter").err
+    assert cli("conserve", "--model", f"{sample_modules.__file__}:WrongAxis").status == 1
+    assert (
+        "Did you mean Emitter"
+        in cli("conserve", "--model", f"{sample_modules.__file__}:Emiter").err
+    )
 
 
 def test_a_gate_that_is_computed_twice_may_round_two_ways():
@@ -215,6 +220,6 @@ def test_an_input_that_is_not_a_tensor_is_not_quantified_over():
 
 
 def test_weights_are_not_rounded_to_the_modules_format():
-    mirror = models.Formula(lambda x, _: x.flip(-1))
+    mirror = sample_modules.Formula(lambda x, _: x.flip(-1))
     assert prove_conservation(mirror, X, weights=[0.1, 7, 0.1])
     assert not prove_conservation(mirror, X, weights=[1, 1, 1 + 1e-9])

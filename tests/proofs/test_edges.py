@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
-import models
 import numpy as np
 import pytest
+import sample_modules
 import torch
 from support import DATA, S3, matrices, verdict
 
@@ -214,7 +214,9 @@ def test_a_derived_swap_needs_a_letter_and_a_free_name():
     ],
 )
 def test_whether_a_balance_holds_for_any_gates(function, any_gates):
-    balance, rounding = prove_conservation(models.Formula(function), X, rounding="float32").claims
+    balance, rounding = prove_conservation(
+        sample_modules.Formula(function), X, rounding="float32"
+    ).claims
     assert (balance.verdict, rounding.verdict) == ("proved", "proved" if any_gates else "unknown")
 
 
@@ -223,7 +225,9 @@ def test_rounding_is_bounded_for_the_worst_row():
         gate = z[1:, 0].sigmoid()
         return torch.cat([x[:1], x[1:] * gate + x[1:] * (1 - gate)])
 
-    report = prove_conservation(models.Formula(one_row_mixes), X.repeat(2, 1), rounding="float32")
+    report = prove_conservation(
+        sample_modules.Formula(one_row_mixes), X.repeat(2, 1), rounding="float32"
+    )
     assert report.claims_of("rounding")[0].evidence["bound"] > 1e-7
 
 
@@ -235,14 +239,14 @@ def test_non_negativity_through_a_long_chain_of_transfers(monkeypatch):
         return (z.softmax(1) @ x[..., None])[..., 0]
 
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    assert prove_conservation(models.Formula(chain), X, non_negative=True)
+    assert prove_conservation(sample_modules.Formula(chain), X, non_negative=True)
 
 
 @pytest.mark.parametrize(
     "factor", [lambda z: 1 + (-z.softmax(1)[:, -1]).relu(), lambda z: (e := z[:, 0].exp()) / e]
 )
 def test_a_balance_that_needs_the_range_of_a_gate(factor):
-    assert prove_conservation(models.Formula(lambda x, z: x * factor(z.tanh())), X)
+    assert prove_conservation(sample_modules.Formula(lambda x, z: x * factor(z.tanh())), X)
 
 
 def test_a_group_of_functions_may_have_a_huge_power():

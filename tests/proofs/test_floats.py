@@ -1,8 +1,8 @@
 from fractions import Fraction
 
-import models
 import numpy as np
 import pytest
+import sample_modules
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -123,7 +123,7 @@ def test_noisy_commands_on_the_articles_s4():
     assert all(
         0.98 * r["broken"] <= r["proved"] < r["broken"] for r in claim.evidence["radii"].values()
     )
-    (module := models.Emitter(3, 4, width=128)).load_state_dict(torch.load(DATA / "s4.pt"))
+    (module := sample_modules.Emitter(3, 4, width=128)).load_state_dict(torch.load(DATA / "s4.pt"))
     (claim,) = verify(module, command_noise=0.352).claims_of("robustness")
     assert claim.verdict == "refuted"
     vector, command = (
@@ -150,7 +150,7 @@ def test_a_narrow_planted_fault_is_never_proved():
 
 
 def test_robustness_needs_a_plain_stack():
-    (module := models.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
+    (module := sample_modules.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
     module.controller[1] = torch.nn.LeakyReLU(1e-6)
     for operators in (module, S3, train("S3", constraint="sinkhorn").model):
         assert verdict(verify(operators, command_noise=0.01), "robustness") == "unknown"

@@ -3,9 +3,9 @@
 from contextlib import ExitStack
 from itertools import count
 
-import models
 import numpy as np
 import pytest
+import sample_modules
 import torch
 import z3
 from support import DATA, S3, S4, matrices, verdict
@@ -188,7 +188,7 @@ def test_a_snap_that_cannot_be_settled():
 
 
 def test_nothing_is_proved_without_a_graph():
-    branching = models.Formula(lambda x, z: x if z.sum() > 0 else x.flip(-1))
+    branching = sample_modules.Formula(lambda x, z: x if z.sum() > 0 else x.flip(-1))
     report = prove_conservation(branching, torch.ones(1, 3), non_negative=True, rounding="float32")
     assert [claim.verdict for claim in report.claims] == ["unknown"] * 3
 
@@ -241,7 +241,7 @@ def test_a_tolerance_of_a_half_does_not_refute_an_unsettled_snap():
 
 def test_a_negative_output_that_was_seen_refutes():
     report = prove_conservation(
-        models.Formula(lambda x, _: -x), torch.ones(1, 3), non_negative=True
+        sample_modules.Formula(lambda x, _: -x), torch.ones(1, 3), non_negative=True
     )
     assert verdict(report, "non-negativity") == "refuted"
 
@@ -251,13 +251,16 @@ def test_infinity_does_not_cancel_and_a_cast_is_not_exact(monkeypatch):
         endless = x + torch.inf
         return x + (endless - endless)
 
-    cast = models.Formula(lambda x, _: x.double().float())
+    cast = sample_modules.Formula(lambda x, _: x.double().float())
     assert (
         verdict(prove_conservation(cast, torch.ones(1, 3), rounding="float32"), "rounding")
         == "unknown"
     )
     monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
-    assert prove_conservation(models.Formula(cancelling), torch.ones(1, 3)).verdict == "unknown"
+    assert (
+        prove_conservation(sample_modules.Formula(cancelling), torch.ones(1, 3)).verdict
+        == "unknown"
+    )
 
 
 def test_exact_functions_still_round_where_slots_merge():
@@ -313,7 +316,7 @@ def test_robustness_is_about_what_the_module_computes(alteration):
 
     model = symverify.train("S3").model
     if alteration == "own class":
-        (model := models.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
+        (model := sample_modules.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
     altered = model if alteration == "own class" else model.controller
     assert verdict(verify(model, command_noise=0.1), "robustness") == "proved"
 
@@ -331,7 +334,7 @@ def test_robustness_is_about_what_the_module_computes(alteration):
 
 
 def test_a_module_that_is_said_to_be_a_plain_stack_must_be_one():
-    right, wrong = models.Emitter(), models.WrongAxis()
+    right, wrong = sample_modules.Emitter(), sample_modules.WrongAxis()
     for module in (right, wrong):
         module.load_state_dict(torch.load(DATA / "s3.pt"))
     assert verify(right, "S3", controller="mlp") and verify(right.controller, controller="mlp")
@@ -354,7 +357,7 @@ def test_whole_numbers_that_a_float_would_round_together():
 
 @pytest.mark.parametrize("emits", ["operators", "logits"])
 def test_a_module_that_is_said_to_be_a_plain_stack_is_still_the_one_proved(emits):
-    (whole := models.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
+    (whole := sample_modules.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
     module = whole if emits == "operators" else whole.controller
     assert verify(module, controller="mlp", command_noise=0.1)
     module.register_forward_pre_hook(lambda _, x: (x[0] + 1e4 * (x[0] - x[0].round()),))

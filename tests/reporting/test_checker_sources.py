@@ -5,9 +5,9 @@ import json
 from itertools import product
 from pathlib import Path
 
-import models
 import numpy as np
 import pytest
+import sample_modules
 import torch
 from forging import document, stored_bytes
 from safetensors.torch import save_file
@@ -252,7 +252,7 @@ def test_files_that_it_cannot_read_are_never_confirmed():
     Path("group.g").write_text("G := Group((1,2), (2,3));")
     jobs = {
         DATA / "s3.pt": {"controller": "mlp"},
-        Path("class.safetensors"): {"model": f"{models.__file__}:Emitter"},
+        Path("class.safetensors"): {"model": f"{sample_modules.__file__}:Emitter"},
         **{Path(name): {} for name in ("labelled.csv", "counted.csv", "group.g")},
     }
     for path, options in jobs.items():

@@ -8,8 +8,8 @@ import xml.etree.ElementTree as ET
 
 import cvc5
 import jsonschema
-import models
 import pytest
+import sample_modules
 import torch
 from markdown_it import MarkdownIt
 from support import DATA, ROOT, S4, matrices
@@ -67,7 +67,9 @@ def test_junit_and_in_toto(hostile, tmp_path):
 
 def test_cvc5_proves_the_obligations_again(hostile, tmp_path):
     m11 = matrices(symverify.read_presentation("M11").standard.images, 1e-5)
-    flow = symverify.prove_conservation(models.Hydraulic(), (torch.ones(1, 2), torch.ones(1, 1)))
+    flow = symverify.prove_conservation(
+        sample_modules.Hydraulic(), (torch.ones(1, 2), torch.ones(1, 1))
+    )
     for report in (verify(m11, "M11"), hostile, flow):
         blocks = text_of(report, tmp_path / "r.smt2").split("(reset)\n")
         for block in blocks:

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 import torch
 import torch.nn.functional as F
-from models import Formula
+from sample_modules import Formula
 from torch import nn
 
 from symverify import prove_conservation
