@@ -1,4 +1,4 @@
-"""Mutation testing of the provers and the checker: python tests/mutation/run.py [PATTERN]
+"""Mutation testing of the provers and the checker: python tests/soundness/mutation/run.py [PATTERN]
 
 The tests run once, to see which lines each reaches and to warm every import. Each mutant then
 meets the tests that reach it, in a forked process, and must fail one. Those that harmless.txt

@@ -1,4 +1,4 @@
-"""Try to get a false verdict: python tests/campaign.py CASES [FIRST_SEED]
+"""Try to get a false verdict: PYTHONPATH=tests python tests/soundness/campaign.py CASES [FIRST_SEED]
 
 Each seed plants a fault, or none, and works out the truth by brute force, in exact rationals, or
 from orders that GAP computed. `unknown` is always allowed. The checker must accept every report, and
