@@ -10,10 +10,12 @@ from hypothesis import given
 from support import DATA, generator_sets
 from sympy.combinatorics import Permutation, PermutationGroup
 
+import symverify
 from symverify.algebra.permutations import chain, group
 from symverify.budget import Meter
 from symverify.checker import chains, orders
 from symverify.checker.ledger import MALFORMED, Wrong
+from symverify.checker.orders import group_order
 from symverify.checker.recheck import recheck
 
 FROM_GAP = json.loads((DATA / "gap-orders.json").read_text())
@@ -164,3 +166,36 @@ def test_a_wrong_order_is_not_confirmed(name, factors):
     places = "claims.order.theorem.order", "claims.order.evidence.order", "group.order"
     changes |= dict.fromkeys(places, lambda order: str(int(order) // 2)) | {"group.name": None}
     assert "the order differs" in recheck(forged(name, changes)).wrong[0]
+
+
+def test_jordans_theorem_needs_a_prime_cycle_and_one_orbit():
+    cycle = [*range(1, 37), 0]
+    for rows in (
+        [[*range(1, 36), 0], [5 * x % 36 for x in range(36)], [7 * x % 36 for x in range(36)]],
+        [[*cycle, 37, 38], [1, 0, *range(2, 37), 38, 37], [*range(37), 38, 37]],
+        puzzle_of_two_halves(),
+    ):
+        assert group_order(list(map(tuple, rows)), bool) == symverify.group_order(rows)
+
+
+def puzzle_of_two_halves():
+    """S16 wr S2, which has long cycles of even length."""
+    return [[*range(1, 16), 0, *range(16, 32)], [1, 0, *range(2, 32)], [*range(16, 32), *range(16)]]
+
+
+def test_jordans_theorem_at_its_edges():
+    """PGammaL(2,32) has a cycle of 31 = n - 2, and S17 wr S2 one of 17 = n / 2."""
+
+    def times(a, b):
+        product = 0
+        for bit in range(5):
+            product ^= a * (b >> bit & 1)
+            a = a << 1 ^ 37 * (a >> 4)
+        return product
+
+    field = range(32)
+    inverse = [32, *(next(y for y in field if times(x, y) == 1) for x in field[1:]), 0]
+    maps = [(*(f(x) for x in field), 32) for f in (lambda x: x ^ 1, lambda x: times(x, 2))]
+    assert group_order([*maps, tuple(inverse)], bool) == 32 * 31 * 33
+    shift, halves = (*range(1, 17), 0, *range(17, 34)), (*range(17, 34), *range(17))
+    assert group_order([shift, halves], bool) == 2 * 17 * 17

@@ -3,14 +3,17 @@ import json
 import subprocess
 import sys
 import threading
+from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 from forging import document, forged
 from hypothesis import given, settings
-from support import DATA, ROOT, S4, generator_sets, matrices
+from support import DATA, ROOT, S3, S4, generator_sets, matrices
 
-from symverify import present, read_presentation, verify
+from symverify import OutOfBudget, present, read_presentation, verify
+from symverify.budget import Meter
 from symverify.checker import exact_claims
 from symverify.checker.recheck import recheck
 
@@ -167,3 +170,59 @@ def test_released_reports(name, file, alone, with_file):
 )
 def test_the_example_reports(path):
     assert recheck(json.loads(path.read_text())).status == 0
+
+
+@pytest.mark.parametrize("change", [{"schema_version": 3}, {"subject": "tomorrow"}])
+def test_other_reports_are_not_confirmed(change):
+    assert recheck(forged("s3", change)).status == 3
+
+
+def test_wording_is_not_what_is_checked():
+    report = forged("s3", {"claims.snap.statement": lambda text: text.replace("each", "every")})
+    ledger = recheck(report)
+    assert ledger.status == 0
+    assert "every operator" not in " ".join(sentence for _, _, sentence in ledger.sentences)
+
+
+def test_time_and_huge_powers():
+    assert recheck(forged("s8", {}), seconds=-1).status == 3
+    report = verify(
+        ["(1,2,3)", "(1,2)"], "<a,b | a^3000000000 = a^3, a^3, b^2, abab, a^3000000000 = b^2>"
+    )
+    assert recheck(document(report)).status == 0
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda: verify([[0.75, 0.0], [0.0, 1.0]], snap_tolerance=0.25, mass_tolerance=0.25),
+        lambda: verify(["(1,2)", "(3,4)"], "S3", interval_system=True),
+        lambda: verify(matrices(S3, 1e-12), depth=10**9),
+        lambda: verify(matrices(S3, 1e-12), dtype="tf32"),
+        lambda: verify(np.eye(2, dtype="f") + 2e-8 * np.eye(2, dtype="f")[::-1]),
+        lambda: verify([[0, 0, 2], [1, 0, 2]]),
+    ],
+)
+def test_honest_reports_at_the_edges(job):
+    assert recheck(document(job())).status == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind", "options"),
+    [
+        (S4, "permutation", {"relations_only": True}),
+        (S4, "function", {}),
+        ([[0, 0, 1]], "function", {}),
+    ],
+)
+def test_honest_reports_whose_budget_ran_out(rows, kind, options, monkeypatch):
+    for last in range(0, 30, 2):
+        ticks = count()
+
+        def tick(*_, ticks=ticks, last=last):
+            if next(ticks) >= last:
+                raise OutOfBudget("cut short")
+
+        monkeypatch.setattr(Meter, "tick", tick)
+        report = verify(rows, "S4" if rows is S4 else None, kind=kind, **options)
+        assert recheck(document(report)).status == 0

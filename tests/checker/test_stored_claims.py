@@ -58,3 +58,23 @@ def test_a_function_has_no_use_for_potentials():
 
 def test_without_potentials_it_is_not_rechecked():
     assert recheck(forged("contested", {"claims.snap.evidence": {}})).status == 3
+
+
+@pytest.mark.parametrize(
+    ("matrix", "kind", "tolerance", "images"),
+    [
+        ([[0.9, 0.9], [0.1, 0.1]], "function", 0.25, [1, 1]),
+        ([[0.75, 0.0], [0.0, 1.0]], "permutation", 0.25, [1, 0]),
+    ],
+)
+def test_a_snap_is_not_refuted_by_naming_a_far_operator(matrix, kind, tolerance, images):
+    report = document(verify(matrix, kind=kind, snap_tolerance=tolerance))
+    error = np.abs(matrix - np.eye(2)[:, images])
+    report["operators"][0] |= {"images": images, "leak": max(*error.sum(0), *error.sum(1))}
+    assert "a nearer one" in recheck(report).wrong[0]
+
+
+def test_a_leak_of_a_half_does_not_show_that_the_snap_is_unique():
+    report = document(verify(np.full((2, 2), 0.5), kind="function", snap_tolerance=9))
+    assert recheck(passed_off(report, "snap")).status != 0
+    assert recheck(document(verify(np.diag([0.5, 1]), snap_tolerance=0.5))).status == 0

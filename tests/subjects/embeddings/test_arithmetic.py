@@ -9,7 +9,10 @@ from support import S3, verdict
 
 import symverify
 from symverify import InputError, LinearEmbedding, LogEmbedding, prove_interval_system, verify
-from symverify.subjects.embeddings import geometry
+from symverify.budget import Meter
+from symverify.solver import smt
+from symverify.subjects.embeddings import geometry, laws
+from symverify.subjects.embeddings.geometry import MAGNITUDE
 
 compute = symverify.create_unified_model().compute
 
@@ -156,3 +159,11 @@ def test_interval_systems_from_operators():
         assert verify(symverify.read_presentation(name).standard, name, interval_system=True)
     for operators in (S3, ["(1,2)", "(3,4)"]):
         assert verdict(verify(operators, interval_system=True), "intervals") == "refuted"
+
+
+def test_the_axiom_does_not_make_logarithms_vanish(monkeypatch):
+    def sides(_, e, a, b):
+        return e.encode(a * b)[MAGNITUDE], (e.encode(a) - e.encode(b))[MAGNITUDE]
+
+    monkeypatch.setitem(laws.LAWS, "false", ("ab", sides))
+    assert laws.prove_law("false", 4, 1.0, smt.Prover(Meter())).verdict == "refuted"

@@ -223,3 +223,82 @@ def test_weights_are_not_rounded_to_the_modules_format():
     mirror = sample_modules.Formula(lambda x, _: x.flip(-1))
     assert prove_conservation(mirror, X, weights=[0.1, 7, 0.1])
     assert not prove_conservation(mirror, X, weights=[1, 1, 1 + 1e-9])
+
+
+def test_nothing_is_proved_without_a_graph():
+    branching = sample_modules.Formula(lambda x, z: x if z.sum() > 0 else x.flip(-1))
+    report = prove_conservation(branching, torch.ones(1, 3), non_negative=True, rounding="float32")
+    assert [claim.verdict for claim in report.claims] == ["unknown"] * 3
+
+
+def test_a_negative_output_that_was_seen_refutes():
+    report = prove_conservation(
+        sample_modules.Formula(lambda x, _: -x), torch.ones(1, 3), non_negative=True
+    )
+    assert verdict(report, "non-negativity") == "refuted"
+
+
+def test_infinity_does_not_cancel_and_a_cast_is_not_exact(monkeypatch):
+    def cancelling(x, _):
+        endless = x + torch.inf
+        return x + (endless - endless)
+
+    cast = sample_modules.Formula(lambda x, _: x.double().float())
+    assert (
+        verdict(prove_conservation(cast, torch.ones(1, 3), rounding="float32"), "rounding")
+        == "unknown"
+    )
+    monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
+    assert (
+        prove_conservation(sample_modules.Formula(cancelling), torch.ones(1, 3)).verdict
+        == "unknown"
+    )
+
+
+@pytest.mark.parametrize(
+    ("function", "any_gates"),
+    [
+        (lambda x, z: x * (g := z[:, 0].clamp(0, 1)) + x * (1 - g), True),
+        (lambda x, z: x * (1 + z[:, 0].clamp(0, 0)), False),
+        (
+            lambda x, z: (
+                x + (a := z[:, 0]).maximum(b := z[:, 1]) - b.maximum(a) + (a + b) - (a + b)
+            ),
+            False,
+        ),
+    ],
+)
+def test_whether_a_balance_holds_for_any_gates(function, any_gates):
+    balance, rounding = prove_conservation(
+        sample_modules.Formula(function), X, rounding="float32"
+    ).claims
+    assert (balance.verdict, rounding.verdict) == ("proved", "proved" if any_gates else "unknown")
+
+
+def test_rounding_is_bounded_for_the_worst_row():
+    def one_row_mixes(x, z):
+        gate = z[1:, 0].sigmoid()
+        return torch.cat([x[:1], x[1:] * gate + x[1:] * (1 - gate)])
+
+    report = prove_conservation(
+        sample_modules.Formula(one_row_mixes), X.repeat(2, 1), rounding="float32"
+    )
+    assert report.claims_of("rounding")[0].evidence["bound"] > 1e-7
+
+
+def test_non_negativity_through_a_long_chain_of_transfers(monkeypatch):
+    def chain(x, z):
+        for step in range(6):
+            moved = torch.minimum(x, z[:, step % 3].relu())
+            x = (x - moved) + moved.roll(1, -1)
+        return (z.softmax(1) @ x[..., None])[..., 0]
+
+    monkeypatch.setattr(Runs, "find", lambda *_, **__: None)
+    assert prove_conservation(sample_modules.Formula(chain), X, non_negative=True)
+
+
+@pytest.mark.parametrize(
+    "factor", [lambda z: 1 + (-z.softmax(1)[:, -1]).relu(), lambda z: (e := z[:, 0].exp()) / e]
+)
+def test_a_balance_that_needs_the_range_of_a_gate(factor):
+    assert prove_conservation(sample_modules.Formula(lambda x, z: x * factor(z.tanh())), X)

@@ -2,14 +2,22 @@ import json
 from itertools import combinations
 from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
-from support import DATA, S4, distances, generator_sets, verdict
+from support import DATA, S3, S4, distances, generator_sets, matrices, verdict
 
-from symverify import present, read_presentation, verify
+import symverify
+from symverify import Presentation, present, read_presentation, verify
 from symverify.algebra.cosets import enumeration as cosets
+from symverify.algebra.cosets.induction import Descent
 from symverify.algebra.presentations.library import named_presentations
+from symverify.algebra.words.action import Action
+from symverify.budget import Meter
+from symverify.errors import Inconsistent
+from symverify.subjects.permutations import presents
 
+Z6 = Action(("a",), np.array([[1, 0, 3, 4, 2]]))
 FAMILIES = [
     "S2",
     "S3",
@@ -127,3 +135,44 @@ def test_a_step_that_needs_more_effort_is_tried_again_in_the_same_order():
     moves = [1, 0, *range(2, 20)], [*range(1, 20), 0]
     rows = [[pairs[frozenset(move[x] for x in pair)] for pair in pairs] for move in moves]
     assert len(present(rows).relations) < 400
+
+
+BY_ACTION = Presentation(("a",), (), standard=Z6, complete=False)
+
+
+def test_a_descent_must_meet_the_order(monkeypatch):
+    monkeypatch.setattr(presents, "compare", lambda *_: Descent((((), 5),), 1))
+    with pytest.raises(Inconsistent):
+        verify(S3, "S3")
+
+
+@pytest.mark.parametrize(
+    ("cycles", "expected"),
+    [("(1,2,3,4,5,6)", "proved"), ("(1,2,3)", "refuted"), ("(1,2,3,4)(5,6,7)", "refuted")],
+)
+def test_a_group_that_an_action_defines(cycles, expected):
+    assert verdict(verify([cycles], BY_ACTION), "presents") == expected
+
+
+def test_equal_orders_are_not_an_isomorphism():
+    swapped = Presentation(
+        ("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False
+    )
+    assert verdict(verify(["(1,2)", "(1,2,3)"], swapped), "presents") == "refuted"
+
+
+def test_presents_rests_on_the_snap_and_the_relations():
+    assert verdict(verify(matrices(S3, 0.2), "<a,b | >"), "presents") == "unknown"
+    assert verdict(verify(["(1,2)", "(3,4)"], "S3"), "presents") == "refuted"
+
+
+def test_presents_needs_the_order():
+    claim = presents.prove_presents(Presentation(("a",), ()), Z6, [], None, Meter())
+    assert claim.verdict == "unknown"
+
+
+def test_a_standard_action_on_other_slots():
+    standard = Action(("a", "b"), np.array(S3))
+    group = symverify.Presentation(("a", "b"), (), standard=standard, complete=False)
+    assert verify(["(1,2)(4,5)", "(2,3)(4,5)"], group)
+    assert verify(["(1,2)(6,7)", "(1,2)(4,5)"], group).verdict == "refuted"

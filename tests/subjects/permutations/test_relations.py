@@ -6,10 +6,14 @@ from support import S4, generator_sets, matrices, verdict
 from sympy.combinatorics import Permutation
 
 from symverify import InputError, read_presentation, verify
+from symverify.algebra.words.action import Action
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import Inconsistent, OutOfBudget
+from symverify.solver import smt
 from symverify.solver.smt import Obligation, Prover
 from symverify.subjects.permutations import equations
+from symverify.subjects.permutations.equations import Equations
+from symverify.subjects.permutations.structure import prove_orthogonality
 
 M11 = read_presentation("M11").standard.images
 
@@ -107,3 +111,33 @@ def test_nothing_rests_on_a_failed_snap():
 def test_no_time_proves_nothing():
     report = verify(S4, "S4", max_seconds=1e-9)
     assert verdict(report, "relation") == verdict(report, "presents") == "unknown"
+
+
+def test_functions_that_move_different_slots_need_not_commute():
+    (claim,) = verify([[1, 1, 2], [0, 2, 2]], kind="function").claims_of("commutation")
+    assert claim.statement == "op1 and op2 do not commute"
+
+
+def test_a_merging_operator_is_not_orthogonal(monkeypatch):
+    equations = Equations(Action(("a",), np.array([[1, 0]])), smt.Prover(Meter()))
+    monkeypatch.setattr(equations, "counterexample", lambda _: 0)
+    with pytest.raises(Inconsistent):
+        prove_orthogonality(equations, None)
+
+
+def test_z3_and_the_replay_must_agree_on_commuting(monkeypatch):
+    monkeypatch.setattr(Equations, "counterexample", lambda *_: 0)
+    with pytest.raises(Inconsistent, match="disagree"):
+        verify(["(1,2)", "(1,2)(3,4)"], kind="function")
+
+
+@pytest.mark.parametrize("slots", [2, 48, 49, 97])
+def test_two_functions_that_differ_only_on_the_last_slot_reached(slots):
+    shift = [*range(1, slots), 0]
+    report = verify(
+        {"a": shift, "b": [*shift[:-1], slots - 1]},
+        kind="function",
+        claims="a = b",
+        max_megabytes=1,
+    )
+    assert report.claims_of("equation")[0].evidence == {"slot": slots - 1}

@@ -11,7 +11,11 @@ from sympy.combinatorics import Permutation
 
 from symverify import verify
 from symverify.budget import Meter
+from symverify.errors import Inconsistent
 from symverify.numerics.sums import exact_sums
+from symverify.solver import smt
+
+AUTOMATON = {"a": [1, 2, 3, 0], "b": [1, 0, 2, 3], "c": [0, 0, 2, 3]}
 
 
 @given(arrays(float, (3, 5), elements=st.floats(-1e100, 1e100)))
@@ -71,3 +75,64 @@ def test_permutations_come_as_sympys():
 
 def test_orbits_are_the_conserved_sums():
     assert verify([[*row, 4, 3] for row in S3]).group.orbits == [[0, 1, 2], [3, 4]]
+
+
+SIGNED = (
+    matrices([*S3, [0, 1, 2]], 1e-4) * np.array([[1, 1, 1], [1, 1, 1], [1, 1, -1]], "f")[:, None]
+)
+
+
+@pytest.mark.parametrize(
+    ("operators", "kind"),
+    [
+        (SIGNED, "signed"),
+        (AUTOMATON, "function"),
+        (np.full((3, 3), 1 / 3), "doubly-stochastic"),
+        (matrices(S3, 0.3), "stochastic"),
+    ],
+)
+def test_a_failed_snap_suggests_a_kind(operators, kind, tmp_path):
+    assert verify(operators).notes == [f'These operators would fit kind="{kind}".']
+    report = verify(operators, kind=kind)
+    assert report
+    for extension in ("html", "md", "json"):
+        report.save(tmp_path / f"r.{extension}")
+
+
+def test_a_snap_that_cannot_be_settled():
+    report = verify(np.full((80, 80), 1 / 80), snap_tolerance=5)
+    assert verdict(report, "snap") == "unknown"
+
+
+def test_a_tolerance_of_a_half_does_not_refute_an_unsettled_snap():
+    assert verdict(verify(np.full((80, 80), 1 / 80), snap_tolerance=0.5), "snap") == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("matrix", "tolerance", "expected"),
+    [
+        (np.full((2, 2), 0.5), 9, "refuted"),
+        ([[0.4, 0.1], [0.1, 0.4]], 0.6, "refuted"),
+        ([[0.75, 0.0], [0.0, 1.0]], 0.25, "proved"),
+    ],
+)
+def test_snaps_under_large_tolerances(matrix, tolerance, expected):
+    assert verdict(verify(matrix, snap_tolerance=tolerance), "snap") == expected
+
+
+def test_the_figures_of_a_snap_and_of_conservation():
+    report = verify(np.array([np.eye(2), np.diag([1, 1 - 2**-20])]))
+    assert report.claims_of("snap")[0].evidence["leak"] == 2**-20
+    assert report.claims_of("conservation")[0].evidence["change"] == 2**-20
+
+
+def test_one_operator_that_is_too_blurred_to_place():
+    stack = np.array([np.eye(80), np.full((80, 80), 1 / 80)])
+    assert verdict(verify(stack), "snap") == "refuted"
+    assert verdict(verify(stack, snap_tolerance=5), "snap") == "unknown"
+
+
+def test_a_countermodel_exactly_at_the_tolerance_refutes_nothing(monkeypatch):
+    monkeypatch.setattr(smt.Prover, "_solve", lambda *_: "a model")
+    with pytest.raises(Inconsistent, match="column sum"):
+        verify(np.diag([0.75, 1]), mass_tolerance=0.25)

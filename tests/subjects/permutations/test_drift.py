@@ -2,16 +2,17 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import sample_modules
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, S3, S4, generator_sets, matrices, verdict
 
-from symverify import OperatorModel, train, verify
+from symverify import train, verify
 from symverify.numerics.formats import FORMATS
-from symverify.subjects.permutations.robustness.relu_bounds import lower_bounds
+from symverify.subjects.permutations.drift import prove as drift
+from symverify.subjects.permutations.drift.worst_run import Run
 
+FLIP = {"a": [1, 0], "b": [0, 0]}
 ARTICLE = {"controller": "mlp"}
 
 
@@ -103,62 +104,45 @@ def test_no_drift_claim_rests_on_a_failed_snap():
     assert (verdict(report, "drift"), report.safe_depth) == ("unknown", None)
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0, 1e-3, 1]), st.integers(1, 4))
-def test_linear_bounds_hold_in_exact_arithmetic(seed, radius, depth):
-    random = np.random.default_rng(seed)
-    layers = [(random.normal(size=(4, 4)), random.normal(size=4)) for _ in range(depth)]
-    centre, exact = random.normal(size=(1, 4)), np.vectorize(Fraction, [object])
-    bounds = lower_bounds(layers, centre - radius, centre + radius)[0][0]
-    for corner in random.choice([-1, 0, 1], (8, 4)):
-        values = exact(centre[0] + radius * corner)
-        for index, (weight, bias) in enumerate(layers):
-            values = exact(weight) @ (np.maximum(values, 0) if index else values) + exact(bias)
-        assert (values >= exact(bounds)).all()
-        assert radius or (values - exact(bounds) < 1e-9).all()
+def test_exact_functions_still_round_where_slots_merge():
+    assert verify(FLIP, kind="function").safe_depth < 10**6
 
 
-def test_noisy_commands_on_the_articles_s4():
-    (claim,) = verify(DATA / "s4.pt", command_noise=0.32, **ARTICLE).claims_of("robustness")
-    assert claim.verdict == "proved"
-    assert all(
-        0.98 * r["broken"] <= r["proved"] < r["broken"] for r in claim.evidence["radii"].values()
-    )
-    (module := sample_modules.Emitter(3, 4, width=128)).load_state_dict(torch.load(DATA / "s4.pt"))
-    (claim,) = verify(module, command_noise=0.352).claims_of("robustness")
+def test_merging_slots_compound_their_errors():
+    stack = np.zeros((1, 8, 8))
+    stack[0, 0] = 1
+    stack[0, 0, 0] = 1 + 2**-10
+    report = verify(stack, kind="function", depth=4, mass_tolerance=1)
+    assert np.linalg.matrix_power(stack[0], 4)[0].sum() - 8 > 0.01
+    assert verdict(report, "drift") != "proved"
+
+
+def test_exact_operators_have_no_limit_even_at_no_tolerance():
+    assert verify(S3, tolerance=0).safe_depth == 10**15
+    assert verify(S3, depth=0)
+
+
+def test_one_changed_sign_keeps_no_total():
+    assert verify(np.diag([1.0, -1]), kind="signed").drift.mass is None
+
+
+def test_a_run_that_the_search_only_believes_in(monkeypatch):
+    """It is replayed on Torch, no further than the depth, and must pass the tolerance."""
+
+    def found(stack, depth, tolerance, state=(1.0, 1.0), broken_at=1):
+        monkeypatch.setattr(drift, "worst_run", lambda *_: Run([0], list(state), [], broken_at))
+        options = {"snap_tolerance": 0.4, "mass_tolerance": 1, "tolerance": tolerance}
+        return verdict(verify(stack, depth=depth, **options), "drift")
+
+    shrinking = np.diag([0.75, 1])
+    assert found(shrinking, 1, 0.25) == "unknown"
+    assert found(shrinking, 2, 0.25) == "refuted"
+    assert found(shrinking, 2, 0.5) == "unknown"
+    assert found(shrinking, 2, 0.25, state=(0.25, 1.0)) == "unknown"
+
+
+def test_a_deep_failure_is_sought_when_it_is_asked_about(monkeypatch):
+    monkeypatch.setattr(drift, "_UNASKED_WORK", 0)
+    (claim,) = verify(matrices(S3, 1e-3), depth=100).claims_of("drift")
     assert claim.verdict == "refuted"
-    vector, command = (
-        torch.tensor(claim.evidence["vector"]),
-        int(claim.evidence["operator"][2:]) - 1,
-    )
-    assert (vector - torch.eye(3)[command]).abs().max() <= 0.352
-    assert module(vector)[0].argmax(0).tolist() == claim.evidence["images"] != S4[command]
-
-
-def test_a_narrow_planted_fault_is_never_proved():
-    trained, model = train("S3").model, OperatorModel(["s1", "s2"], 3, (68, 65))
-    old, new = (list(part.controller.parameters()) for part in (trained, model))
-    with torch.no_grad():
-        for source, target in zip(old, new):
-            target.zero_()[tuple(map(slice, source.shape))] = source
-        # A spike of radius 1e-4 around the command [1.05, 0.03].
-        new[0][64:] = torch.tensor([[1.0, 0], [-1, 0], [0, 1], [0, -1]])
-        new[1][64:] = torch.tensor([-1.05, 1.05, -0.03, 0.03])
-        new[2][64, 64:], new[3][64], new[4][0, 64] = -1, 1e-4, 1e7
-    assert verify(trained, command_noise=0.1)
-    assert verify(model, command_noise=0.04)
-    assert verdict(verify(model, command_noise=0.1), "robustness") == "refuted"
-
-
-def test_robustness_needs_a_plain_stack():
-    (module := sample_modules.Emitter()).load_state_dict(torch.load(DATA / "s3.pt"))
-    module.controller[1] = torch.nn.LeakyReLU(1e-6)
-    for operators in (module, S3, train("S3", constraint="sinkhorn").model):
-        assert verdict(verify(operators, command_noise=0.01), "robustness") == "unknown"
-
-
-def test_our_own_modules_are_read_as_they_are_now():
-    model = train("S3").model
-    assert verify(model.controller, "S3", command_noise=np.float32(0.1), depth=np.int64(5))
-    model.controller.layers[1] = torch.nn.LeakyReLU(1e-6)
-    for altered in (model, model.controller):
-        assert verdict(verify(altered, command_noise=0.1), "robustness") == "unknown"
+    assert 0.01 < claim.evidence["error"] < 0.02

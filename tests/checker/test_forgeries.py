@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
-from forging import JOBS, NOT_WHOLLY_CHECKED, document, forged, restated, stored_bytes
-from support import S3, S4, matrices
+from forging import JOBS, NOT_WHOLLY_CHECKED, forged, restated, stored_bytes
+from support import S3, matrices
 
-import symverify
-from symverify import verify
-from symverify.checker.orders import group_order
 from symverify.checker.recheck import recheck
 
 
@@ -175,72 +172,3 @@ def test_forgeries(name, changes, words):
         error = np.abs(matrices(S3, 0.2)[0] - np.eye(3))
         report["operators"][0]["leak"] = max(error.sum(0).max(), error.sum(1).max())
     assert words in " ".join(recheck(report).wrong)
-
-
-@pytest.mark.parametrize("change", [{"schema_version": 3}, {"subject": "tomorrow"}])
-def test_other_reports_are_not_confirmed(change):
-    assert recheck(forged("s3", change)).status == 3
-
-
-def test_a_run_refutes_only_the_depths_that_it_reaches():
-    report = document(verify(matrices(S3, 1e-5), depth=5))
-    report["settings"]["depth"] = depth = report["drift"]["run"]["broken_at"] - 1
-    assert depth > report["safe_depth"]
-    drift = next(claim for claim in report["claims"] if claim["kind"] == "drift")
-    drift |= {"theorem": drift["theorem"] | {"depth": depth}, "verdict": "refuted"}
-    assert "not refuted" in " ".join(recheck(report | {"verdict": "refuted"}).wrong)
-
-
-def test_wording_is_not_what_is_checked():
-    report = forged("s3", {"claims.snap.statement": lambda text: text.replace("each", "every")})
-    ledger = recheck(report)
-    assert ledger.status == 0
-    assert "every operator" not in " ".join(sentence for _, _, sentence in ledger.sentences)
-
-
-def test_time_and_huge_powers():
-    assert recheck(forged("s8", {}), seconds=-1).status == 3
-    report = verify(
-        ["(1,2,3)", "(1,2)"], "<a,b | a^3000000000 = a^3, a^3, b^2, abab, a^3000000000 = b^2>"
-    )
-    assert recheck(document(report)).status == 0
-
-
-def test_true_indices_must_multiply_to_the_order():
-    steps = verify(S4, "S4").claims_of("presents")[0].evidence
-    changes = {
-        "claims.presents.evidence": steps,
-        "claims.presents.verdict": "proved",
-        "verdict": "proved",
-    }
-    assert "not the order" in " ".join(recheck(forged("quotient", changes)).wrong)
-
-
-def test_jordans_theorem_needs_a_prime_cycle_and_one_orbit():
-    cycle = [*range(1, 37), 0]
-    for rows in (
-        [[*range(1, 36), 0], [5 * x % 36 for x in range(36)], [7 * x % 36 for x in range(36)]],
-        [[*cycle, 37, 38], [1, 0, *range(2, 37), 38, 37], [*range(37), 38, 37]],
-        puzzle_of_two_halves(),
-    ):
-        assert group_order(list(map(tuple, rows)), bool) == symverify.group_order(rows)
-
-
-def puzzle_of_two_halves():
-    """S16 wr S2, which has long cycles of even length."""
-    return [[*range(1, 16), 0, *range(16, 32)], [1, 0, *range(2, 32)], [*range(16, 32), *range(16)]]
-
-
-@pytest.mark.parametrize(
-    "job",
-    [
-        lambda: verify([[0.75, 0.0], [0.0, 1.0]], snap_tolerance=0.25, mass_tolerance=0.25),
-        lambda: verify(["(1,2)", "(3,4)"], "S3", interval_system=True),
-        lambda: verify(matrices(S3, 1e-12), depth=10**9),
-        lambda: verify(matrices(S3, 1e-12), dtype="tf32"),
-        lambda: verify(np.eye(2, dtype="f") + 2e-8 * np.eye(2, dtype="f")[::-1]),
-        lambda: verify([[0, 0, 2], [1, 0, 2]]),
-    ],
-)
-def test_honest_reports_at_the_edges(job):
-    assert recheck(document(job())).status == 0
