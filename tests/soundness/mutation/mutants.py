@@ -2,44 +2,62 @@
 
 import ast
 import copy
-import importlib
-import inspect
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from types import CodeType
 
 ROOT = Path(__file__).parents[3]
+PACKAGE = ROOT / "symverify"
 SWAPS = {
     ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt,
     ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In,
     ast.Add: ast.Sub, ast.Sub: ast.Add,
 }  # fmt: skip
 RENAMES = {"min": "max", "max": "min", "all": "any", "any": "all", "argmin": "argmax", "argmax": "argmin"}  # fmt: skip
+NOT_CALLED = ("annotation", "returns", "decorator_list", "defaults", "kw_defaults")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mutant:
+    """`other` takes the place of `holder[key]`, which is in the function `definition` of `module`."""
+
     path: Path
     function: str
-    lines: range
     change: str
-    tree: ast.FunctionDef
+    lines: range
+    module: ast.Module
+    definition: ast.FunctionDef
+    holder: list | dict
+    key: int | str
+    other: ast.AST
 
     def __str__(self):
-        return f"{self.path.parent.name}/{self.path.name} {self.function}: {self.change}"
+        return f"{self.path.relative_to(PACKAGE).as_posix()} {self.function}: {self.change}"
 
-    def apply(self):
-        """Replace the function's code in place, so that every reference to it is mutated."""
-        target = importlib.import_module(
-            ".".join(self.path.relative_to(ROOT).with_suffix("").parts)
-        )
-        for name in self.function.split("."):
-            target = inspect.getattr_static(target, name)
-        compiled = compile(ast.Module([self.tree], []), str(self.path), "exec")
-        function = inspect.unwrap(getattr(target, "fget", target))
-        (function.__code__,) = (
-            code for code in compiled.co_consts if getattr(code, "co_name", "") == self.tree.name
-        )
+    @property
+    def place(self):
+        """The `place_of` its function's code."""
+        first = [*self.definition.decorator_list, self.definition][0]
+        return str(self.path), first.lineno, self.definition.name
+
+    def code(self):
+        """The function's code, with the change."""
+        original, self.holder[self.key] = self.holder[self.key], self.other
+        compiled = compile(ast.fix_missing_locations(self.module), str(self.path), "exec")
+        self.holder[self.key] = original
+        return next(code for code in _nested(compiled) if place_of(code) == self.place)
+
+
+def place_of(code):
+    return code.co_filename, code.co_firstlineno, code.co_name
+
+
+def _nested(code):
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
 def _changed(node, **fields):
@@ -75,12 +93,12 @@ def _alternatives(node):
 
 
 def _sites(node):
-    """Each (holder, key, child) below `node`, apart from messages and annotations."""
+    """Each (holder, key, child) below `node`, apart from messages and what a call does not run."""
     for field, value in ast.iter_fields(node):
         places = enumerate(value) if isinstance(value, list) else [(field, value)]
         for key, child in places:
-            prose = isinstance(child, ast.JoinedStr) or field in ("annotation", "returns")
-            if isinstance(child, ast.AST) and not prose:
+            aside = isinstance(child, ast.JoinedStr) or field in NOT_CALLED
+            if isinstance(child, ast.AST) and not aside:
                 yield (value if isinstance(value, list) else vars(node)), key, child
                 yield from _sites(child)
 
@@ -110,8 +128,6 @@ def mutants_of(path):
             for other, change in options:
                 seen[change] += 1
                 change += f" #{seen[change]}" if seen[change] > 1 else ""
-                holder[key] = other
-                mutated = ast.fix_missing_locations(copy.deepcopy(function))
-                holder[key] = node
                 where = node.test if isinstance(node, ast.If) else node
-                yield Mutant(path, name, range(where.lineno, where.end_lineno + 1), change, mutated)
+                lines = range(where.lineno, where.end_lineno + 1)
+                yield Mutant(path, name, change, lines, tree, function, holder, key, other)
