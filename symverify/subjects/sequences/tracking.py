@@ -38,7 +38,7 @@ def prove_machine(
     depth = sum(stage.steps * stage.rounds for stage in proved)
     with suppress(OutOfBudget), np.errstate(all="ignore"):
         word = failing_word(network, machine, form, 16 * depth + 256, meter.share(_SHARE))
-    word = word and word[: first_failure(network, machine, form, word)]
+        word = word and word[: first_failure(network, machine, form, word)]
     if word and len(word) <= depth:
         raise Inconsistent(f"{depth:,} commands were proved, yet a word of {len(word):,} fails.")
     tracking = Tracking(form.name, machine.outputs.tolist(), depth, word)
