@@ -31,10 +31,6 @@ def close(reported: float, found: float, what: str) -> None:
     need(math.isclose(reported, found, rel_tol=1e-6), f"{what} is {found:.9g}, not {reported}")
 
 
-def beyond_reach(*_: object) -> None:
-    raise Skipped("the report does not hold enough to decide this")
-
-
 def stored_part(report: Json, key: str) -> Any:
     """What version 1 did not store of some subjects."""
     if report.get(key) is None:

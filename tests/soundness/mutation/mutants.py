@@ -82,7 +82,7 @@ def _alternatives(node):
                 yield _changed(node, values=rest) if rest[1:] else rest[0]
         case ast.Attribute(attr="unknown" | "refuted"):
             yield _changed(node, attr="proved")
-        case ast.Call(func=ast.Name(id="need" | "close" | "beyond_reach" | "_compare")):
+        case ast.Call(func=ast.Name(id="need" | "close" | "_compare")):
             yield ast.Constant(None)
         case ast.Call(func=ast.Name(id=name) as function) if name in RENAMES:
             yield _changed(node, func=_changed(function, id=RENAMES[name]))
