@@ -8,8 +8,12 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from symverify.errors import listing
+from symverify.graph.capture.trees import leaves
+
 # Nodes that no operation computes. `state` is whatever earlier calls may have left behind.
 SOURCES = ("input", "weight", "state", "constant")
+_ENDS = ("inputs", "outputs", "answers", "carried", "masks")
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,19 @@ class Provisos:
     reuses_output: bool = False  # so that an output may not even be passed back in
     opaque: tuple[str, ...] = ()  # the types of any outputs that are not in the graphs
 
+    def in_words(self, examples: tuple[Any, ...]) -> list[str]:
+        found = []
+        if fixed := [repr(leaf) for leaf in leaves(examples) if not torch.is_tensor(leaf)]:
+            found.append(f"while the inputs that are not tensors stay {listing(fixed, len(fixed))}")
+        if self.held:
+            values = "keep their present values" if self.held[1:] else "keeps its present value"
+            found.append(f"while {listing(self.held)} {values}")
+        if self.apart:
+            found.append("while no input shares memory with another, or with what the module keeps")
+        if self.settings:
+            found.append(f"while Torch answers {listing(self.settings)} as it does now")
+        return found
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
@@ -71,7 +88,8 @@ class Graph:
 
     The module computes the nodes before `boundary`. Those after it are a question about the call,
     such as the two sides of a balance, and end in `answers`. `carried` are the values that the
-    call leaves for the next, which reads them as `state`. `with_gradients` marks a graph that
+    call leaves for the next, which reads them as `state`. Python saw how many entries each
+    of the `masks` selects. `with_gradients` marks a graph that
     only calls with autograd on, or calls after those, compute.
     """
 
@@ -81,6 +99,7 @@ class Graph:
     answers: tuple[int, ...]
     boundary: int
     carried: tuple[int, ...] = ()
+    masks: tuple[int, ...] = ()
     with_gradients: bool = False
     provisos: Provisos = Provisos()
 
@@ -94,10 +113,12 @@ class Graph:
 
     def giving(self, outputs: tuple[int, ...]) -> Self:
         """The part that computes `outputs`."""
-        return replace(self, outputs=outputs, answers=(), carried=()).pruned()
+        return replace(self, outputs=outputs, answers=(), carried=(), masks=()).pruned()
 
     def pruned(self) -> Self:
-        kept = self.beneath((*self.inputs, *self.outputs, *self.answers, *self.carried))
+        kept = self.beneath(
+            (*self.inputs, *self.outputs, *self.answers, *self.carried, *self.masks)
+        )
         number = {old: new for new, old in enumerate(kept)}
         nodes = (self.nodes[index] for index in kept)
         return replace(
@@ -111,6 +132,7 @@ class Graph:
             answers=tuple(number[index] for index in self.answers),
             boundary=sum(index < self.boundary for index in kept),
             carried=tuple(number[index] for index in self.carried),
+            masks=tuple(number[index] for index in self.masks),
         )
 
     def to_json(self, *, weights: bool = True) -> dict[str, Any]:
@@ -120,9 +142,7 @@ class Graph:
             kept = node.value if weights or node.op == "constant" else None
             plain = vars(node) | {"value": kept, "line": asdict(node.line)}
             nodes.append({key: _encoded(value) for key, value in plain.items()})
-        ends = {
-            key: list(getattr(self, key)) for key in ("inputs", "outputs", "answers", "carried")
-        }
+        ends = {key: list(getattr(self, key)) for key in _ENDS}
         return ends | {"boundary": self.boundary, "nodes": nodes}
 
     @classmethod
@@ -132,9 +152,7 @@ class Graph:
             node = {key: _decoded(value) for key, value in written.items()}
             node.update(shape=tuple(node["shape"]), line=Line(**node["line"]))
             nodes.append(Node(**node))
-        roots: dict[str, Any] = {
-            key: tuple(document[key]) for key in ("inputs", "outputs", "answers", "carried")
-        }
+        roots: dict[str, Any] = {key: tuple(document[key]) for key in _ENDS}
         return cls(tuple(nodes), boundary=document["boundary"], **roots)
 
 

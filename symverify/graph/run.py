@@ -41,7 +41,7 @@ def run(graph: Graph, given: Mapping[int, Tensor]) -> list[Tensor]:
         for index, node in enumerate(graph.nodes):
             if node.op in SOURCES:
                 value: Any = given.get(index, node.value)
-                values.append(value.clone(memory_format=torch.contiguous_format))
+                values.append(value.detach().contiguous())
             else:
                 values.append(apply(node, substituted(node.arguments, values.__getitem__)))
     return values

@@ -42,6 +42,7 @@ class _Job:
     fixed: Collection[int]
     weights_vary: bool
     modes: list[Mode]
+    counting: bool
     seen: Observations = field(default_factory=Observations)
     graphs: dict[str, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)  # and its calls
     failing: list[tuple[Mode, ...]] = field(default_factory=list)
@@ -57,6 +58,7 @@ def capture(
     fixed: Collection[int] = (),
     weights_vary: bool = True,
     gradients: bool = True,
+    counting: bool = False,
 ) -> list[Graph]:
     """Graphs such that every call, on any tensors like `inputs`, computes one of them.
 
@@ -66,11 +68,13 @@ def capture(
 
     The inputs at the positions `fixed` keep their values, as do the weights unless `weights_vary`.
     With `gradients`, calls with autograd on are covered too, in any order with the others.
+    With `counting`, a boolean index may vary, and the graphs cover only the calls in which each of
+    their `masks` selects as many entries as it did here.
     `question(inputs, outputs)` is recorded after each call. Each graph bears the `provisos` of the
     whole argument. Raises `Unsupported` where that does not hold.
     """
     modes: list[Mode] = [torch.no_grad, torch.enable_grad] if gradients else [torch.no_grad]
-    job = _Job(module, inputs, meter, question, fixed, weights_vary, modes)
+    job = _Job(module, inputs, meter, question, fixed, weights_vary, modes, counting)
     with isolated():
         _explore(job, ())
         if job.seen.asks_for_inference_mode:
@@ -163,6 +167,7 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
     where = partial(current_line, sys._getframe(), paths)
     memory = Memory(snapshot, set(job.carried), where, weights_vary=job.weights_vary)
     recorder, inputs = Recorder(memory, job.meter, Handlers(sys._getframe())), fresh(job.inputs)
+    recorder.masks = [] if job.counting else None
     sources = []
     for position, given in enumerate(inputs):
         for tensor in tensors_of(given):
@@ -193,7 +198,8 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
             raise
     if recorder.failure:
         raise recorder.failure
-    return Graph(tuple(memory.nodes), tuple(sources), outputs, answers, boundary), memory
+    graph = Graph(tuple(memory.nodes), tuple(sources), outputs, answers, boundary)
+    return replace(graph, masks=tuple(dict.fromkeys(recorder.masks or ()))), memory
 
 
 def _copies(inputs: tuple[Any, ...], memory: Memory) -> Any:

@@ -67,6 +67,7 @@ class Recorder(TorchDispatchMode):
         super().__init__()
         self.memory, self._meter, self.handlers = memory, meter, handlers
         self.flows = Flows()
+        self.masks: list[int] | None = None  # if a list, the masks whose counts Python has seen
         self.asked: set[str] = set()  # Torch's settings
         self.compares_identity = self.compiled = False
         self.failure: OutOfBudget | None = None
@@ -135,7 +136,10 @@ class Recorder(TorchDispatchMode):
         if may_raise(func, given, self.memory.varies):
             self.require_uncaught(name)
         for tensor in deciding_shapes(func, given, self.memory.varies):
-            self.escape(tensor, f"the shape that {name} returns")
+            if name == "index" and self.masks is not None and not self.memory.is_random(tensor):
+                self.masks += [self.memory.read(tensor)] if self.memory.varies(tensor) else []
+            else:
+                self.escape(tensor, f"the shape that {name} returns")
         written = _written(func, given)
         reshaping = torch.Tag.inplace_view in func.tags
         for key in () if reshaping else written:

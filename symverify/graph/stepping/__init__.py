@@ -1,0 +1,1 @@
+"""A captured graph as the few kinds of step that questions of symmetry are asked of."""
