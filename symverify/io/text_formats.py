@@ -3,12 +3,8 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
-
-from symverify.io.json_files import read_json
-from symverify.io.matrix_tables import read_matrix
-from symverify.io.meataxe import looks_like_meataxe, read_meataxe
-from symverify.io.scripts import read_script
 
 _SCRIPT_SIGN = re.compile(
     r"\(\s*\d+[\s,]+\d|\(\)|:=|[:=]\s*\[\s*[\[\d]|\w\(\s*\[|Permutation\(|Group\s*[(<]"
@@ -17,10 +13,21 @@ _SCRIPT_SIGN = re.compile(
 )
 
 
+def _read(module: str, function: str, text: str, **settings: str) -> Any:
+    """A reader is imported only for a file that needs it, since commands start faster so."""
+    return getattr(import_module(f"symverify.io.{module}"), function)(text, **settings)
+
+
+read_json = partial(_read, "json_files", "read_json")
+read_matrix = partial(_read, "matrix_tables", "read_matrix")
+read_meataxe = partial(_read, "meataxe", "read_meataxe")
+read_script = partial(_read, "scripts", "read_script")
+
+
 def read_text(text: str) -> Any:
     """Permutations, one to a line, in a script or as MeatAxe text; or else a table of numbers."""
     code = re.sub(r"(#|//).*", "", text)
-    if looks_like_meataxe(code):
+    if _read("meataxe", "looks_like_meataxe", code):
         return read_meataxe(text)
     return read_script(text) if _SCRIPT_SIGN.search(code) else read_matrix(text)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from symverify import limits
 from symverify.algebra.notation.cycles import from_sympy
-from symverify.algebra.notation.parser import parse_operator
 from symverify.algebra.notation.written import Written, list_origin, to_images
 from symverify.algebra.permutations.images import Images, invert, is_permutation
 from symverify.errors import InputError, blaming, listing
@@ -135,7 +134,10 @@ def _parsed(name: str, item: Any) -> Any:
     with blaming(name):
         if isinstance(item, Mapping):
             raise InputError(f"this is a collection, not an operator. Choose with {option('key')}.")
-        item = parse_operator(item) if isinstance(item, str) else item
+        if isinstance(item, str):
+            from symverify.algebra.notation.parser import parse_operator
+
+            item = parse_operator(item)
         if _is_cycles(item):
             return item if isinstance(item, Written) else from_sympy(item)
         return item if _holds_operators(item) else as_array(item)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from symverify.algebra.notation.parser import parse_operator
 from symverify.algebra.notation.written import (
     Cycles,
     Written,
@@ -59,6 +58,8 @@ def parse_permutation(text: str, degree: int, *, gather: bool = False) -> Images
         text = text.replace(",", " ")
     elif re.fullmatch(r"[0-9\s,]*", text):
         text = f"[{text}]"
+    from symverify.algebra.notation.parser import parse_operator
+
     written = parse_operator(text)
     if isinstance(written, Written):
         images = to_images([written], degree)[0]

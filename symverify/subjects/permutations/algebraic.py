@@ -16,9 +16,6 @@ from symverify.exact import digits
 from symverify.solver.smt import Prover
 from symverify.subjects.permutations.equations import Equations
 from symverify.subjects.permutations.findings import GroupRecord, MonoidRecord
-from symverify.subjects.permutations.hints import relation_hints
-from symverify.subjects.permutations.intervals import prove_action_intervals
-from symverify.subjects.permutations.monoids import prove_monoid_order, prove_reset
 from symverify.subjects.permutations.order import prove_order
 from symverify.subjects.permutations.presents import prove_presents
 from symverify.subjects.permutations.relations import prove_relation
@@ -93,6 +90,8 @@ def prove_algebra(
     needless = options.relations_only and found.order is None
     claims += [claim for claim in found.claims if not (needless and claim.kind == "order")]
     if isinstance(options, PermutationSettings) and options.interval_system:
+        from symverify.subjects.permutations.intervals import prove_action_intervals
+
         claims += prove_action_intervals(action, found.order if found.group else None, meter)
     if given and not options.relations_only:
         claims.append(
@@ -117,6 +116,8 @@ def prove_algebra(
 def _structure(action: Action, as_monoid: bool, meter: Meter) -> _Structure:
     if not as_monoid:
         return _group(action, meter)
+    from symverify.subjects.permutations.monoids import prove_monoid_order, prove_reset
+
     reset = prove_reset(action, meter.share(_RESET_SHARE))
     if action.invertible:
         found = _group(action, meter)
@@ -137,6 +138,8 @@ def _group(action: Action, meter: Meter) -> _Structure:
 
 
 def _hints(action: Action, request: Request, options: Specified, meter: Meter) -> list[str]:
+    from symverify.subjects.permutations.hints import relation_hints
+
     written = request.written
     if not (action.invertible and written and len(request.binding) == len(written.generators)):
         return []

@@ -17,7 +17,6 @@ from symverify.budget import Meter
 from symverify.claims.claim import Claim, no_snap, worst
 from symverify.errors import Inconsistent, NoPremise, OutOfBudget
 from symverify.exact import brief, digits
-from symverify.subjects.permutations.monoids import decide_monoid
 from symverify.subjects.permutations.statements import (
     BrokenRelation,
     LargerQuotient,
@@ -57,6 +56,8 @@ def prove_presents(
         if presentation.standard and not presentation.complete:
             return _prove_like_standard(question, presentation, action, order, meter)
         if as_monoid and not _presents_a_group(presentation):
+            from symverify.subjects.permutations.monoids import decide_monoid
+
             return decide_monoid(question, presentation, action, meter)
         outcome = compare(presentation, action, order, meter)
     except OutOfBudget as reason:
