@@ -7,6 +7,7 @@ from .api.deployment import assert_proved as assert_proved
 from .api.deployment import export as export
 from .api.derivation import Derivation as Derivation
 from .api.derivation import derive as derive
+from .api.equivariance import prove_equivariance as prove_equivariance
 from .api.groups import group_order as group_order
 from .api.groups import is_member as is_member
 from .api.groups import present as present
@@ -45,7 +46,6 @@ from .subjects.embeddings.modules import LinearEmbedding as LinearEmbedding
 from .subjects.embeddings.modules import LogEmbedding as LogEmbedding
 from .subjects.embeddings.prove import prove_embedding_laws as prove_embedding_laws
 from .subjects.intervals.prove import prove_interval_system as prove_interval_system
-from .subjects.maps.prove import prove_equivariance as prove_equivariance
 from .subjects.modules.prove import prove_conservation as prove_conservation
 from .subjects.permutations.specification import read_presentation as read_presentation
 from .version import __version__ as __version__

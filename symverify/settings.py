@@ -7,6 +7,7 @@ docs/cli.md describes each field.
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, dataclass, fields
+from functools import partial
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -17,6 +18,8 @@ from symverify.spelling import option
 Orientation = Literal["column", "row"]
 Dtype = Literal["float64", "float32", "tf32", "bfloat16", "float16"]
 Constraint = Literal["column", "row", "sinkhorn", "hard"]
+
+SNAP_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ def are_texts(value: Any) -> bool:
     return isinstance(value, Sequence) and all(isinstance(item, str) for item in value)
 
 
+def is_list_of(rule: Rule, value: Any) -> bool:
+    listed = value.tolist() if hasattr(value, "tolist") else value
+    return isinstance(listed, list | tuple) and all(map(rule.fits, listed))
+
+
 SWITCH = Rule("true or false", lambda value: type(value).__name__ == "bool", bool)
 TEXT = Rule("text", lambda value: isinstance(value, str | os.PathLike) and value != "", os.fspath)
 TEXTS = Rule(
@@ -58,11 +66,15 @@ TEXTS = Rule(
     lambda value: (value,) if isinstance(value, str) else tuple(value),
 )
 COUNT = number("a whole number from 0 to 10^15", 0, 10**15, whole=True)
+SHAPES = Rule(
+    "a list of shapes, such as [[1, 3]]",
+    partial(is_list_of, Rule("", partial(is_list_of, number("", 1, 10**9, whole=True)))),
+)
 TOLERANCE = number("a number from 0 to 1e6", 0, 1e6)
 _ALLOWANCE = number("positive and finite", 1e-300, 1e300)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Settings:
     """What every job takes."""
 
@@ -106,7 +118,7 @@ def is_off(value: Any) -> bool:
     return value is None or value is False or (isinstance(value, list | tuple | dict) and not value)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reading(Settings):
     """How to get operators from the input. The reader refuses those that it does not use."""
 
@@ -142,7 +154,7 @@ class Reading(Settings):
         return {name for name in names if getattr(self, name) != getattr(plain, name)}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Executed(Reading):
     """How the operators are run."""
 
@@ -150,11 +162,11 @@ class Executed(Reading):
     dtype: Annotated[Dtype | None, one_of(Dtype)] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Tolerant(Reading):
     tolerance: Annotated[float, TOLERANCE] = 0.01
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Conserving(Reading):
     mass_tolerance: Annotated[float, TOLERANCE] = 1e-5

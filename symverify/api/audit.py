@@ -25,6 +25,7 @@ from symverify.spelling import speaking
 from symverify.subjects.modules.settings import ConserveSettings
 from symverify.subjects.permutations.multiplication_tables import EXTENSIONS
 from symverify.subjects.permutations.specification import read_presentation
+from symverify.subjects.symmetries.settings import NamedSymmetrySettings
 
 Outcome = Literal["refuted", "error", "unknown", "proved"]
 
@@ -172,6 +173,10 @@ def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]
         from symverify.subjects.modules.prove import conserve
 
         report = conserve(path, ConserveSettings.of(policy.options, "conserve"))
+    elif policy.job == "equivariance":
+        from symverify.subjects.symmetries.prove import prove_named
+
+        report = prove_named(path, NamedSymmetrySettings.of(policy.options, policy.job))
     else:
         report = verified = verify(path, standard.presentation, **policy.options)
         if approved:

@@ -18,8 +18,10 @@ from symverify.render.formats import FORMATS, renderer_for
 from symverify.settings import TEXT, TEXTS, one_of
 from symverify.spelling import speaking
 from symverify.subjects.modules.settings import ConserveSettings
+from symverify.subjects.symmetries.settings import NamedSymmetrySettings
 
-Job = Literal["verify", "conserve"]
+Job = Literal["verify", "conserve", "equivariance"]
+_ON_A_MODEL: dict[str, Any] = {"conserve": ConserveSettings, "equivariance": NamedSymmetrySettings}
 
 _OWN_KEYS = {
     "checkpoints": TEXTS,
@@ -48,7 +50,13 @@ class Policy:
     def own_files(self) -> list[Path]:
         """The files that the audit reads, other than checkpoints."""
         model = self.options.get("model")
-        named = self.path, self.approved, self.presentation, model and python_file(model)
+        named = (
+            self.path,
+            self.approved,
+            self.presentation,
+            model and python_file(model),
+            self.options.get("group"),
+        )
         return [path for path in named if isinstance(path, Path)]
 
     def report_path(self, checkpoint: Path, extension: str) -> Path:
@@ -81,15 +89,17 @@ def read_policy(path: PathLike) -> Policy:
         with reading("valid TOML"):
             given = _checked(tomllib.loads(as_text(read_bytes(Path(path)))))
         options = {key: value for key, value in given.items() if key not in _OWN_KEYS}
-        job = given.get("job", "conserve" if "balance" in given else "verify")
+        job = given.get("job", _implied_job(given))
         if job == "verify":
             settings_for(options)
         elif unused := given.keys() & {"presentation", "approved"}:
-            raise InputError(f"{min(unused)} would have no effect on conserve. Leave it out.")
-        elif ConserveSettings.of(options, "conserve").model is None:
-            raise InputError('conserve needs the model, as in model = "net.py:Cell".')
+            raise InputError(f"{min(unused)} would have no effect on {job}. Leave it out.")
+        elif _ON_A_MODEL[job].of(options, job).model is None:
+            raise InputError(f'{job} needs the model, as in model = "net.py:Cell".')
         if "model" in options:
             options["model"] = resolve_reference(options["model"], folder)
+        if isinstance(group := options.get("group"), str) and (folder / group).is_file():
+            options["group"] = folder / group
         if not given.get("checkpoints"):
             raise InputError(
                 'it names no checkpoints. Add a line such as checkpoints = ["runs/*.pt"].'
@@ -111,9 +121,13 @@ def read_policy(path: PathLike) -> Policy:
     )
 
 
+def _implied_job(given: dict[str, Any]) -> Job:
+    return "conserve" if "balance" in given else "equivariance" if "acts" in given else "verify"
+
+
 def _setting_names() -> list[str]:
     kinds = (subjects.part(folder, "settings").BY_KIND for folder in subjects.BY_KIND.values())
-    classes = [ConserveSettings, *(own for by_kind in kinds for own in by_kind.values())]
+    classes = [*_ON_A_MODEL.values(), *(own for by_kind in kinds for own in by_kind.values())]
     return [name for own in classes for name in own.names_of_fields()]
 
 

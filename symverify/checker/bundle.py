@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-_SIBLING_IMPORT = re.compile(r"^from \.(\w+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
+_SIBLING_IMPORT = re.compile(r"^ *from \.(\w+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 
 
 def one_file() -> str:

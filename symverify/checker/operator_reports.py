@@ -11,7 +11,6 @@ from .noisy_commands import NOISE_RULES
 from .rules import check_claims
 from .scope import scope_of
 from .sequences import SEQUENCE_RULES, asked_of_a_network, check_network
-from .sources import check_sources
 from .specification import APPROVAL_RULES, asked_by_approval, check_specification
 from .stored_claims import STORED_RULES, is_near
 from .subject import DEFAULT_SETTINGS, Subject, decode
@@ -54,6 +53,8 @@ def check_operators(report: Json, files: Sequence[Path], ledger: Ledger) -> None
     check_stored_format(subject)
     source = "none was compared with the report; give --operators"
     if files:
+        from .sources import check_sources
+
         with ledger.part("the files"):
             source = check_sources(subject, files, ledger)
     else:

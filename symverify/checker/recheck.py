@@ -6,34 +6,48 @@ it is never believed.
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 
-from .interval_systems import INTERVAL_RULES, check_interval_system
-from .laws import LAW_RULES, check_laws
 from .ledger import OUT_OF_TIME, Json, Ledger, Skipped, need
-from .map_reports import MAP_RULES, check_map
 from .migration import VERSION, migrated
-from .module_reports import MODULE_RULES, check_module
-from .operator_reports import OPERATOR_RULES, check_operators
+from .rules import Rule
 
-# What checks a report of each subject, and every rule that those use.
-_SUBJECTS = {
-    "operators": check_operators,
-    "map": check_map,
-    "intervals": check_interval_system,
-    "embeddings": check_laws,
-    "module": check_module,
-}
-RULES = {
-    **OPERATOR_RULES,
-    **MAP_RULES,
-    **INTERVAL_RULES,
-    **LAW_RULES,
-    **MODULE_RULES,
-}
+Check = Callable[[Json, Sequence[Path], Ledger], None]
+
+_TOO_NEW = "this checker does not know that version or subject. Copy a newer one"
 _GRACE = 1.25  # of the time allowed, for the work to notice that it is over and stop by itself
+
+
+def coverage(subject: str) -> tuple[Check, dict[str, Rule]]:
+    """What checks a report on `subject`, and its rules. Each is imported only when it is needed."""
+    match subject:
+        case "operators":
+            from .operator_reports import OPERATOR_RULES, check_operators
+
+            return check_operators, OPERATOR_RULES
+        case "module":
+            from .module_reports import MODULE_RULES, check_module
+
+            return check_module, MODULE_RULES
+        case "symmetry":
+            from .symmetry import SYMMETRY_RULES, check_symmetry
+
+            return check_symmetry, SYMMETRY_RULES
+        case "map":
+            from .map_reports import MAP_RULES, check_map
+
+            return check_map, MAP_RULES
+        case "intervals":
+            from .interval_systems import INTERVAL_RULES, check_interval_system
+
+            return check_interval_system, INTERVAL_RULES
+        case "embeddings":
+            from .laws import LAW_RULES, check_laws
+
+            return check_laws, LAW_RULES
+    raise Skipped(_TOO_NEW)
 
 
 def recheck(report: Json, files: Sequence[Path] = (), seconds: float = 300) -> Ledger:
@@ -62,6 +76,7 @@ def _check_report(report: Json, files: Sequence[Path], ledger: Ledger) -> None:
     verdicts = [claim["verdict"] for claim in report["claims"]]
     worst = max(verdicts, key=["proved", "unknown", "refuted"].index, default="unknown")
     need(report["verdict"] == worst, f"its claims make the verdict {worst}")
-    if report["schema_version"] not in range(1, VERSION + 1) or report["subject"] not in _SUBJECTS:
-        raise Skipped("this checker does not know that version or subject. Copy a newer one")
-    _SUBJECTS[report["subject"]](migrated(report), files, ledger)
+    if report["schema_version"] not in range(1, VERSION + 1):
+        raise Skipped(_TOO_NEW)
+    check, _ = coverage(report["subject"])
+    check(migrated(report), files, ledger)

@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from symverify.cli import arithmetic, auditing, checking, groups, learning, modules, proving
+from symverify.cli import (
+    arithmetic,
+    auditing,
+    checking,
+    equivariance,
+    groups,
+    learning,
+    modules,
+    proving,
+)
 from symverify.version import __version__
 
 app = typer.Typer(
@@ -38,7 +47,7 @@ app.command()(learning.demo)
 app.command()(learning.train)
 app.command()(proving.verify)
 app.command()(modules.conserve)
-app.command()(proving.equivariance)
+app.command()(equivariance.equivariance)
 app.command()(groups.cayley)
 app.command()(groups.derive)
 app.command()(groups.present)

@@ -10,7 +10,10 @@ from symverify.cli.proving import Reports, deliver, report_output
 from symverify.cli.shared import Json, spare_model, split
 from symverify.errors import InputError, blaming, reading
 from symverify.settings import Dtype, Settings
-from symverify.subjects.modules.settings import ConserveSettings
+
+Shapes = Annotated[
+    list[str] | None, Option("--input", metavar="1,2", help="The shape of each input, in order.")
+]
 
 
 def conserve(
@@ -18,10 +21,7 @@ def conserve(
     *,
     model: Annotated[str, Option(metavar="FILE.py:NAME", help="Your class, with any arguments.")],
     key: Annotated[str | None, Option(help="The weights to read, if the file has several.")] = None,
-    shapes: Annotated[
-        list[str] | None,
-        Option("--input", metavar="1,2", help="The shape of each input, in order."),
-    ] = None,
+    shapes: Shapes = None,
     weights: Annotated[str | None, Option(metavar="1,2", help="Weights on the slots.")] = None,
     balance: Annotated[
         str | None, Option(metavar="'x.sum(-1) = outputs.sum(-1)'", help="What should be kept.")
@@ -39,13 +39,14 @@ def conserve(
 ) -> None:
     """Prove that a module keeps the total for all weights and inputs."""
     from symverify.subjects.modules import prove as construction
+    from symverify.subjects.modules.settings import ConserveSettings
 
     with blaming("--weights"), reading("a list of numbers"):
         on_slots = None if weights is None else list(map(float, split(weights)))
     given = {
         "model": model,
         "key": key,
-        "inputs": list(map(_shape, shapes or [])),
+        "inputs": list(map(read_shape, shapes or [])),
         "weights": on_slots,
         "balance": balance,
         "non_negative": non_negative_inputs or non_negative,
@@ -61,7 +62,7 @@ def conserve(
     deliver(output, result, report or [])
 
 
-def _shape(text: str) -> list[int]:
+def read_shape(text: str) -> list[int]:
     if not re.fullmatch(r"[(\[]?\s*[1-9][0-9]{0,8}([\s,x]+[1-9][0-9]{0,8}){0,7}[\s,]*[)\]]?", text):
         raise InputError(f"--input takes a shape such as 1,3, not {text!r}.")
     return list(map(int, re.findall("[0-9]+", text)))

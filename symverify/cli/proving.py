@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import symverify
 from symverify.cli.output import Output
-from symverify.cli.shared import Json, Operators, proves_claims, reads_operators
+from symverify.cli.shared import Json, Operators, proves_claims
 from symverify.errors import listing
-from symverify.subjects.maps.settings import MapSettings
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -57,27 +56,6 @@ def export(
     output.say("proved", "; ".join([f"and exported {listing(executor.names)} to {out}", *covered]))
     result = {"verdict": "proved", "scope": covered, "file": str(out), "names": executor.names}
     output.finish(result)
-
-
-@reads_operators
-def equivariance(
-    weights: Annotated[Path, Argument(help="The matrix W. --key picks it from a checkpoint.")],
-    source: Annotated[Path, Argument(help="The operators on W's input.")],
-    target: Annotated[Path | None, Argument(help="Those on its output, if they differ.")] = None,
-    tolerance: Annotated[
-        float, Option(help="The error allowed in each entry.")
-    ] = MapSettings.tolerance,
-    report: Reports = None,
-    json: Json = None,
-    **options: Any,
-) -> None:
-    """Prove that a linear map commutes with two actions, for the whole group."""
-    output = report_output(json, [weights, source, target or source], report or [])
-    with output.working() as progress:
-        result = symverify.prove_equivariance(
-            weights, source, target, tolerance=tolerance, progress=progress, **options
-        )
-    deliver(output, result, report or [])
 
 
 def report_output(json: str | None, inputs: list[Any], reports: list[Path]) -> Output:

@@ -11,9 +11,8 @@ from typer import Argument, Context, Option
 from symverify.errors import InputError
 from symverify.io.files import PathLike, require_writable
 from symverify.models.references import python_file
-from symverify.settings import Constraint, Dtype, Orientation
+from symverify.settings import SNAP_TOLERANCE, Conserving, Constraint, Dtype, Orientation, Tolerant
 from symverify.subjects import Kind
-from symverify.subjects.permutations.settings import PermutationSettings
 
 Operators = Annotated[
     list[Path],
@@ -80,6 +79,10 @@ _CLAIMS: dict[str, Any] = {
 }
 
 
+_DEFAULTS = (
+    vars(Conserving()) | vars(Tolerant()) | {"snap_tolerance": SNAP_TOLERANCE, "names": None}
+)
+_DEFAULTS |= {"relations_only": False, "interval_system": False}
 _OUTPUTS = ("json", "report", "out")
 
 
@@ -110,13 +113,9 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
         "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Context
     )
     own = [context, *list(inspect.signature(command).parameters.values())[:-1]]
-    defaults = {
-        name: None if value in ((), {}) else value
-        for name, value in vars(PermutationSettings()).items()
-    }
     shared = [
         inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=kind
+            name, inspect.Parameter.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=kind
         )
         for name, kind in table.items()
     ]

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +29,8 @@ _FAR_SCALES = (10.0, 1e6, 1e9, 1e-9, 1e15, 1e-15)
 # The spread of the weights, and what is added to those of one axis, such as biases.
 _WEIGHTS = ((1.0, 0.0), (1.0, -4.0), (0.0, -50.0), (0.0, 0.0), (30.0, 0.0), (1e3, 0.0), (1.0, 50.0))
 _MOST_LISTED_WEIGHTS = 100_000
+_SHOWN_CHARACTERS = 100
+_BY_DIFFERENCES = 2  # the `compute_mode` of `cdist` that uses no matrix product
 _SHAKES = 4
 _SHAKEN_UNITS = 4
 _CLEAR_OF_ROUNDING = 50
@@ -55,6 +57,9 @@ class Witness:
     after: float
     leaking: list[Line]
     weights: dict[str, Any] | None = None
+
+    def inputs_in_words(self, names: Sequence[str]) -> str:
+        return ", ".join(f"{name} = {_brief(value)}" for name, value in zip(names, self.inputs))
 
     @property
     def weights_in_words(self) -> str:
@@ -84,13 +89,18 @@ def more_trials() -> list[Trial]:
 
 @dataclass(frozen=True)
 class Runs:
-    """Runs of `module` whose `question` gives two sides that should be equal."""
+    """Runs of `module` whose `question` gives two sides that should be equal.
+
+    With a `twin`, the module is also called on what that makes of the inputs, from the same state,
+    and the question gets both outputs.
+    """
 
     module: nn.Module
     inputs: tuple[Any, ...]
     question: Question
     meter: Meter
     non_negative: Collection[int] = ()
+    twin: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None = None
 
     def find(self, trials: list[Trial], *, one_sided: bool = False) -> Witness | None:
         """A run on which the sides differ, or if `one_sided`, on which the second is the smaller.
@@ -186,12 +196,23 @@ class _Search(Runs):
     def _sides(
         self, trial: Trial, given: Any, wide: bool, shaking: "_Shaking | None" = None
     ) -> tuple[Tensor, Tensor]:
-        with self._weights(trial, wide), running(self.snapshot, "calling the module"):
-            torch.manual_seed(trial.seed)
-            outputs = shaking.call(fresh(given)) if shaking else self.module(*fresh(given))
-            wider = partial(map_tensors, lambda x: x.double() if x.is_floating_point() else x)
-            before, after = self.question(wider(fresh(given)), wider(outputs))[:2]
-            return before.double().flatten().cpu(), after.double().flatten().cpu()
+        def called(change: Callable[[Any], Any], then: Callable[[Any], Any]) -> Any:
+            with self._weights(trial, wide), running(self.snapshot, "calling the module"):
+                torch.manual_seed(trial.seed)
+                if shaking and self.twin:
+                    shaking.round_again(self.snapshot.tensors)
+                if shaking:
+                    return then(wider(shaking.call(fresh(given), change)))
+                return then(wider(self.module(*change(fresh(given)))))
+
+        wider = partial(map_tensors, _widened_copy)
+        if self.twin is None:
+            sides = called(tuple, partial(self.question, wider(given)))
+        else:
+            first = called(tuple, lambda outputs: outputs)
+            sides = called(self.twin, lambda second: self.question(wider(given), (first, second)))
+        before, after = sides[:2]
+        return before.double().flatten().cpu(), after.double().flatten().cpu()
 
     @contextmanager
     def _weights(self, trial: Trial, wide: bool) -> Iterator[None]:
@@ -213,6 +234,10 @@ class _Search(Runs):
             yield
         finally:
             self.snapshot.restore()
+
+
+def _widened_copy(tensor: Tensor) -> Tensor:
+    return tensor.detach().to(torch.float64 if tensor.is_floating_point() else None, copy=True)
 
 
 def _move_to_copies(tensors: list[Tensor], wide: bool) -> None:
@@ -243,6 +268,16 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, int | float) and math.isfinite(value) else repr(value)
 
 
+def _without_cancellation(func: Any, args: Any, kwargs: Any) -> Any:
+    """`cdist` takes squares apart inside one operation, where no shake reaches their rounding."""
+    aten = torch.ops.aten
+    if func.overloadpacket not in (aten._euclidean_dist, aten._cdist_forward):
+        return func(*args, **kwargs)
+    return aten._cdist_forward(
+        args[0].contiguous(), args[1].contiguous(), args[2] if args[2:] else 2.0, _BY_DIFFERENCES
+    )
+
+
 def _may_underflow(func: Any, args: Any) -> Any:
     """Where a result of zero would stand for a number that is too small for its format."""
     name = func.overloadpacket.__name__.rstrip("_")
@@ -264,11 +299,20 @@ class _Shaking(TorchDispatchMode):
     def _should_skip_dynamo(cls) -> bool:
         return False
 
-    def call(self, inputs: tuple[Any, ...]) -> Any:
+    def call(self, inputs: tuple[Any, ...], change: Callable[[Any], Any]) -> Any:
         paths = {id(part): path for path, part in self._module.named_modules()}
         self._where = partial(current_line, sys._getframe(), paths)
         with self:
-            return self._module(*inputs)
+            return self._module(*change(inputs))
+
+    def round_again(self, tensors: list[Tensor]) -> None:
+        """Shake the constants that may have been rounded to float32, alike in each call."""
+        random = torch.Generator().manual_seed(self._random.initial_seed())
+        for tensor in tensors:
+            if tensor.is_floating_point() and not tensor.requires_grad and all(tensor.stride()):
+                shake = 2 * torch.rand(tensor.shape, generator=random, dtype=torch.float64) - 1
+                rounded = (tensor != tensor.round()).cpu()
+                tensor.data.mul_((1 + 2.0**-24 * shake * rounded).to(tensor))
 
     def leaking(self) -> list[Line]:
         return sorted(self._misses, key=lambda line: -self._misses[line])
@@ -279,7 +323,7 @@ class _Shaking(TorchDispatchMode):
         casts = func is torch.ops.aten._to_copy.default
         if self._widening and casts and (kwargs.get("dtype") or args[0].dtype).is_floating_point:
             kwargs = kwargs | {"dtype": torch.float64}
-        result = func(*args, **kwargs)
+        result = _without_cancellation(func, args, kwargs)
         if func.overloadpacket is torch.ops.aten.div and isinstance(args[1], Tensor):
             self._note_shares(result, args[1])
         moves = func.is_view or torch.Tag.inplace_view in func.tags or "unsafe" in func.__name__
@@ -306,3 +350,13 @@ class _Shaking(TorchDispatchMode):
             if miss > 1e3 * torch.finfo(shares.dtype).eps:
                 line = self._where()
                 self._misses[line] = max(miss, self._misses.get(line, 0))
+
+
+def _brief(value: Any) -> str:
+    def spelt(item: Any) -> str:
+        if isinstance(item, list):
+            return f"[{', '.join(map(spelt, item[:_SHOWN_CHARACTERS]))}]"
+        return f"{item:.4g}" if isinstance(item, float) else str(item)
+
+    text = spelt(value)
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."

@@ -200,3 +200,9 @@ class _Lookups(TorchFunctionMode):
                 case "index_select" if given[2] is self._commands:
                     self.lengths.add(given[0].shape[given[1]])
         return result
+
+
+def as_arguments(examples: Any, module: nn.Module) -> tuple[Any, ...]:
+    """A tuple or a list is the arguments, unless it is a named tuple that the forward takes whole."""
+    is_record = hasattr(examples, "_fields") and not takes(module, len(examples))
+    return tuple(examples) if isinstance(examples, tuple | list) and not is_record else (examples,)

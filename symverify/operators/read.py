@@ -18,7 +18,7 @@ from symverify.io.contents import (
     without_bookkeeping,
 )
 from symverify.io.labels import default_names
-from symverify.operators.inputs import read_input
+from symverify.models.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.shapes import interpret, joined
 from symverify.operators.stacks import stack_in

@@ -21,6 +21,15 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """A submodule by its dotted path, a remark on it, and whether the trouble starts there."""
+
+    path: str
+    remark: str
+    marked: bool
+
+
+@dataclass(frozen=True)
 class Figures:
     """Pictures as data URIs by caption. `heatmaps` has a few for each of some operators."""
 
@@ -47,6 +56,7 @@ class Page:
     obligations: Sequence[Any] | None
     facts: Sequence[tuple[str, str]] = ()
     steps: Sequence[str] = ()
+    tree: Sequence[Branch] = ()
     order: str | None = None
     stored: tuple[str, str] | None = None
     operators: int = 0

@@ -21,6 +21,7 @@ BY_KIND: dict[str, str] = {
 }
 BY_SUBJECT = {
     "module": "modules",
+    "symmetry": "symmetries",
     "map": "maps",
     "embeddings": "embeddings",
     "intervals": "intervals",

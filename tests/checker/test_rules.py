@@ -6,11 +6,19 @@ import torch
 from forging import JOBS, document
 from support import DATA
 
-from symverify import prove_conservation, subjects, verify
-from symverify.checker.recheck import RULES, recheck
+from symverify import prove_conservation, prove_equivariance, subjects, verify
+from symverify.checker.recheck import coverage, recheck
 from symverify.claims.documents import statement_types
 
+RULES = {
+    name: rule
+    for subject in ("operators", *subjects.BY_SUBJECT)
+    for name, rule in coverage(subject)[1].items()
+}
 TRUE_REPORTS = {
+    "symmetries": lambda: prove_equivariance(
+        torch.nn.Linear(3, 3), "Sn", inputs=torch.ones(4, 3), acts="items(0) -> items(0)"
+    ),
     "permutations": JOBS["s3"],
     "mixers": JOBS["zeros"],
     "sequences": lambda: verify(DATA / "rnn-s3.npz", "S3", kind="recurrent", depth=32),

@@ -1,7 +1,6 @@
 """Proving that a learned linear map is equivariant."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,60 +10,36 @@ from symverify.budget import Progress
 from symverify.errors import InputError, blaming
 from symverify.io.arrays import Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
-from symverify.io.files import PathLike, Source
+from symverify.io.files import Source
+from symverify.models.inputs import read_input
 from symverify.operators.findings import recorded
-from symverify.operators.inputs import read_input
 from symverify.operators.read import paths_in, read_operators, require_used
 from symverify.operators.stored import Stored
-from symverify.settings import TEXT, Constraint, Orientation
-from symverify.signatures import Array, Operators, job, settings_among
+from symverify.settings import TEXT
+from symverify.signatures import Operators
 from symverify.solver.smt import Prover
 from symverify.spelling import option
 from symverify.subjects.maps.findings import ActionRecord, MapReport, MatrixRecord
 from symverify.subjects.maps.settings import MapSettings
 from symverify.subjects.maps.spread import prove_equivariant
+from symverify.subjects.permutations.records import operator_records
 from symverify.subjects.permutations.snapped import Snapped, snap
-from symverify.subjects.permutations.snapping import operator_records
 
 if TYPE_CHECKING:
-    from torch import nn
+    pass
 
 
-@job
-def prove_equivariance(
-    weights: "Array | PathLike | Mapping[str, Array] | nn.Module",
+def prove_map(
+    weights: Any,
     source: Operators,
-    target: "Operators | None" = None,
-    *,
-    key: str | None = None,
-    tolerance: float | None = None,
-    kind: Literal["permutation", "signed"] | None = None,
-    orientation: Orientation | None = None,
-    snap_tolerance: float | None = None,
-    controller: Literal["mlp"] | None = None,
-    model: str | None = None,
-    constraint: Constraint | None = None,
-    logits: bool | None = None,
-    axis: int | None = None,
-    names: Sequence[str] | None = None,
-    max_seconds: float | None = None,
-    max_megabytes: float | None = None,
-    progress: Progress | None = None,
+    target: "Operators | None",
+    options: dict[str, Any],
+    progress: Progress | None,
 ) -> MapReport:
-    """Prove `W @ source(g) = target(g) @ W`, entry by entry within `tolerance`, for the whole group.
-
-    `weights` is a matrix, a file that holds one (under `key`), or an `nn.Linear` without a bias.
-    `source` and `target` are operators as `verify` takes them, permutations or signed ones, and
-    `target` is `source` unless it is given.
-
-    >>> prove_equivariance([[2.0, 1.0], [1.0, 2.0]], ["(1,2)"]).verdict
-    'proved'
-    """
-    settings = MapSettings.of(
-        settings_among(locals(), "weights", "source", "target", "key"), "equivariance"
-    )
+    """Prove `W @ source(g) = target(g) @ W`. The option `key` is for the file of `weights`."""
+    key = TEXT.checked("key", options["key"]) if "key" in options else None
+    settings = MapSettings.of(options | {"key": None}, "a matrix's equivariance")
     prover = Prover(settings.meter(progress))
-    key = None if key is None else TEXT.checked("key", key)
     matrix, inputs = _read_map(weights, key, settings)
     matrix = matrix.T if settings.orientation == "row" else matrix
     given = [source] if target is None else [source, target]

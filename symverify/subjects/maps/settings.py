@@ -6,6 +6,6 @@ from symverify.settings import Tolerant
 from symverify.subjects.permutations.settings import GroupSettings
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MapSettings(GroupSettings, Tolerant):
     """`prove_equivariance`."""

@@ -7,7 +7,7 @@ from symverify import subjects
 from symverify.settings import Conserving, Executed, Tolerant
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MixerSettings(Executed, Tolerant, Conserving):
     """`verify` on stochastic and doubly stochastic matrices."""
 

@@ -39,7 +39,6 @@ from symverify.subjects.modules.term_queries import confirm, is_never_negative
 _FEW_MONOMIALS = 30_000  # past this, a search for a witness is cheaper than going on
 _BYTES_A_MONOMIAL = 1_000
 _PROOF_SHARE = 0.75  # of the time; the rest is for a witness, should the proof fail
-_SHOWN_CHARACTERS = 100
 _NOT_REPLAYED = "No run of the real module showed a failure."
 
 
@@ -183,8 +182,9 @@ def _refuted(
     question: Statement, subject: Subject, witness: Witness, outcome: str, line: Line | None
 ) -> Claim:
     trial = witness.trial
-    shown = (f"{name} = {_brief(value)}" for name, value in zip(subject.names, witness.inputs))
-    detail = f"With {witness.weights_in_words} and {', '.join(shown)}, {outcome}"
+    detail = (
+        f"With {witness.weights_in_words} and {witness.inputs_in_words(subject.names)}, {outcome}"
+    )
     culprit = None
     if line:
         detail += f" It is lost at {line}."
@@ -196,13 +196,3 @@ def _refuted(
 def _unsettled(question: Statement, reason: OutOfBudget | None) -> Claim:
     why = reason or Incomplete("no graph was captured")
     return question.unknown(why, f"{_sentence(why)} {_NOT_REPLAYED}")
-
-
-def _brief(value: Any) -> str:
-    def spelt(item: Any) -> str:
-        if isinstance(item, list):
-            return f"[{', '.join(map(spelt, item[:_SHOWN_CHARACTERS]))}]"
-        return f"{item:.4g}" if isinstance(item, float) else str(item)
-
-    text = spelt(value)
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."

@@ -1,6 +1,5 @@
 """Proving conservation on a user's own module."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,21 +8,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from symverify import limits
 from symverify.budget import Budget, Progress
-from symverify.errors import InputError, OutOfBudget, Unsupported, blaming, listing
+from symverify.errors import InputError, OutOfBudget, Unsupported
 from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
 from symverify.graph.capture.calls import capture
 from symverify.graph.capture.real_calls import call, fresh, isolated, preserved, running
 from symverify.graph.capture.trees import leaves, tensors_of
 from symverify.graph.nodes import Graph, Provisos
 from symverify.graph.witnesses import Runs
-from symverify.io.contents import narrowed
-from symverify.io.files import Source
 from symverify.learned.executor import Executor
-from symverify.models.building import build_model
-from symverify.models.calling import calling_of, takes
-from symverify.operators.inputs import read_input
+from symverify.models.calling import as_arguments, calling_of
+from symverify.models.named import load_named
 from symverify.settings import Dtype
 from symverify.signatures import job
 from symverify.solver.smt import Prover
@@ -73,8 +68,7 @@ def prove_conservation(
     given: dict[str, Any] = {"weights": weights, "balance": balance, "non_negative": non_negative}
     given |= {"rounding": rounding, "max_seconds": max_seconds, "max_megabytes": max_megabytes}
     settings = BalanceSettings.of(given, "prove_conservation")
-    many = isinstance(example_inputs, tuple | list) and not _is_record(example_inputs, module)
-    inputs = tuple(example_inputs) if many else (example_inputs,)
+    inputs = as_arguments(example_inputs, module)
     return _prove(module, inputs, settings, Prover(settings.meter(progress)), {})
 
 
@@ -82,30 +76,10 @@ def conserve(
     checkpoint: Path | None, settings: ConserveSettings, progress: Progress | None = None
 ) -> ModuleReport:
     """Prove conservation for the model that `settings` name, in evaluation mode."""
-    if settings.model is None:
-        raise InputError("name the model, as FILE.py:NAME or package.module:NAME.")
-    if settings.key and not checkpoint:
-        raise InputError(
-            f"{option('key')} would have no effect without a checkpoint. Leave it out."
-        )
-    prover, content = Prover(settings.meter(progress)), None
-    sources: Sequence[Source] = ()
-    if checkpoint:
-        with blaming(checkpoint):
-            content, sources = read_input(checkpoint, with_config=True)
-            content = narrowed(content, settings.key) if settings.key else content
-    built = build_model(settings.model, content)
-    module = built.module.eval()
-    if settings.inputs and built.examples is not None:
-        raise InputError(f"{settings.model} gives example inputs, so leave out {option('inputs')}.")
-    like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(())).detach()
-    for shape in settings.inputs:
-        limits.require(math.prod(shape), limits.OPERATORS, "entries in an input")
-    inputs = tuple(like.new_ones(shape) for shape in settings.inputs) or built.examples
-    if inputs is None:
-        inputs = _controller_inputs(module)
-    used = built.used | ({"key": settings.key} if settings.key else {})
-    return _prove(module, inputs, settings, prover, used, inputs=list(sources))
+    prover = Prover(settings.meter(progress))
+    named = load_named(settings.model, checkpoint, settings.key, settings.inputs)
+    inputs = _controller_inputs(named.module) if named.examples is None else named.examples
+    return _prove(named.module, inputs, settings, prover, named.used, inputs=named.sources)
 
 
 def _controller_inputs(module: nn.Module) -> tuple[Any, ...]:
@@ -153,7 +127,7 @@ def _prove(
         Graphs(graphs), obstacle, Runs(module, examples, balance, prover.meter), names
     )
     granted = graphs[0].provisos if graphs else Provisos()
-    provisos = _in_words(granted, examples)
+    provisos = granted.in_words(examples)
     keeps = KeepsBalance(title, _kept(settings), provisos=provisos)
     claims = [balances.prove_balance(keeps, subject, prover)]
     if settings.rounding:
@@ -178,25 +152,6 @@ def _prove(
     recorded |= {"balance": stated} if isinstance(stated, str) else {}
     fields |= subject.graphs.behind(claims)
     return ModuleReport.of(prover, claims, title=title, settings=recorded | dict(used), **fields)
-
-
-def _is_record(example: Any, module: nn.Module) -> bool:
-    """Whether `example` is a named tuple for the forward to take whole, having no room for its fields."""
-    return hasattr(example, "_fields") and not takes(module, len(example))
-
-
-def _in_words(granted: Provisos, examples: tuple[Any, ...]) -> list[str]:
-    found = []
-    if fixed := [repr(leaf) for leaf in leaves(examples) if not torch.is_tensor(leaf)]:
-        found.append(f"while the inputs that are not tensors stay {listing(fixed, len(fixed))}")
-    if granted.held:
-        values = "keep their present values" if granted.held[1:] else "keeps its present value"
-        found.append(f"while {listing(granted.held)} {values}")
-    if granted.apart:
-        found.append("while no input shares memory with another, or with what the module keeps")
-    if granted.settings:
-        found.append(f"while Torch answers {listing(granted.settings)} as it does now")
-    return found
 
 
 def _kept(settings: BalanceSettings) -> str:

@@ -17,7 +17,6 @@ from symverify.operators.statements import ColumnSums
 from symverify.settings import Conserving
 from symverify.solver.smt import Prover
 from symverify.spelling import option
-from symverify.subjects.mixers.prove import fitting_kind
 from symverify.subjects.permutations import conservation, structure
 from symverify.subjects.permutations.algebraic import prove_algebra
 from symverify.subjects.permutations.drift.prove import (
@@ -29,10 +28,10 @@ from symverify.subjects.permutations.drift.record import Drift
 from symverify.subjects.permutations.equations import Equations
 from symverify.subjects.permutations.findings import PermutationReport
 from symverify.subjects.permutations.nearest import Exact
+from symverify.subjects.permutations.records import operator_records
 from symverify.subjects.permutations.relations import prove_relation
 from symverify.subjects.permutations.request import Request
 from symverify.subjects.permutations.residuals import residuals
-from symverify.subjects.permutations.robustness.prove import prove_robustness
 from symverify.subjects.permutations.settings import (
     BY_KIND,
     ExactSettings,
@@ -40,7 +39,7 @@ from symverify.subjects.permutations.settings import (
     SignedSettings,
     UnsignedSettings,
 )
-from symverify.subjects.permutations.snapping import operator_records, prove_snap
+from symverify.subjects.permutations.snapping import prove_snap
 from symverify.subjects.permutations.specification import specify
 from symverify.subjects.permutations.statements import Derives
 
@@ -82,6 +81,8 @@ def verify(
         drift = searched(drift, part) if needs_run else drift
         floating.append(prove_drift(stored, snapping.nearest, drift, options, part))
     if isinstance(options, UnsignedSettings) and options.command_noise is not None:
+        from symverify.subjects.permutations.robustness.prove import prove_robustness
+
         images = exact.images if exact else None
         floating.append(prove_robustness(stored, images, options.command_noise, meter))
 
@@ -155,6 +156,8 @@ def _structure(
 
 
 def _fitting_kind(stored: OperatorSet, options: ExactSettings, meter: Meter) -> str | None:
+    from symverify.subjects.mixers.prove import fitting_kind
+
     with suppress(OutOfBudget):
         for kind in BY_KIND:
             if (

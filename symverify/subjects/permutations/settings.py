@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from symverify import subjects
 from symverify.settings import (
     COUNT,
+    SNAP_TOLERANCE,
     SWITCH,
     TEXTS,
     TOLERANCE,
@@ -32,16 +33,16 @@ def _are_targets(value: Any) -> bool:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Snapping(Reading):
-    snap_tolerance: Annotated[float, TOLERANCE] = 0.01
+    snap_tolerance: Annotated[float, TOLERANCE] = SNAP_TOLERANCE
 
     @property
     def other_kinds(self) -> Mapping[str, Sequence[str]]:
         return subjects.ITEMS_BY_KIND
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Specified(Reading):
     """What to prove about exact operators."""
 
@@ -60,48 +61,48 @@ class Specified(Reading):
         return slots
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ExactSettings(Snapping, Specified, Executed, Tolerant):
     """`verify` on the kinds that snap."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SignedSettings(ExactSettings):
     def points(self, slots: int) -> int:
         return 2 * slots
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class UnsignedSettings(ExactSettings, Conserving):
     command_noise: Annotated[float | None, TOLERANCE] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FunctionSettings(UnsignedSettings):
     @property
     def may_merge(self) -> bool:
         return True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PermutationSettings(UnsignedSettings):
     interval_system: Annotated[bool, SWITCH] = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GroupSettings(Snapping):
     """`group_order`, `is_member` and `present`."""
 
     kind: Literal["permutation", "signed"] = "permutation"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CayleySettings(GroupSettings):
     inverses: Annotated[bool, SWITCH] = False
     radius: Annotated[int | None, COUNT] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DeriveSettings(Snapping):
     kind: Literal["permutation"] = "permutation"
     inverses: Annotated[bool, SWITCH] = False

@@ -12,7 +12,6 @@ from symverify.budget import Meter
 from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, count, listing
 from symverify.exact import as_written, rounded_up
-from symverify.operators.findings import OperatorRecord
 from symverify.operators.operator_set import OperatorSet
 from symverify.spelling import option
 from symverify.subjects.permutations.nearest import Exact, Snap, potentials_of, snap_all
@@ -38,16 +37,6 @@ def prove_snap(operators: OperatorSet, kind: str, tolerance: float, meter: Meter
     if claim.verdict != "proved":
         return Snapping(claim, snaps, nearest)
     return Snapping(claim, snaps, nearest, nearest, Action(operators.names, nearest.on_points))
-
-
-def operator_records(stored: OperatorSet, snapping: Snapping) -> list[OperatorRecord]:
-    points = snapping.nearest.on_points
-    numbers = np.arange(points.shape[1]).astype(object)  # each is made once, and the rows share it
-    rows = (numbers[row].tolist() for row in points)
-    return [
-        OperatorRecord(name=name, images=row, leak=rounded_up(snap.leak), margin=snap.margin)
-        for name, row, snap in zip(stored.names, rows, snapping.snaps)
-    ]
 
 
 def _decide(operators: OperatorSet, snaps: Sequence[Snap], kind: str, tolerance: float) -> Claim:

@@ -7,7 +7,7 @@ from symverify.errors import InputError, blaming
 from symverify.io.arrays import Array, Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
 from symverify.io.contents import require_only
-from symverify.operators.inputs import read_input
+from symverify.models.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.read import paths_in, renamed, under_key
 from symverify.operators.shapes import common_dtype, interpret

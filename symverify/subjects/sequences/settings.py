@@ -6,7 +6,7 @@ from symverify.settings import Executed
 from symverify.subjects.permutations.settings import Specified
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RecurrentSettings(Specified, Executed):
     """`verify` on a recurrent network, whose outputs are right or wrong with no tolerance."""
 

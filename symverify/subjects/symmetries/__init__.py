@@ -1,0 +1,1 @@
+"""Whether a whole module commutes with a group that moves its inputs and outputs."""
