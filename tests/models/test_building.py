@@ -249,7 +249,7 @@ def test_ties_formats_and_plain_references_survive(name, dtype):
 
 
 def test_tied_weights_that_safetensors_left_out(cli):
-    from symverify.operators.inputs import read_input
+    from symverify.models.inputs import read_input
 
     save_model(saved := Tied(), "tied.safetensors")
     module = build_model(f"{HERE}:Tied", read_input(Path("tied.safetensors"))[0]).module

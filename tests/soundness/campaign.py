@@ -1,4 +1,6 @@
-"""Try to get a false verdict: PYTHONPATH=tests python tests/soundness/campaign.py CASES [FIRST_SEED]
+"""Try to get a false verdict.
+
+    PYTHONPATH=tests python tests/soundness/campaign.py CASES [FIRST_SEED [FAMILY]]
 
 Each seed plants a fault, or none, and works out the truth by brute force, in exact rationals, or
 from orders that GAP computed. `unknown` is always allowed. The checker must accept every report, and
@@ -10,13 +12,13 @@ import sys
 from collections import Counter
 
 import numpy as np
-from planted import algebra, floats, networks
+from planted import algebra, floats, networks, symmetries
 from support import verdict
 
 from symverify.checker.recheck import recheck
 
 FAMILIES = {
-    algebra.presented: 0.33,
+    algebra.presented: 0.32,
     algebra.equation: 0.06,
     algebra.monoid: 0.06,
     algebra.intervals: 0.02,
@@ -30,6 +32,7 @@ FAMILIES = {
     networks.recurrent: 0.01,
     networks.noisy_command: 0.005,
     networks.module: 0.01,
+    symmetries.symmetric_module: 0.01,
 }
 ALWAYS_CONFIRMED = {floats.equivariant}
 
@@ -62,10 +65,11 @@ def run_case(seed, family=None):
 if __name__ == "__main__":
     cases = int(sys.argv[1])
     first = int(sys.argv[2]) if sys.argv[2:] else 0
+    only = {family.__name__: family for family in FAMILIES}[sys.argv[3]] if sys.argv[3:] else None
     totals, failures = Counter(), 0
     for seed in range(first, first + cases):
         try:
-            totals.update(run_case(seed))
+            totals.update(run_case(seed, only))
         except Exception as error:
             failures += 1
             print(f"seed {seed}: {error!r}", flush=True)
