@@ -30,6 +30,7 @@ TOPICS = {
         floats.noise,
         floats.flow,
         modules.balances,
+        modules.symmetries,
         scaling.commands,
         scaling.functions,
         budgets.budgets,
