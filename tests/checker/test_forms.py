@@ -86,3 +86,8 @@ def test_ratios_are_those_of_the_ellipsoid(seed, size):
 def test_what_is_no_cone(form, gauge):
     with pytest.raises(Wrong):
         Cone.of(form, gauge)
+
+
+def test_a_gauge_on_the_edge_of_its_cone_is_refused():
+    with pytest.raises(Wrong, match="may vanish"):
+        Cone.of([[0.0], [0.0, 1.0]], [1.0, 0.0])

@@ -96,3 +96,11 @@ def test_outside_a_group_the_first_point_does_not_speak_for_the_rest():
     report = document(prove_interval_system(range(2), range(2), max, lambda s, t: intervals[s][t]))
     report["claims"][1] |= {"verdict": "proved", "evidence": {}}
     assert "not proved" in recheck(report).wrong[0]
+
+
+def test_a_witness_does_not_count_from_the_end():
+    def backwards(points):
+        return [points[0] - 3, *points[1:]]
+
+    report = forged("no intervals", {"claims.1.evidence.points": backwards})
+    assert "no witness" in " ".join(recheck(report).wrong)

@@ -58,3 +58,9 @@ def test_a_true_report_of_every_subject_is_confirmed(folder):
     ledger = recheck(document(report))
     assert (report.verdict, ledger.wrong, ledger.skipped, ledger.status) == ("proved", [], [], 0)
     assert len(ledger.sentences) == len(report.claims)
+
+
+@pytest.mark.parametrize("kept", ["the total", "the balance"])
+def test_a_balance_of_the_users_own_is_not_called_the_total(kept):
+    sentence = RULES["KeepsBalance"].says({"kept": kept})
+    assert ("along the last axis" in sentence) == (kept == "the total")

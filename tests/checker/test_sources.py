@@ -277,3 +277,11 @@ def test_junk_is_never_confirmed(extension):
     ):
         (path := Path(f"junk{extension}")).write_bytes(junk)
         assert borrowing(report, path).status in (1, 3), junk
+
+
+def test_names_do_not_hide_an_operator_of_the_file():
+    np.save("two.npy", stack(ROWS))
+    np.save("three.npy", stack([*ROWS, ROWS[0]]))
+    report = document(verify("two.npy", names=["a", "b"]))
+    report["inputs"][0]["sha256"] = hashlib.sha256(Path("three.npy").read_bytes()).hexdigest()
+    assert "hold 3 operators" in " ".join(recheck(report, [Path("three.npy")]).wrong)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import sample_modules
 import torch
@@ -26,3 +27,9 @@ def test_a_module_that_is_said_to_be_a_plain_stack_is_still_the_one_proved(emits
     module.register_forward_pre_hook(lambda _, x: (x[0] + 1e4 * (x[0] - x[0].round()),))
     with pytest.raises(symverify.InputError, match="no part of a Linear/ReLU stack"):
         verify(module, controller="mlp", command_noise=0.1)
+
+
+def test_layers_that_do_not_fit_each_other():
+    weights = {"0.weight": np.ones((5, 2), "f"), "1.weight": np.ones((4, 6), "f")}
+    with pytest.raises(symverify.InputError, match="does not fit the layer before it"):
+        verify(weights, controller="mlp")

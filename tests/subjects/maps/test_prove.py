@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,3 +46,9 @@ def test_equivariance_is_about_the_whole_group(cli):
 def test_whole_numbers_that_a_float_would_round_together():
     with pytest.raises(symverify.InputError, match="at most"):
         prove_equivariance(np.array([[2**60, 2**60 + 1]]), [[1, 0]], {"op1": [0]})
+
+
+def test_a_report_names_the_file_of_its_map(tmp_path):
+    np.save(path := tmp_path / "w.npy", 1 + np.eye(3))
+    report = prove_equivariance(path, S3)
+    assert [source.sha256 for source in report.inputs] == [sha256(path.read_bytes()).hexdigest()]

@@ -136,3 +136,16 @@ def test_a_countermodel_exactly_at_the_tolerance_refutes_nothing(monkeypatch):
     monkeypatch.setattr(smt.Prover, "_solve", lambda *_: "a model")
     with pytest.raises(Inconsistent, match="column sum"):
         verify(np.diag([0.75, 1]), mass_tolerance=0.25)
+
+
+@pytest.mark.parametrize("merged", [2, 3, 5])
+def test_the_leak_of_an_image_list_that_merges_is_that_of_its_matrix(merged):
+    images = [0] * merged + [merged]
+    (operator,) = verify({"a": images}).operators
+    error = np.abs(np.eye(merged + 1)[:, images] - np.eye(merged + 1)[:, operator.images])
+    assert operator.leak == max(*error.sum(0), *error.sum(1))
+
+
+def test_the_residual_of_orthogonality():
+    (claim,) = verify(np.diag([1 - 2**-10, 1])).claims_of("orthogonality")
+    assert f"{1 - (1 - 2**-10) ** 2:.2g}" in claim.detail
