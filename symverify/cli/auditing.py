@@ -29,7 +29,8 @@ _PASSES_SHOWN = 40
 _SCOPE_SHOWN = 8
 _SUMMARY_START = re.compile(
     rb"## Audit (passed|failed): "
-    rb'|<\?xml .*\n<testsuites>\n.*\n *<testcase classname="symverify.audit"'
+    rb"|<\?xml .*\n<testsuites>\n.*\n( *<properties>.*\n)?"
+    rb' *<testcase classname="symverify.audit"'
     rb'|{\n  "verdict": "\w+",\n  ("scope": .*\n  )?"checkpoints": '
 )
 _SUMMARY_START_BYTES = 2**20
@@ -104,11 +105,11 @@ def _markdown(rows: list[Row], headline: str, _: Path) -> str:
     return "\n".join([f"## {outcome}: {escaped(rest)}", "", *table(_HEADER, rows)])
 
 
-def _junit(rows: list[Row], _: str, policy: Path) -> str:
+def _junit(rows: list[Row], headline: str, policy: Path) -> str:
     from symverify.render.junit import suite
 
     cases = (("symverify.audit", name, verdict, why) for verdict, name, _, why in rows)
-    return suite(str(policy), cases)
+    return suite(str(policy), headline, cases)
 
 
 def _json(_: list[Row], headline: str, __: Path) -> str:

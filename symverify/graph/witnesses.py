@@ -29,7 +29,7 @@ _FAR_SCALES = (10.0, 1e6, 1e9, 1e-9, 1e15, 1e-15)
 # The spread of the weights, and what is added to those of one axis, such as biases.
 _WEIGHTS = ((1.0, 0.0), (1.0, -4.0), (0.0, -50.0), (0.0, 0.0), (30.0, 0.0), (1e3, 0.0), (1.0, 50.0))
 _MOST_LISTED_WEIGHTS = 100_000
-_SHOWN_CHARACTERS = 100
+_SHOWN_CHARACTERS = 60
 _BY_DIFFERENCES = 2  # the `compute_mode` of `cdist` that uses no matrix product
 _SHAKES = 4
 _SHAKEN_UNITS = 4

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from xml.sax.saxutils import escape
 
 from symverify.errors import printable
+from symverify.render.digest import tally
 from symverify.render.page import Page
 
 Case = tuple[str, str, str, str]  # group, name, verdict, message
@@ -14,7 +15,7 @@ def _text(text: str) -> str:
     return escape(printable(text), {'"': "&quot;"})
 
 
-def suite(title: str, cases: Iterable[Case]) -> str:
+def suite(title: str, headline: str, cases: Iterable[Case]) -> str:
     """Written line by line, since a tree of very many claims is slow and large."""
     lines = []
     verdicts: Counter[str] = Counter()
@@ -34,10 +35,11 @@ def suite(title: str, cases: Iterable[Case]) -> str:
         '<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
         f'  <testsuite name="{_text(title)}" tests="{len(lines)}" '
         f'failures="{verdicts["refuted"]}" errors="{errors}">\n'
+        f'    <properties><property name="headline" value="{_text(headline)}" /></properties>\n'
     )
     return "".join([head, *lines, "  </testsuite>\n</testsuites>\n"])
 
 
 def render(page: Page) -> str:
     cases = ((f"symverify.{c.kind}", c.statement, c.verdict, c.detail) for c in page.claims)
-    return suite(page.title, cases)
+    return suite(page.title, tally(page), cases)

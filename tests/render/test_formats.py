@@ -54,6 +54,7 @@ def test_markdown_keeps_names_as_text(hostile, tmp_path):
 
 def test_junit_and_in_toto(hostile, tmp_path):
     suite = ET.fromstring(text_of(hostile, tmp_path / "r.xml"))[0]
+    assert suite.find("properties/property").get("value").endswith("against S4")
     assert (suite.get("tests"), suite.get("failures")) == (str(len(hostile.claims)), "1")
     report = verify(DATA / "j1.json")
     statement = json.loads(text_of(report, tmp_path / "r.intoto.json"))

@@ -88,4 +88,4 @@ def _refuted(
     )
     seed = run.trial.seed if run.trial.weights else None
     witness = BrokenSymmetry(failure.element.record, run.inputs, seed, defect, run.weights)
-    return theorem.refuted(f"{detail} It is lost {loss}" if loss else detail, witness)
+    return theorem.refuted(f"It is lost {loss} {detail}" if loss else detail, witness)
