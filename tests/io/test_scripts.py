@@ -25,6 +25,7 @@ U, V = "(1,2,3,4,5)", "(2,3,5,4)"
         f"Group( \n[ (1,2,3,\n  4,5), {V} ] )",
         f"G := Group({U}, (2,3,\\\n5,4));; Size(G); IsAbelian(G);",
         f"gap> G := Group(\n> {U},\n> {V}\n> );\nGroup([ {U}, {V} ])\ngap> Size(G);\n20\ngap> ",
+        f"gap> G := Group({U}, {V});;\ngap> LogTo();",
         f"gap> u := {U};\n{U}\ngap> v := {V};;\ngap> u*v;\n(1,3,2,5)\ngap> Group(u, v);\n<a group>",
         f"gap> G := SmallFrobenius(20);\nGroup([ {U},\n  {V} ])\ngap> Order(G);\n20",
         f"gap> G := Frobenius(20);\nF20\ngap> GeneratorsOfGroup(G);\n[ {U}, {V} ]",

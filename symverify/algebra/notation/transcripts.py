@@ -10,7 +10,7 @@ QUERIES = re.compile(
     r"Size|Order|FactoredOrder|Print|print|Display|View|StructureDescription|IdGroup|GroupName"
     r"|Orbits|orbits|NrMovedPoints|LargestMovedPoint|Degree|degree|Transitivity|AbelianInvariants"
     r"|RelatorsOfFpGroup|RelationsOfFpMonoid|relations|order|cardinality|structure_description"
-    r"|Is[A-Z]\w*|is_\w+"
+    r"|Is[A-Z]\w*|is_\w+|LogTo|SizeScreen"
 )
 """Functions and methods that only ask about their argument, and define no generator or relation."""
 
