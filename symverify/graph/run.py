@@ -34,17 +34,34 @@ def apply(node: Node, arguments: dict[str, Any]) -> Tensor:
     return chosen.clone(memory_format=torch.contiguous_format)
 
 
+def _value(node: Node, given: Tensor | None, earlier: Callable[[int], Tensor]) -> Tensor:
+    if node.op in SOURCES:
+        value: Any = node.value if given is None else given
+        source: Tensor = value.detach().contiguous()
+        return source
+    with torch.no_grad():
+        return apply(node, substituted(node.arguments, earlier))
+
+
 def run(graph: Graph, given: Mapping[int, Tensor]) -> list[Tensor]:
     """The value of each node, where the sources that are not `given` are as they were captured."""
     values: list[Tensor] = []
-    with torch.no_grad():
-        for index, node in enumerate(graph.nodes):
-            if node.op in SOURCES:
-                value: Any = given.get(index, node.value)
-                values.append(value.detach().contiguous())
-            else:
-                values.append(apply(node, substituted(node.arguments, values.__getitem__)))
+    for index, node in enumerate(graph.nodes):
+        values.append(_value(node, given.get(index), values.__getitem__))
     return values
+
+
+def outputs_of(graph: Graph) -> list[Tensor]:
+    """The outputs as they were captured. Other values are dropped after their last use."""
+    last_use = {operand: i for i, node in enumerate(graph.nodes) for operand in node.operands}
+    last_use |= dict.fromkeys(graph.outputs, len(graph.nodes))
+    values: dict[int, Tensor] = {}
+    for index, node in enumerate(graph.nodes):
+        values[index] = _value(node, None, values.__getitem__)
+        for operand in set(node.operands):
+            if last_use[operand] == index:
+                del values[operand]
+    return [values[output] for output in graph.outputs]
 
 
 def rerunning(graph: Graph, source: int) -> Callable[[Tensor], list[Tensor]]:

@@ -19,7 +19,7 @@ from symverify.graph.lowering import lower
 from symverify.graph.nodes import Graph
 from symverify.graph.primitives import Places, Value, origin
 from symverify.graph.products import as_products
-from symverify.graph.run import run
+from symverify.graph.run import outputs_of
 from symverify.graph.stacks import Stack, stack_of
 from symverify.io.arrays import as_array
 from symverify.learned.constraints import constraint_named
@@ -114,7 +114,7 @@ def _from_any(module: nn.Module, calling: Calling, options: Reading) -> Operator
     if calling.state is not None:
         return _from_next_states(module, calling, graphs, options)
     if len(graphs) > 1:
-        require_alike(graphs, [[run(g, {})[node] for node in g.outputs] for g in graphs])
+        require_alike(graphs, list(map(outputs_of, graphs)))
     matrices = call(module, inputs)
     if not isinstance(matrices, Tensor):
         raise InputError(

@@ -11,7 +11,7 @@ from symverify.errors import InputError, Unsupported
 from symverify.graph.capture.real_calls import call_within, preserved
 from symverify.graph.capture.trees import tensors_of
 from symverify.graph.nodes import Graph, Node
-from symverify.graph.run import run
+from symverify.graph.run import outputs_of
 
 Mode = Callable[[], AbstractContextManager[Any]]
 
@@ -30,8 +30,8 @@ def require_as_unwatched(
     if alike and settled:
         part = graph.giving(tuple(graph.outputs[place] for place in settled))
         with torch.autocast(real[0].device.type, enabled=False):
-            values = run(part, {})
-        alike = all(_is_near(values[n], real[place]) for n, place in zip(part.outputs, settled))
+            values = outputs_of(part)
+        alike = all(_is_near(value, real[place]) for value, place in zip(values, settled))
     if not alike:
         raise Unsupported("a call that is not being recorded gives another result")
 
