@@ -1,8 +1,8 @@
 """Statements, certificates, and the claims that join them to a verdict."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import MISSING, dataclass, fields
-from typing import Any, ClassVar, Literal
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, ClassVar, Literal, dataclass_transform
 
 from symverify.errors import Inconsistent, NoPremise, OutOfBudget, Reason
 
@@ -10,18 +10,34 @@ Verdict = Literal["proved", "refuted", "unknown"]
 About = Literal["exact", "stored", "executed"]
 
 
-@dataclass(frozen=True)
-class Certificate:
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class _Frozen:
+    """Each subclass is a frozen dataclass. They share these methods, which are slow to generate."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({values})"
+
+
+class Certificate(_Frozen):
     """What a search found, as values that JSON can hold: the means to check a proof, or a witness."""
 
     def as_dict(self) -> dict[str, Any]:
         """Its fields, without the optional ones that it lacks."""
-        found = ((field, getattr(self, field.name)) for field in fields(self))
+        found = ((f, getattr(self, f.name)) for f in fields(self))
         return {f.name: value for f, value in found if value is not None or f.default is MISSING}
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(_Frozen):
     """One theorem about a report's subject. `str` gives its sentence.
 
     It is proved only if the report's claims of the kinds in `rests_on` are. Its claims carry one of

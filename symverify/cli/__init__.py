@@ -39,7 +39,7 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # Idle BLAS threads would spin, and the collector would rescan every imported module.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(500_000, 20, 20)
     status = run()
     gc.freeze()
     sys.exit(status)

@@ -1,7 +1,5 @@
 """The theorems that several kinds of operator share."""
 
-from dataclasses import dataclass
-
 from symverify.claims.claim import Certificate, Statement
 
 # The kinds of claim that give exact operators.
@@ -13,19 +11,16 @@ FLOATING_POINT = (
 DRIFT_REMEDY = "Train to a smaller leak, use a wider format, or deploy the exact operators."
 
 
-@dataclass(frozen=True)
 class LargestChange(Certificate):
     change: float
 
 
-@dataclass(frozen=True)
 class WrongTotal(Certificate):
     operator: str
     slot: int
     total: float
 
 
-@dataclass(frozen=True)
 class ColumnSums(Statement):
     kind, about = "conservation", "stored"
     certificates = LargestChange, WrongTotal
@@ -37,7 +32,6 @@ class ColumnSums(Statement):
         return f"one command changes sum(x) by at most {self.tolerance:g} * sum(abs(x))"
 
 
-@dataclass(frozen=True)
 class _Approved(Statement):
     kind = "approval"
     remedy = "Find out why the operators changed. If it was meant, approve this report."
@@ -46,14 +40,12 @@ class _Approved(Statement):
         return "the operators are those of the approved report"
 
 
-@dataclass(frozen=True)
 class ApprovedMatrices(_Approved):
     """The stored matrices are, bit for bit, those that the specification quotes."""
 
     about = "stored"
 
 
-@dataclass(frozen=True)
 class ApprovedOperators(_Approved):
     """The exact operators, their names and their order are those that the specification quotes."""
 

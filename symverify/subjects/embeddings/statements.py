@@ -1,6 +1,5 @@
 """The laws of the embeddings, and their certificates."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from symverify.claims.claim import Certificate, Statement
@@ -21,18 +20,15 @@ _SENTENCES: dict[LawName, str] = {
 }
 
 
-@dataclass(frozen=True)
 class Axioms(Certificate):
     axioms: list[str]
 
 
-@dataclass(frozen=True)
 class Numbers(Certificate):
     a: float
     b: float
 
 
-@dataclass(frozen=True)
 class Law(Statement):
     kind, about, certificates = "law", "exact", (Axioms, Numbers)
 

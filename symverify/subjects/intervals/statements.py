@@ -1,11 +1,8 @@
 """The theorems about an interval system, and their witnesses. Points and intervals are numbered."""
 
-from dataclasses import dataclass
-
 from symverify.claims.claim import Certificate, Statement
 
 
-@dataclass(frozen=True)
 class IntervalGroup(Statement):
     kind, about = "group", "exact"
 
@@ -13,12 +10,10 @@ class IntervalGroup(Statement):
         return "the intervals form a group"
 
 
-@dataclass(frozen=True)
 class Triangle(Certificate):
     points: list[int]
 
 
-@dataclass(frozen=True)
 class IntervalsCompose(Statement):
     kind, about, certificates = "intervals", "exact", (Triangle,)
 
@@ -26,13 +21,11 @@ class IntervalsCompose(Statement):
         return "intervals compose"
 
 
-@dataclass(frozen=True)
 class Departure(Certificate):
     point: int
     interval: int
 
 
-@dataclass(frozen=True)
 class IntervalsUnique(Statement):
     kind, about, certificates = "intervals", "exact", (Departure,)
 

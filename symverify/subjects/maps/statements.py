@@ -1,16 +1,12 @@
 """The theorem about a linear map, and its certificates."""
 
-from dataclasses import dataclass
-
 from symverify.claims.claim import Certificate, Statement
 
 
-@dataclass(frozen=True)
 class Spread(Certificate):
     error: float
 
 
-@dataclass(frozen=True)
 class Asymmetry(Certificate):
     """For the element `word`, the two sides differ by `error` at that entry.
 
@@ -23,7 +19,6 @@ class Asymmetry(Certificate):
     error: float
 
 
-@dataclass(frozen=True)
 class MapCommutes(Statement):
     kind, about, certificates = "equivariance", "stored", (Spread, Asymmetry)
 

@@ -1,12 +1,9 @@
 """The theorems about matrices that mix slots, and their certificates."""
 
-from dataclasses import dataclass
-
 from symverify.claims.claim import Certificate, Statement
 from symverify.operators.statements import FLOATING_POINT, ColumnSums
 
 
-@dataclass(frozen=True)
 class NegativeEntry(Certificate):
     operator: str
     row: int
@@ -14,7 +11,6 @@ class NegativeEntry(Certificate):
     value: float
 
 
-@dataclass(frozen=True)
 class NonNegativeEntries(Statement):
     kind, about, certificates = "non-negativity", "stored", (NegativeEntry,)
 
@@ -22,7 +18,6 @@ class NonNegativeEntries(Statement):
         return "no entry is negative"
 
 
-@dataclass(frozen=True)
 class RowSums(ColumnSums):
     """The same about the transposes."""
 
@@ -32,13 +27,11 @@ class RowSums(ColumnSums):
         return f"each row sums to 1 within {self.tolerance:g}"
 
 
-@dataclass(frozen=True)
 class ProductBounds(Certificate):
     mass: float
     gain: float
 
 
-@dataclass(frozen=True)
 class StrayProduct(Certificate):
     """Repeating matrix `index` on a 1 in `slot` changes the total or the 1-norm by `change`."""
 
@@ -49,7 +42,6 @@ class StrayProduct(Certificate):
     change: float
 
 
-@dataclass(frozen=True)
 class ProductDrift(Statement):
     kind, about, certificates = "drift", "executed", (ProductBounds, StrayProduct)
     remedy = "Normalise more exactly, or use a wider format."

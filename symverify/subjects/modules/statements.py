@@ -1,13 +1,12 @@
 """The theorems about a module, for all its weights and inputs, and their certificates."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from symverify.claims.claim import Certificate, Statement
 from symverify.numerics.formats import FORMATS
 
 
-@dataclass(frozen=True)
 class RealRun(Certificate):
     """The inputs of a failing call, the weights if they are not the module's own, and the line."""
 
@@ -17,14 +16,12 @@ class RealRun(Certificate):
     culprit: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True)
 class Gates(Certificate):
     """Version 1 reports say whether the balance held whatever each gate computed."""
 
     for_any_gate_values: bool
 
 
-@dataclass(frozen=True)
 class _OfAModule(Statement):
     """Each of the `provisos` narrows the calls that are covered."""
 
@@ -41,7 +38,6 @@ class _OfAModule(Statement):
         return ", ".join([sentence, *self.provisos])
 
 
-@dataclass(frozen=True)
 class KeepsBalance(_OfAModule):
     """Over the reals. `kept` is the balance in words, or its equation."""
 
@@ -55,7 +51,6 @@ class KeepsBalance(_OfAModule):
         return self._provided(f"for all weights and inputs, {self.module} keeps {self.kept}")
 
 
-@dataclass(frozen=True)
 class NonNegativeOutputs(_OfAModule):
     """Given that the inputs at the positions `given` are not negative."""
 
@@ -71,12 +66,10 @@ class NonNegativeOutputs(_OfAModule):
         return self._provided("for all weights, no output is negative")
 
 
-@dataclass(frozen=True)
 class ErrorBound(Certificate):
     bound: float
 
 
-@dataclass(frozen=True)
 class RoundingBound(_OfAModule):
     """Rounding moves the balance by at most `bound` times `measure`. None if no bound is known."""
 

@@ -1,6 +1,5 @@
 """The theorems about operators that snap, and their certificates. Words use the operators' names."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -13,7 +12,6 @@ from symverify.operators.statements import DRIFT_REMEDY, EXACT, FLOATING_POINT
 ExactKind = Literal["permutation", "signed", "function"]
 
 
-@dataclass(frozen=True)
 class Leak(Certificate):
     """The largest leak. `potentials` are for the operators whose columns' maxima do not show the snap.
 
@@ -24,7 +22,6 @@ class Leak(Certificate):
     potentials: dict[str, list[str]] | None = None
 
 
-@dataclass(frozen=True)
 class Blur(Certificate):
     """The entry of `operator` that is farthest from its nearest exact one."""
 
@@ -35,7 +32,6 @@ class Blur(Certificate):
     leak: float
 
 
-@dataclass(frozen=True)
 class Snaps(Statement):
     """Each operator has one nearest exact operator of the kind `to`, within `tolerance`."""
 
@@ -51,12 +47,10 @@ class Snaps(Statement):
         return f"each operator is within {self.tolerance:g} of one {noun}"
 
 
-@dataclass(frozen=True)
 class _Exact(Statement):
     about, rests_on = "exact", EXACT
 
 
-@dataclass(frozen=True)
 class KeepsTotal(_Exact):
     kind = "conservation"
 
@@ -64,7 +58,6 @@ class KeepsTotal(_Exact):
         return "the snapped operators keep sum(x) exactly"
 
 
-@dataclass(frozen=True)
 class KeepsLength(_Exact):
     kind = "conservation"
 
@@ -72,7 +65,6 @@ class KeepsLength(_Exact):
         return "the snapped operators keep the length of x exactly"
 
 
-@dataclass(frozen=True)
 class Orthogonal(_Exact):
     kind = "orthogonality"
 
@@ -80,14 +72,12 @@ class Orthogonal(_Exact):
         return "each snapped operator has P @ P.T = I"
 
 
-@dataclass(frozen=True)
 class OrderMatters(Certificate):
     """Two operators, and a slot that they move differently in the two orders."""
 
     not_commuting: list[list[str | int]]
 
 
-@dataclass(frozen=True)
 class Commutation(_Exact):
     """Of all the `pairs` of operators, just those in `apart` do not commute. None if not known."""
 
@@ -104,7 +94,6 @@ class Commutation(_Exact):
         return f"{shown} do not commute{rest}"
 
 
-@dataclass(frozen=True)
 class Sides(Certificate):
     """A slot that the two sides move differently. `residual` is measured on the stored matrices."""
 
@@ -112,7 +101,6 @@ class Sides(Certificate):
     residual: float | None = None
 
 
-@dataclass(frozen=True)
 class RelationHolds(_Exact):
     """One of the presentation's relations."""
 
@@ -125,7 +113,6 @@ class RelationHolds(_Exact):
         return self.text
 
 
-@dataclass(frozen=True)
 class EquationHolds(RelationHolds):
     """One of the user's own equalities or inequalities."""
 
@@ -133,7 +120,6 @@ class EquationHolds(RelationHolds):
     remedy = "Check the training data and the names of those commands."
 
 
-@dataclass(frozen=True)
 class Derives(RelationHolds):
     """A word equals a permutation. Later words may call it by `name`."""
 
@@ -145,12 +131,10 @@ class Derives(RelationHolds):
         return f"{spell(self.name)} = {self.text}" if self.name else self.text
 
 
-@dataclass(frozen=True)
 class Count(Certificate):
     order: str
 
 
-@dataclass(frozen=True)
 class DirectFactors(Certificate):
     """`factors` has a `FactorProof`'s fields for each direct factor. Their orders multiply."""
 
@@ -158,7 +142,6 @@ class DirectFactors(Certificate):
     factors: list[dict[str, Any]]
 
 
-@dataclass(frozen=True)
 class GroupOrder(_Exact):
     """`order` is in decimal digits, or None if it is not known."""
 
@@ -170,7 +153,6 @@ class GroupOrder(_Exact):
         return _order_sentence("group", self.order)
 
 
-@dataclass(frozen=True)
 class MonoidOrder(_Exact):
     """The identity is counted."""
 
@@ -188,17 +170,14 @@ def _order_sentence(noun: str, order: str | None) -> str:
     return f"the operators generate a {noun} of order {brief(Decimal(order))}"
 
 
-@dataclass(frozen=True)
 class ResetWord(Certificate):
     word: str
 
 
-@dataclass(frozen=True)
 class NeverMeet(Certificate):
     slots: list[int]
 
 
-@dataclass(frozen=True)
 class Reset(_Exact):
     """Whether a word that sends every slot to one slot `exists`. None if that is not known."""
 
@@ -212,7 +191,6 @@ class Reset(_Exact):
         return f"{'some' if self.exists else 'no'} word sends every slot to one slot"
 
 
-@dataclass(frozen=True)
 class Subgroups(Certificate):
     """A chain of subgroups, each with its generators and index, and a bound on the last one."""
 
@@ -220,7 +198,6 @@ class Subgroups(Certificate):
     last_order: str
 
 
-@dataclass(frozen=True)
 class LargerQuotient(Certificate):
     """A `word` that is trivial, or an `equation` that holds, for the operators and not in `quotient`."""
 
@@ -229,12 +206,10 @@ class LargerQuotient(Certificate):
     equation: str | None = None
 
 
-@dataclass(frozen=True)
 class BrokenRelation(Certificate):
     relation: str
 
 
-@dataclass(frozen=True)
 class SideBySide(Certificate):
     """The orders of the standard action, and of it and the operators together."""
 
@@ -243,7 +218,6 @@ class SideBySide(Certificate):
     word: str | None = None
 
 
-@dataclass(frozen=True)
 class Presents(_Exact):
     """Sending each generator to its operator is an isomorphism from what the specification presents."""
 
@@ -259,17 +233,14 @@ class Presents(_Exact):
         return f"the operators generate {name}, not a quotient of it"
 
 
-@dataclass(frozen=True)
 class Unreached(Certificate):
     slot: int
 
 
-@dataclass(frozen=True)
 class TwoWays(Certificate):
     words: list[str]
 
 
-@dataclass(frozen=True)
 class ActionIntervals(_Exact):
     """One of Lewin's axioms, where the interval from s to t is the element that takes s to t."""
 
@@ -284,7 +255,6 @@ class ActionIntervals(_Exact):
         return "each point and interval lead to exactly one point"
 
 
-@dataclass(frozen=True)
 class StrayRun(Certificate):
     """What the Torch executor made of the report's worst run."""
 
@@ -292,7 +262,6 @@ class StrayRun(Certificate):
     error: float
 
 
-@dataclass(frozen=True)
 class SlotDrift(Statement):
     kind, about, rests_on = "drift", "executed", EXACT
     certificates, remedy = (StrayRun,), DRIFT_REMEDY
@@ -312,14 +281,12 @@ class SlotDrift(Statement):
         )
 
 
-@dataclass(frozen=True)
 class Radii(Certificate):
     """For each command, the largest radius that is `proved`, and the nearest seen to be `broken`."""
 
     radii: dict[str, dict[str, float | None]]
 
 
-@dataclass(frozen=True)
 class BoxCover(Certificate):
     """For each command, the `cuts` that split its ball into boxes on which `network` is bounded.
 
@@ -331,7 +298,6 @@ class BoxCover(Certificate):
     cuts: list[list[list[int]]]
 
 
-@dataclass(frozen=True)
 class NoisyCommand(Certificate):
     """A `vector` near the command of `operator`, and the `matrix` that Torch makes of it."""
 
@@ -343,7 +309,6 @@ class NoisyCommand(Certificate):
     network: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True)
 class Robust(Statement):
     kind, about, rests_on = "robustness", "stored", EXACT
     certificates = Radii, BoxCover, NoisyCommand

@@ -1,6 +1,5 @@
 """The theorems about recurrent networks, and their certificates."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from symverify.claims.claim import Certificate, Statement
@@ -8,7 +7,6 @@ from symverify.claims.claim import Certificate, Statement
 _ONE_PRODUCT = ("each step is one matrix product, whose sums may be taken in any order",)
 
 
-@dataclass(frozen=True)
 class Enclosure(Certificate):
     """Cones that hold the hidden states, up to the safe depth. docs/kinds.md gives the layout.
 
@@ -20,7 +18,6 @@ class Enclosure(Certificate):
     numbers: dict[str, Any]
 
 
-@dataclass(frozen=True)
 class FollowsMachine(Statement):
     """Up to the safe depth, which is enough to take every transition, the outputs are the machine's."""
 
@@ -35,12 +32,10 @@ class FollowsMachine(Statement):
         return "the outputs follow a finite machine"
 
 
-@dataclass(frozen=True)
 class FailingWord(Certificate):
     word: list[int]
 
 
-@dataclass(frozen=True)
 class Tracks(Statement):
     """A `depth` of None stands for every length."""
 

@@ -1,12 +1,11 @@
 """The theorem about a module's symmetry, and its witness."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from symverify.claims.claim import Certificate, Statement
 
 
-@dataclass(frozen=True)
 class BrokenSymmetry(Certificate):
     """On `inputs`, moving first and calling first differ by `defect`.
 
@@ -20,7 +19,6 @@ class BrokenSymmetry(Certificate):
     weights: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True)
 class ConstantsSnap(Statement):
     """Entries of a constant that differ only by rounding, as in a sampled basis, were made equal."""
 
@@ -32,7 +30,6 @@ class ConstantsSnap(Statement):
         return f"each constant is within {self.distance:.2g} of its snapped one, relative to its largest entry"
 
 
-@dataclass(frozen=True)
 class ModuleCommutes(Statement):
     """`f(g x) = g f(x)` over the reals, for every `g` in the product of the groups named in `group`.
 
