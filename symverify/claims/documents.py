@@ -83,5 +83,13 @@ def _claim(item: Any, types: dict[str, type[Statement]]) -> Claim:
 
 
 def _fits(kind: type[Any], given: dict[str, Any]) -> bool:
+    required, allowed = _names_of(kind)
+    return required <= given.keys() <= allowed
+
+
+def _field_names(kind: type[Any]) -> tuple[set[str], set[str]]:
     required = {f.name for f in fields(kind) if f.default is f.default_factory is MISSING}
-    return required <= given.keys() <= {field.name for field in fields(kind)}
+    return required, {field.name for field in fields(kind)}
+
+
+_names_of: Callable[[Any], tuple[set[str], set[str]]] = cache(_field_names)
