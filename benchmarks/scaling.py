@@ -72,7 +72,8 @@ def commands(folder: Path) -> Iterator[Scaling]:
         return command("verify", path, "--as", "doubly-stochastic", "--depth", 60)
 
     def recurrent(name: str) -> Cost:
-        return command("verify", DATA / f"rnn-{name.lower()}.npz", "--as", "recurrent", "-p", name)
+        file = DATA / f"rnn-{name.lower()}.npz"
+        return command("verify", file, "--as", "recurrent", "-p", name, "--depth", 40)
 
     def pancakes(count: int) -> Cost:
         (path := folder / "pancakes.json").write_text(json.dumps(puzzles.pancakes(count)))
@@ -80,7 +81,7 @@ def commands(folder: Path) -> Iterator[Scaling]:
 
     three = "{:,}, {:,}, {:,} "
     yield _sized("`verify`, mixers", three + "matrices", (100, 10_000, 100_000), mixers)
-    yield _sized("`verify`, recurrent", "{}, {}, {}", ("S3", "S4", "A5"), recurrent)
+    yield _sized("`verify`, recurrent to depth 40", "{}, {}, {}", ("S3", "S4", "A5"), recurrent)
     yield _sized("`cayley`", three + "pancakes", (4, 11, 12), pancakes)
     yield _sized(
         "`audit`", three + "files", (10, 100, 1_000), lambda n: command("audit", _policy(folder, n))
