@@ -29,9 +29,6 @@ class Dyadic:
         flat = np.abs(self.numerators).argmax()
         return tuple(map(int, np.unravel_index(flat, self.numerators.shape)))
 
-    def exceeds(self, limit: Fraction) -> NDArray[np.bool_]:
-        return np.abs(self.numerators) > int(limit * self.denominator)
-
 
 def exact_sums(terms: NDArray[Any], axis: int, meter: Meter) -> Dyadic:
     """Sum along `axis` with no rounding."""
