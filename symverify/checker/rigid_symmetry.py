@@ -1,37 +1,25 @@
 """How every rotation, reflection and translation at once moves each step's result.
 
-A result is a Cartesian tensor: each of its `legs` is an index that rotates. An entrywise product
-of two vectors is the diagonal of a tensor with two indices. That is a leg of power 2, and the sum
-along it is a trace, which does not rotate. Only linear operations act on what rotates.
+A result is a tensor whose `indices` rotate. An entrywise product of two vectors is the diagonal of a
+tensor with two indices. That is an index of power 2, and the sum along it is a trace, which does not
+rotate. Only linear operations act on what rotates. Where these rules for whole tensors give no
+action, `Components` looks for one entry by entry.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
+from itertools import combinations
 
+from .components import Components
 from .ledger import Tick
+from .rigid_actions import INVARIANT, Index, Leg, Rigid
 from .steps import Lost, Shape, Step, Steps, in_runs, strides_of
-
-Leg = tuple[int, int]  # an axis, and the distance along it between one component and the next
 
 _ODD = ("tanh", "sin", "sign", "sgn", "atan", "sinh", "asinh", "erf", "reciprocal")
 _EVEN = ("abs", "cos", "cosh")
-
-
-@dataclass(frozen=True)
-class Rigid:
-    """`legs` have their powers. If `odd`, a reflection also negates it. It moves by `shift` times a translation."""
-
-    legs: frozenset[tuple[Leg, int]] = frozenset()
-    odd: bool = False
-    shift: Fraction = Fraction(0)
-
-    def has_leg_on(self, axis: int) -> bool:
-        return any(own == axis for (own, _), _ in self.legs)
-
-
-INVARIANT = Rigid()
 
 
 class _Broken(Exception):
@@ -49,15 +37,18 @@ class RigidSymmetry:
         self._uniform: dict[tuple[int, Leg], bool] = {}
         self.found: list[Rigid | Lost] = []
         self.ties: set[int] = set()
+        self._components = Components(
+            steps, self.found, self._is_uniform, (dimensions, reflections), tick
+        )
         for index in range(len(steps)):
             tick()
             self.found.append(self._outcome(index))
 
     def verdict(self, index: int, wanted: Rigid) -> Lost | None:
         """None if step `index` moves as is `wanted`."""
-        if isinstance(found := self.found[index], Lost):
-            return found
-        return None if self._fits(index, wanted) else Lost(index, "output")
+        if self._fits(index, wanted) or self._components.fits(index, wanted):
+            return None
+        return found if isinstance(found := self.found[index], Lost) else Lost(index, "output")
 
     def _outcome(self, index: int) -> Rigid | Lost:
         step = self._steps[index]
@@ -65,11 +56,11 @@ class RigidSymmetry:
             return INVARIANT
         given = list(map(self.found.__getitem__, step.operands))
         if lost := [x for x in given if isinstance(x, Lost)]:
-            return min(lost, key=lambda x: x.at)
+            return self._components.action_of(index) or min(lost, key=lambda x: x.at)
         try:
             found = self._inferred(step, [x for x in given if isinstance(x, Rigid)])
         except _Broken as broken:
-            return Lost(index, *broken.args)
+            return self._components.action_of(index) or Lost(index, *broken.args)
         return found if self._reflections else replace(found, odd=False)
 
     def _inferred(self, step: Step, given: list[Rigid]) -> Rigid:
@@ -82,13 +73,10 @@ class RigidSymmetry:
         first, shape, name = given[0], self._steps[step.operands[0]].shape, step.detail.get("name")
         match step.op:
             case "reshape":
-                legs = ((self._after(leg, shape, step.shape), power) for leg, power in first.legs)
-                return replace(first, legs=frozenset(legs))
+                return _with_legs(first, lambda leg: _after(leg, shape, step.shape))
             case "permute":
                 place = step.detail["order"].index
-                return replace(
-                    first, legs=frozenset(((place(a), s), p) for (a, s), p in first.legs)
-                )
+                return _with_legs(first, lambda leg: leg._replace(axis=place(leg.axis)))
             case "expand":
                 return first
             case "cat":
@@ -106,19 +94,6 @@ class RigidSymmetry:
                 return self._crossed(step, given)
         raise _Broken("nonlinear" if any(x.legs for x in given) else "sign")
 
-    def _after(self, leg: Leg, before: Shape, after: Shape) -> Leg:
-        if (found := self._carried(leg, before, after)) is None:
-            raise _Broken("reshape")
-        return found
-
-    def _carried(self, leg: Leg, before: Shape, after: Shape) -> Leg | None:
-        """The same index after a reshape, unless that spreads it over two axes."""
-        distance = leg[1] * math.prod(before[leg[0] + 1 :])
-        for axis, inner in enumerate(strides_of(after)):
-            if distance % inner == 0 and after[axis] * inner % (distance * self._dimensions) == 0:
-                return axis, distance // inner
-        return None
-
     def _fits(self, index: int, wanted: Rigid) -> bool:
         """Zero is a tensor of any kind, but it is no point."""
         return self.found[index] == wanted or (not wanted.shift and self._steps.number(index) == 0)
@@ -133,22 +108,22 @@ class RigidSymmetry:
     def _concatenated(self, step: Step, moves: Rigid) -> Rigid:
         """Zeros among vectors that lie side by side must be whole vectors too."""
         axis = step.detail["axis"]
-        blocks = [stride * self._dimensions for (own, stride), _ in moves.legs if own == axis]
+        blocks = [leg.stride * leg.size for leg in moves.legs if leg.axis == axis]
         if any(self._steps[x].shape[axis] % block for x in step.operands for block in blocks):
             raise _Broken("components")
         return moves
 
     def _taken(self, step: Step, moves: Rigid, last: int) -> Rigid:
         """Along an axis that holds vectors side by side, only whole ones may be taken."""
-        size, indices = self._dimensions, step.detail["indices"]
-        strides = [stride for (axis, stride), _ in moves.legs if axis == last]
-        if not strides:
+        legs = [leg for leg in moves.legs if leg.axis == last]
+        if not legs:
             return moves
+        size, indices = legs[0].size, step.detail["indices"]
         whole = (
             run[0] % size == 0 and run == tuple(range(run[0], run[0] + size))
             for run in in_runs(indices, size)
         )
-        if strides != [1] or step.shape[-1] > 1 or not all(whole):
+        if [leg.stride for leg in legs] != [1] or step.shape[-1] > 1 or not all(whole):
             raise _Broken("components")
         return moves
 
@@ -172,60 +147,62 @@ class RigidSymmetry:
         raise _Broken("nonlinear" if any(x.legs for x in given) else "sign")
 
     def _multiplied(self, step: Step, given: list[Rigid]) -> Rigid:
-        powers, shift = dict(given[0].legs), Fraction(0)
-        for leg, power in given[1].legs:
-            powers[leg] = powers.get(leg, 0) + power
-        if max(powers.values(), default=0) > 2:
+        powers, shift = Counter[Index](), Fraction(0)
+        for index in (*given[0].indices, *given[1].indices):
+            powers[index._replace(power=1)] += index.power
+        clash = any(first.leg.overlaps(second.leg) for first, second in combinations(powers, 2))
+        if clash or max(powers.values(), default=0) > 2:
             raise _Broken("nonlinear")
         for own, other, operand in zip(given, given[::-1], step.operands):
-            lacking = {(leg, power) for leg, power in other.legs if leg not in dict(own.legs)}
+            lacking = {index for index in other.indices if index.leg not in own.legs}
             self._require_uniform(operand, Rigid(frozenset(lacking)))
             if other.shift:
                 if not (factor := self._steps.number(operand)):
                     raise _Broken("points")
                 is_divisor = step.detail["name"] == "div"
                 shift = other.shift * Fraction(factor) ** (-1 if is_divisor else 1)
-        return Rigid(frozenset(powers.items()), given[0].odd != given[1].odd, shift)
+        indices = frozenset(index._replace(power=power) for index, power in powers.items())
+        return Rigid(indices, given[0].odd != given[1].odd, shift)
 
     def _summed(self, step: Step, moves: Rigid, shape: Shape) -> Rigid:
         axes = step.detail["axes"]
-        if any(axis in axes and power == 1 for (axis, _), power in moves.legs):
+        if any(index.leg.axis in axes and index.power == 1 for index in moves.indices):
             raise _Broken("components")
         terms = math.prod(shape[axis] for axis in axes) if step.detail["name"] == "sum" else 1
-        legs = frozenset(leg for leg in moves.legs if leg[0][0] not in axes)
-        return Rigid(legs, moves.odd, moves.shift * terms)
+        indices = frozenset(index for index in moves.indices if index.leg.axis not in axes)
+        return Rigid(indices, moves.odd, moves.shift * terms)
 
     def _crossed(self, step: Step, given: list[Rigid]) -> Rigid:
         axis = step.detail["axis"]
-        vector = frozenset({((axis, 1), 1)})
+        vector = frozenset({Index(Leg(axis, 1, 3))})
         sizes = {self._steps[x].shape[axis] for x in step.operands} | {step.shape[axis]}
-        if {self._dimensions, *sizes} != {3} or [x.legs for x in given] != [vector, vector]:
+        if {self._dimensions, *sizes} != {3} or [x.indices for x in given] != [vector, vector]:
             raise _Broken("cross")
         if any(x.shift for x in given):
             raise _Broken("points")
         return Rigid(vector, given[0].odd == given[1].odd)
 
     def _require_uniform(self, index: int, moves: Rigid) -> None:
-        if not all(self._is_uniform(index, leg) for leg, _ in moves.legs):
+        if not all(self._is_uniform(index, leg) for leg in moves.legs):
             raise _Broken("weighted", index)
 
     def _is_uniform(self, index: int, leg: Leg) -> bool:
         """Whether a step's entries are the same for each component along `leg`."""
-        if self._steps[index].shape[leg[0]] == 1:
+        if self._steps[index].shape[leg.axis] == 1:
             return True
         if (index, leg) not in self._uniform:
             self._uniform[index, leg] = self._shown_uniform(index, leg)
         return self._uniform[index, leg]
 
     def _shown_uniform(self, index: int, leg: Leg) -> bool:
-        step, (axis, stride) = self._steps[index], leg
+        step, (axis, stride, size) = self._steps[index], leg
         first = step.operands[0] if step.operands else index
         shape = self._steps[first].shape
         match step.op:
-            case "reshape" if earlier := self._carried(leg, step.shape, shape):
+            case "reshape" if earlier := _carried(leg, step.shape, shape):
                 shown = self._is_uniform(first, earlier)
             case "permute":
-                shown = self._is_uniform(first, (step.detail["order"][axis], stride))
+                shown = self._is_uniform(first, leg._replace(axis=step.detail["order"][axis]))
             case "expand" | "map" | "reduce" | "pick":
                 shown = all(self._is_uniform(operand, leg) for operand in step.operands)
             case _:
@@ -233,5 +210,25 @@ class RigidSymmetry:
         if shown or not step.static:
             return shown
         inner = stride * math.prod(step.shape[axis + 1 :])
-        blocks = in_runs(self._steps.symbols(index), inner * self._dimensions)
-        return all(block == block[:inner] * self._dimensions for block in blocks)
+        blocks = in_runs(self._steps.symbols(index), inner * size)
+        return all(block == block[:inner] * size for block in blocks)
+
+
+def _with_legs(moves: Rigid, moved: Callable[[Leg], Leg]) -> Rigid:
+    indices = (index._replace(leg=moved(index.leg)) for index in moves.indices)
+    return replace(moves, indices=frozenset(indices))
+
+
+def _after(leg: Leg, before: Shape, after: Shape) -> Leg:
+    if (found := _carried(leg, before, after)) is None:
+        raise _Broken("reshape")
+    return found
+
+
+def _carried(leg: Leg, before: Shape, after: Shape) -> Leg | None:
+    """The same index after a reshape, unless that spreads it over two axes."""
+    distance = leg.stride * math.prod(before[leg.axis + 1 :])
+    for axis, inner in enumerate(strides_of(after)):
+        if distance % inner == 0 and after[axis] * inner % (distance * leg.size) == 0:
+            return Leg(axis, distance // inner, leg.size)
+    return None

@@ -4,7 +4,7 @@
 | --- | --- |
 | `input` | tensor number `position` of the call |
 | `given` | a weight or a constant. Unless it has `values`, each entry is an unknown of its own |
-| | If those were snapped, `stored` has the ones that the module holds |
+| | If those were snapped, `stored` has the ones that the module holds, and a value may be `sqrt(3/5)` |
 | `reshape`, `permute`, `expand`, `cat` | as in Torch |
 | `take` | the last axis becomes `rows` by columns, holding the entries at `indices` |
 | `map` | the function `name` of each entry of the operands, which broadcast |
@@ -22,10 +22,12 @@ A matrix product is a `map` and a `reduce`. Nothing is ever computed, so its siz
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import count
 from typing import Any
 
 from .ledger import Json, Skipped, need
+from .surds import as_rational, surd_of
 
 Shape = tuple[int, ...]
 
@@ -77,8 +79,13 @@ class Steps(list[Step]):
         self.numbers[symbol] = number
         return symbol
 
-    def number(self, index: int) -> Any:
-        """The finite number that every entry of a step is known to be, or None."""
+    def number(self, index: int) -> Fraction | None:
+        """The fraction that every entry of a step is known to be, or None."""
+        found = surd_of(self.constant(index))
+        return None if found is None else as_rational(found)
+
+    def constant(self, index: int) -> Any:
+        """The value that every entry of a step is known to have, or None."""
         while self[index].op in ("reshape", "permute", "expand"):
             (index,) = self[index].operands
         if not self[index].static or math.prod(self[index].shape) > MOST_SYMBOLS:
@@ -86,8 +93,7 @@ class Steps(list[Step]):
         if self[index].op == "given" and self._values_of(index) is None:
             return None
         first, *others = set(self.symbols(index))
-        found = None if others else self.numbers.get(first)
-        return None if isinstance(found, str) else found
+        return None if others else self.numbers.get(first)
 
     def symbols(self, index: int) -> list[int]:
         """A symbol for each entry of a static step. Entries with one symbol are equal."""

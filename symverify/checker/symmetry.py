@@ -10,9 +10,11 @@ from .fields import Fields, account_for_fields, below
 from .finite_symmetry import FiniteSymmetry
 from .ledger import Json, Ledger, Skipped, Tick, need
 from .reorderings import UNMOVED
-from .rigid_symmetry import INVARIANT, RigidSymmetry
+from .rigid_actions import INVARIANT
+from .rigid_symmetry import RigidSymmetry
 from .rules import Rule, check_claims
 from .steps import Lost, Steps
+from .surds import read_root
 from .symmetry_notation import (
     Moving,
     Part,
@@ -63,9 +65,7 @@ def passes(
             for element, moves in generators_of(part, acts, shapes).items():
                 yield outcome(part, element, FiniteSymmetry(steps, moves, tick), moves)
             continue
-        motions = [motion for words in acts if (motion := rigid_motion(part, words))]
-        if len(motions) < len(acts):
-            raise Skipped("there is no rule for irreps of mixed kinds, or of degree 2 or more")
+        motions = [rigid_motion(part, words) for words in acts]
         walk = RigidSymmetry(steps, motions, part.dimensions, part.reflects, tick)
         yield outcome(part, None, walk, motions)
 
@@ -94,11 +94,23 @@ def _read_steps(graph: Json) -> tuple[Steps, list[int]]:
 def snap_distance(steps: Steps) -> Fraction:
     """How far any constant's `values` are from those `stored`, relative to its largest entry."""
     found = Fraction(0)
-    for detail in (step.detail for step in steps if "stored" in step.detail):
+    for detail in (step.detail for step in steps if step.op == "given"):
+        if "stored" not in detail:
+            need(not any(map(read_root, detail.get("values", ()))), "no float is a square root")
+            continue
         pairs = set(zip(detail["stored"], detail["values"], strict=True))
-        gap = max(abs(Fraction(stored) - Fraction(value)) for stored, value in pairs)
+        gap = max(_snap_gap(Fraction(stored), value) for stored, value in pairs)
         found = max(found, gap / Fraction(max(map(abs, detail["stored"]))))
     return found
+
+
+def _snap_gap(stored: Fraction, value: Any) -> Fraction:
+    """For a root r of the same sign as s, |s - r| is |s^2 - r^2| / (|s| + |r|), and |r| >= min(|s|, r^2 / |s|)."""
+    if not (root := read_root(value)):
+        return abs(stored - Fraction(value))
+    (square, sign), size = root, abs(stored)
+    need(sign * stored > 0, "a constant is snapped to another sign")
+    return abs(size**2 - square) / (size + min(size, square / size))
 
 
 def _distance_in(report: Json) -> Fraction:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from .reorderings import Factor, Order, Reordering, reordering
-from .rigid_symmetry import Rigid
+from .rigid_actions import Index, Irrep, Leg, Rigid, side_by_side, size_of
 from .steps import Shape
 
 _GRID_ELEMENTS = {"C4": 4, "D4": 8}
@@ -147,9 +147,7 @@ def _require_sizes(part: Part, word: Word, sizes: list[int]) -> None:
     if word.name == "regular" and sizes[0] % _GRID_ELEMENTS[part.name]:
         raise ValueError(f"{word} has {sizes[0]} entries, not {_GRID_ELEMENTS[part.name]} a field")
     if word.name == "irreps":
-        terms = [re.fullmatch(r"(?:(\d+)x)?(\d+)[eo]", term) for term in word.irreps.split("+")]
-        total = sum(int(term[1] or 1) * (2 * int(term[2]) + 1) for term in terms if term)
-        if not all(terms) or total != sizes[0] or part.dimensions != 3:
+        if _width_of(_read_irreps(word.irreps)) != sizes[0] or part.dimensions != 3:
             raise ValueError(f"{word} does not describe {sizes[0]} entries in 3 dimensions")
     elif part.family == "rigid" and set(sizes) - {part.dimensions}:
         wrong = max(set(sizes) - {part.dimensions})
@@ -225,14 +223,28 @@ def _on_grid(part: Part, mirror: bool, words: Moving, shape: Shape) -> Reorderin
     return reordering(factors, shape, None)
 
 
-def rigid_motion(part: Part, words: Moving) -> Rigid | None:
-    """None for irreps other than vectors or scalars of one parity, which have no rule."""
+def _read_irreps(text: str) -> list[tuple[int, Irrep]]:
+    """As e3nn writes them. Its parity is under `-x`, which by itself negates the odd degrees."""
+    terms = [re.fullmatch(r"(?:(\d{1,7})x)?(\d{1,2})([eo])", term) for term in text.split("+")]
+    if not all(terms):
+        raise ValueError(f"{text!r} is not a sum of irreps, such as 4x0e+2x1o")
+    return [
+        (int(term[1] or 1), Irrep(int(term[2]), (term[3] == "o") != int(term[2]) % 2))
+        for term in filter(None, terms)
+    ]
+
+
+def rigid_motion(part: Part, words: Moving) -> Rigid:
     (word,) = _own_words(part, words) or [Word("fixed", ())]
-    legs, odd = {((axis, 1), 1) for axis in word.axes}, word.name.startswith("pseudo")
     if word.name == "irreps":
-        kinds = {term.rpartition("x")[2] for term in word.irreps.split("+")}
-        if len(kinds) > 1 or not kinds <= {"0e", "0o", "1e", "1o"}:
-            return None
-        legs, odd = legs if kinds <= {"1e", "1o"} else set(), kinds <= {"0o", "1e"}
+        irreps = [
+            (n, Irrep(x.degree, x.odd and part.reflects)) for n, x in _read_irreps(word.irreps)
+        ]
+        return side_by_side(Leg(word.axes[0], 1, _width_of(irreps)), irreps, part.dimensions)
+    indices = frozenset(Index(Leg(axis, 1, part.dimensions)) for axis in word.axes)
     shift = Fraction(word.name == "point" and part.translates)
-    return Rigid(frozenset(legs), odd and part.reflects, shift)
+    return Rigid(indices, word.name.startswith("pseudo") and part.reflects, shift)
+
+
+def _width_of(irreps: Sequence[tuple[int, Irrep]]) -> int:
+    return sum(copies * size_of(irrep.degree, 3) for copies, irrep in irreps)

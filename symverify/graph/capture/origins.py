@@ -59,7 +59,8 @@ def current_line(outermost: FrameType, paths: Mapping[int, str]) -> Line:
     path = _submodule(frame, outermost, paths)
     while frame is not None and frame is not outermost:
         package = package_of(frame)
-        if not (is_library(package) or package.partition(".")[0] in _NOT_BLAMED):
+        is_generated = frame.f_code.co_filename.startswith("<eval_with_key>")  # by torch.fx
+        if not (is_library(package) or package.partition(".")[0] in _NOT_BLAMED or is_generated):
             return Line(_shown(frame.f_code.co_filename), frame.f_lineno, path)
         frame = frame.f_back
     return Line(module=path)

@@ -1,6 +1,5 @@
 """Making steps, with Torch's rules for broadcasting."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from symverify.checker.steps import Shape, Steps
 from symverify.graph.nodes import Line
-from symverify.graph.stepping.constants import snapped
+from symverify.graph.stepping.constants import Snap, as_stored
 
 
 class NoRule(Exception):
@@ -19,11 +18,11 @@ class NoRule(Exception):
 class Builder:
     """`origins` has the graph's node for each step, and `lines` its line.
 
-    When `snapping`, a constant that changes keeps its own entries as `stored`.
+    A constant that `snap` changes keeps its own entries as `stored`.
     """
 
-    def __init__(self, *, snapping: bool) -> None:
-        self._snapping = snapping
+    def __init__(self, snap: Snap) -> None:
+        self._snap = snap
         self.steps = Steps(self._values_of)
         self.origins: list[int] = []
         self.lines: list[Line] = []
@@ -38,10 +37,9 @@ class Builder:
         detail = self.steps[index].detail
         if "values" not in detail and index in self._tensors:
             stored = self._tensors[index]
-            held = snapped(stored) if self._snapping and not detail["weight"] else stored
-            detail["values"] = _plain(held)
-            if held is not stored and not torch.equal(held, stored):
-                detail["stored"] = _plain(stored)
+            detail["values"] = plain = as_stored(stored)
+            if not detail["weight"] and (held := self._snap(stored)) != plain:
+                detail.update(values=held, stored=plain)
         values: Sequence[Any] | None = detail.get("values")
         return values
 
@@ -150,8 +148,3 @@ class Builder:
         picked = self.make("pick", chosen, self.insert(source, axis + 1), axis=axis)
         shape = self.shape(picked)
         return self.reshape(picked, (*shape[:axis], *shape[axis + 1 :]))
-
-
-def _plain(tensor: Tensor) -> list[Any]:
-    """JSON has no infinity, so that is text. Truth values are 0 and 1."""
-    return [x + 0 if math.isfinite(x) else str(x) for x in tensor.flatten().tolist()]

@@ -51,7 +51,8 @@ def _arriving(c: Call, how: str, sent: int, values: int, axes: Sequence[int]) ->
         return b.reshape(found, [n for axis, n in enumerate(b.shape(found)) if axis not in axes])
 
     if how == "overwrite":
-        if (number := b.steps.number(values)) is None or not _holds(c.node.dtype, number):
+        number = b.steps.constant(values)
+        if not isinstance(number, int | float) or not _holds(c.node.dtype, number):
             raise NoRule  # which of two writes to one place wins is not defined
         return b.map("where", over_senders("any", sent), b.constant(number), base)
     if not c.is_real:

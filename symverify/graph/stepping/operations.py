@@ -13,6 +13,7 @@ from symverify.graph.run import operation
 from symverify.graph.stepping import arithmetic, indexing, layers, moves, windows
 from symverify.graph.stepping.builder import Builder, NoRule
 from symverify.graph.stepping.call import Call, neighbouring
+from symverify.graph.stepping.constants import Snap
 from symverify.graph.stepping.windows import UNSET, Window
 
 _ALSO_POINTWISE = frozenset(
@@ -31,9 +32,9 @@ class Stepped:
     counts: list[int]
 
 
-def stepped(graph: Graph, meter: Meter, *, stored_weights: bool, snapping: bool) -> Stepped:
+def stepped(graph: Graph, meter: Meter, *, stored_weights: bool, snap: Snap) -> Stepped:
     """With `stored_weights`, a proof may read the weights' values as it does the constants'."""
-    b, calls = Builder(snapping=snapping), list[Call]()
+    b, calls = Builder(snap), list[Call]()
     if not all(all(graph.nodes[index].shape) for index in (*graph.inputs, *graph.outputs)):
         raise Unsupported("an input or an output is empty")
     inputs = {

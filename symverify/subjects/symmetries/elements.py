@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from symverify.checker.reorderings import Reordering
+from symverify.checker.rigid_actions import Irrep, Rigid, mirror_sign
 from symverify.checker.steps import Shape
-from symverify.checker.symmetry_notation import Moving, Part, generators_of
-from symverify.errors import Unsupported
+from symverify.checker.symmetry_notation import Moving, Part, generators_of, rigid_motion
+from symverify.graph.stepping.constants import turning_matrix
 
 Move = Callable[[Tensor, float], Tensor]  # with the size of a translation
 
@@ -35,15 +36,14 @@ def elements_of(part: Part, acts: Sequence[Moving], shapes: Sequence[Shape]) -> 
         return
     size, random = part.dimensions, torch.Generator().manual_seed(0)
     drawn = torch.randn(size + 1, size, generator=random, dtype=torch.float64)
-    rotation, still = torch.linalg.matrix_exp(drawn[1:] - drawn[1:].T), torch.zeros(size).double()
-    mirror = torch.diag(torch.tensor([-1.0, *[1.0] * (size - 1)])).double()
-    motions = {"a rotation": (rotation, still)}
-    motions |= {"a translation": (mirror.abs(), drawn[0])} if part.translates else {}
-    motions |= {"a reflection": (mirror, still)} if part.reflects else {}
-    for name, (matrix, shift) in motions.items():
-        record = {"name": name, "matrix": matrix.tolist(), "translation": shift.tolist()}
-        sign = -1 if name == "a reflection" else 1
-        moves = [partial(_moved, words, matrix, sign, shift) for words in acts]
+    turn, still = drawn[1:] - drawn[1:].T, torch.zeros(size).double()
+    motions = {"a rotation": _Motion(turn, still, False)}
+    motions |= {"a translation": _Motion(0 * turn, drawn[0], False)} if part.translates else {}
+    motions |= {"a reflection": _Motion(0 * turn, still, True)} if part.reflects else {}
+    for name, motion in motions.items():
+        matrix = motion.matrix(Irrep(1)).tolist()
+        record = {"name": name, "matrix": matrix, "translation": motion.shift.tolist()}
+        moves = [partial(motion.moved, rigid_motion(part, words)) for words in acts]
         yield Element(part, name, record, moves)
 
 
@@ -59,27 +59,33 @@ def _reordered(moves: Reordering, tensor: Tensor, _: float) -> Tensor:
     return tensor.contiguous()
 
 
-def _moved(
-    words: Moving, matrix: Tensor, sign: int, shift: Tensor, tensor: Tensor, size: float
-) -> Tensor:
-    for word in words:
-        if word.name in ("vector", "pseudovector", "point", "irreps"):
-            own = _wigner(word.irreps, matrix) if word.name == "irreps" else matrix
-            for axis in word.axes:
-                turned = tensor.movedim(axis, -1) @ own.to(tensor).T
-                turned = turned + size * shift.to(tensor) if word.name == "point" else turned
-                tensor = turned.movedim(-1, axis)
-        tensor = sign * tensor if word.name.startswith("pseudo") else tensor
-    return tensor.contiguous()
+@dataclass(frozen=True)
+class _Motion:
+    """The exponential of the antisymmetric `turn`, after the mirror if it is `mirrored`."""
 
+    turn: Tensor
+    shift: Tensor
+    mirrored: bool
 
-def _wigner(irreps: str, matrix: Tensor) -> Tensor:
-    """Degrees 0 and 1 are the matrix itself, up to the sign that a reflection gives."""
-    sign, blocks = float(torch.linalg.det(matrix).sign()), []
-    for term in irreps.split("+"):
-        copies, _, kind = term.rpartition("x")
-        if int(kind[:-1]) > 1:
-            raise Unsupported("there is no rule for irreps of degree 2 or more")
-        block = sign * matrix if int(kind[:-1]) else torch.ones(1, 1).double()
-        blocks += [block * (sign if kind.endswith("o") else 1)] * int(copies or 1)
-    return torch.block_diag(*blocks)
+    def matrix(self, irrep: Irrep) -> Tensor:
+        turn = self.turn if irrep.degree == 1 else torch.zeros(1, 1).double()
+        if irrep.degree > 1:
+            first, second = (turning_matrix(irrep.degree, plane) for plane in range(2))
+            third = first @ second - second @ first
+            turn = self.turn[0, 1] * first + self.turn[1, 2] * second + self.turn[0, 2] * third
+        signs = [mirror_sign(irrep, i) if self.mirrored else 1 for i in range(len(turn))]
+        return torch.linalg.matrix_exp(turn) * torch.tensor(signs)
+
+    def moved(self, moves: Rigid, tensor: Tensor, size: float) -> Tensor:
+        for leg, irreps, _ in moves.indices:
+            matrices = [self.matrix(irrep).to(tensor) for _, irrep in irreps]
+            widths = [copies * len(matrix) for (copies, _), matrix in zip(irreps, matrices)]
+            parts = tensor.movedim(leg.axis, -1).unflatten(-1, (-1, leg.size)).split(widths, -1)
+            turned = [
+                (part.unflatten(-1, (-1, len(matrix))) @ matrix.T).flatten(-2)
+                for part, matrix in zip(parts, matrices)
+            ]
+            tensor = torch.cat(turned, -1)
+            tensor = tensor + size * self.shift.to(tensor) if moves.shift else tensor
+            tensor = tensor.flatten(-2).movedim(-1, leg.axis)
+        return (-tensor if moves.odd and self.mirrored else tensor).contiguous()

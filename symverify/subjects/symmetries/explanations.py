@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from symverify.checker.reorderings import Reordering
-from symverify.checker.rigid_symmetry import Rigid
+from symverify.checker.rigid_actions import VECTOR, ZEROS, Index, Rigid
 from symverify.checker.steps import Lost
 from symverify.checker.symmetry import Pass
 from symverify.graph.nodes import Graph
@@ -53,7 +53,7 @@ def _source_of(index: int, b: Builder, graph: Graph) -> Any:
     if not b.steps[index].static:
         return None
     while b.steps[index].operands:
-        named = (x for x in b.steps[index].operands if b.steps.number(x) is None)
+        named = (x for x in b.steps[index].operands if b.steps.constant(x) is None)
         index = next(named, b.steps[index].operands[0])
     node = graph.nodes[b.origins[index]]
     return node if node.op in ("weight", "constant", "state") else _Scalar
@@ -71,12 +71,25 @@ def described(found: Reordering | Rigid | Lost) -> str:
         return "; ".join([*axes, *(["renumbered"] if found.renumbering else [])]) or "fixed"
     if not found.legs:
         return "pseudoscalar" if found.odd else "fixed"
-    axes = sorted(str(axis) for (axis, _), _ in found.legs)
-    if any(power > 1 for _, power in found.legs):
+    axes = sorted(str(leg.axis) for leg in found.legs)
+    if any(index.power > 1 for index in found.indices):
         return f"products of components along {', '.join(axes)}"
+    if any(index.irreps != VECTOR for index in found.indices):
+        first, *others = sorted(found.indices)
+        return " and ".join([_irreps(first, found.odd), *(_irreps(x, False) for x in others)])
     name = "point" if found.shift == 1 else "pseudovector" if found.odd else "vector"
     scaled = f", translated {found.shift} times as far" if found.shift not in (0, 1) else ""
     return f"{name}({','.join(axes)}){scaled}"
+
+
+def _irreps(index: Index, odd: bool) -> str:
+    terms = (
+        f"{copies} zeros"
+        if irrep.degree == ZEROS
+        else f"{copies}x{irrep.degree}{'eo'[(irrep.degree + irrep.odd + odd) % 2]}"
+        for copies, irrep in index.irreps
+    )
+    return f"irreps({index.leg.axis}, {'+'.join(terms)})"
 
 
 def parts_of(walks: Sequence[Pass], b: Builder) -> list[PartRecord]:

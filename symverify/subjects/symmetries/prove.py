@@ -1,5 +1,6 @@
 """Proving that a whole module is equivariant, or naming the line that breaks it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, InputError, OutOfBudget
 from symverify.exact import rounded_up
 from symverify.graph.nodes import Provisos
-from symverify.graph.stepping.constants import has_near_constants
+from symverify.graph.stepping.constants import as_roots, equalised, has_near_constants
 from symverify.models.named import load_named
 from symverify.solver.smt import Prover
 from symverify.spelling import option
@@ -116,9 +117,10 @@ def _walked(question: Question, meter: Meter) -> tuple[list[Walked], OutOfBudget
     try:
         graphs = graphs_of(question, meter)
         walked = [walk(question, graph, meter) for graph in graphs]
-        if any(one.is_lost for one in walked) and any(map(has_near_constants, graphs)):
-            snapped = [walk(question, graph, meter, snapping=True) for graph in graphs]
-            walked = walked if any(one.is_lost for one in snapped) else snapped
+        lost = {own.part.family for one in walked for own in one.walks if own.lost}
+        if "rigid" in lost or (lost and any(map(has_near_constants, graphs))):
+            snap = as_roots if "rigid" in lost else equalised
+            walked = max(walked, [walk(question, x, meter, snap=snap) for x in graphs], key=_reach)
     except OutOfBudget as reason:
         return [], reason
     if not any(one.is_lost for one in walked) and any(map(is_tied_on_examples, walked)):
@@ -126,6 +128,12 @@ def _walked(question: Question, meter: Meter) -> tuple[list[Walked], OutOfBudget
             "it holds only where no ranked entries are tied, and the examples have ties"
         )
     return walked, None
+
+
+def _reach(walked: list[Walked]) -> float:
+    """How far the proof gets."""
+    stops = (own.lost.at for one in walked for own in one.walks if own.lost)
+    return min(stops, default=math.inf)
 
 
 def _proved(theorem: ModuleCommutes, walked: list[Walked]) -> list[Claim]:

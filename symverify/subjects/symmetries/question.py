@@ -18,6 +18,7 @@ from symverify.graph.capture.real_calls import call
 from symverify.graph.capture.trees import tensors_of
 from symverify.graph.nodes import Graph
 from symverify.graph.run import run
+from symverify.graph.stepping.constants import Snap, as_stored
 from symverify.graph.stepping.operations import Stepped, stepped
 from symverify.spelling import option
 
@@ -107,12 +108,10 @@ def walk(
     meter: Meter,
     steps: Stepped | None = None,
     *,
-    snapping: bool = False,
+    snap: Snap = as_stored,
 ) -> Walked:
     """The checker's rule is the one that decides, so there is no second copy of it."""
-    steps = steps or stepped(
-        graph, meter, stored_weights=question.stored_weights, snapping=snapping
-    )
+    steps = steps or stepped(graph, meter, stored_weights=question.stored_weights, snap=snap)
     found = passes(
         steps.builder.steps,
         steps.inputs,

@@ -103,7 +103,7 @@ def volume(_, v):
             "refuted",
             None,
         ),
-        (lambda _, v: v[..., 0], "O(3)", "vector(2) -> irreps(1, 2e)", "unknown", None),
+        (lambda _, v: v[..., 0], "O(3)", "vector(2) -> irreps(1, 2e)", "refuted", None),
         (lambda _, x: x.roll(1, 1), "Sn", ITEMS, "refuted", "under Zn"),
         (lambda _, x: x + x.roll(1, 1) + x.roll(-1, 1), "D5", ITEMS, "unknown", None),
         (lambda _, x: x.roll(1, 1), "Z5", ITEMS, "proved", None),

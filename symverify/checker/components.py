@@ -1,0 +1,257 @@
+"""Stretches of a graph that work on single components, checked as a whole.
+
+`x * y` has no action if x and y are components of a vector, but the spherical harmonics that are
+made of such products have one. So have a product with Clebsch-Gordan coefficients once it is
+summed, and a slice of mixed irreps. A step with no action is written out as polynomials in the
+components of steps that have one, until the polynomials are seen to move in some way again.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property, partial
+from itertools import product
+
+from .component_tables import (
+    MOST_COMPONENTS,
+    ComponentTable,
+    Untabulated,
+    joined_tables,
+    reshaped_table,
+    sizes_of,
+    spread,
+    summed_table,
+    taken_table,
+    whole_axis,
+)
+from .covariants import Unknowns, each_index
+from .ledger import Skipped, Tick
+from .rigid_actions import INVARIANT, Leg, Rigid
+from .steps import Lost, Shape, Step, Steps
+from .surds import Surds, product_of, rational, reciprocal_of, surd_of, total_of
+from .table_actions import guessed_actions, moves_as
+
+_MOST_WORK = 2**20  # terms written since polynomials last had an action
+_MOST_TERMS_KEPT = 64
+_DEEPEST_CONSTANT = 32  # steps through which an invariant is followed back to its constants
+_POLYNOMIAL = ("reshape", "permute", "expand", "cat", "take", "add", "mul", "div", "sum", "mean")
+
+
+class Components:
+    """`found` has the actions of the steps so far."""
+
+    def __init__(
+        self,
+        steps: Steps,
+        found: Sequence[Rigid | Lost],
+        is_uniform: Callable[[int, Leg], bool],
+        group: tuple[int, bool],
+        tick: Tick,
+    ) -> None:
+        self._steps, self._found, self._is_uniform, self._tick = steps, found, is_uniform, tick
+        self._unknowns, self._reflections = Unknowns(group[0]), group[1]
+        self._tables: dict[int, ComponentTable] = {}
+        self._kept: set[int] = set()  # steps with an action whose polynomials still matter
+        self._depths: list[int | None] = []
+        self._work = 0
+
+    def action_of(self, index: int) -> Rigid | None:
+        """For a step that the rules for whole tensors gave none."""
+        with suppress(Untabulated, Skipped):
+            table = self._written_out(index)
+            for moves in guessed_actions(self._unknowns, table, self._reflections):
+                if moves_as(self._unknowns, table, moves, self._reflections):
+                    self._work = 0
+                    if _is_worth_keeping(table):
+                        self._kept.add(index)
+                        self._tables[index] = table
+                    return moves
+            self._tables[index] = table
+        return None
+
+    def fits(self, index: int, moves: Rigid) -> bool:
+        with suppress(Untabulated, Skipped):
+            table = self._spread(index, self._steps[index].shape, moves.legs)
+            return moves_as(self._unknowns, table, moves, self._reflections)
+        return False
+
+    def _table(self, index: int) -> ComponentTable:
+        if index not in self._tables:
+            if isinstance(moves := self._found[index], Lost):
+                raise Untabulated
+            self._tables[index] = self._looked_into(index, moves) or self._unknown(index, moves)
+        return self._tables[index]
+
+    def _looked_into(self, index: int, moves: Rigid) -> ComponentTable | None:
+        """An invariant shows its numbers and its repeats. A reshape has its operand's unknowns."""
+        step = self._steps[index]
+        if step.op == "given":
+            return self._constant(index)
+        if step.op == "reshape" or (moves == INVARIANT and self._depth(index) is not None):
+            with suppress(Untabulated):
+                return self._written_out(index)
+        number = surd_of(self._steps.constant(index))
+        return None if number is None else ComponentTable(step.shape, [], [number])
+
+    def _constant(self, index: int) -> ComponentTable | None:
+        step, size = self._steps[index], math.prod(self._steps[index].shape)
+        if size > (1 if step.detail["weight"] else MOST_COMPONENTS):
+            return None
+        values = map(self._steps.numbers.get, self._steps.symbols(index))
+        entries = [number for number in map(surd_of, values) if number is not None]
+        legs = [leg for axis in range(len(step.shape)) for leg in whole_axis(step.shape, axis)]
+        return ComponentTable(step.shape, legs, entries) if len(entries) == size else None
+
+    def _unknown(self, index: int, moves: Rigid) -> ComponentTable:
+        indices = list(dict.fromkeys(each_index(moves)))
+        legs = [own.leg for own in indices]
+        if math.prod(sizes_of(legs)) > MOST_COMPONENTS:
+            raise Untabulated
+        first = self._first_alike[index]
+        entry = partial(
+            self._unknowns.entry, first if self._found[first] == moves else index, moves
+        )
+        entries = [
+            entry(tuple(place for own, place in zip(indices, places) for _ in range(own.power)))
+            for places in product(*map(range, sizes_of(legs)))
+        ]
+        return ComponentTable(self._steps[index].shape, legs, entries)
+
+    @cached_property
+    def _first_alike(self) -> list[int]:
+        """For each step, the first that is the same function of the same steps."""
+        firsts: dict[object, int] = {}
+        found: list[int] = []
+        for index, step in enumerate(self._steps):
+            key = (step.op, repr(step.detail), *(found[operand] for operand in step.operands))
+            is_own = step.op == "opaque" or not step.operands
+            found.append(index if is_own else firsts.setdefault(key, index))
+        return found
+
+    def _depth(self, index: int) -> int | None:
+        """How many polynomial steps it is from numbers or repeats that its action does not show."""
+        for own in range(len(self._depths), index + 1):
+            step = self._steps[own]
+            known = [far for x in step.operands if (far := self._depths[x]) is not None]
+            depth: int | None = min(known, default=_DEEPEST_CONSTANT) + 1
+            if own in self._kept or _has_pattern(step):
+                depth = 0
+            elif _name_of(step) not in _POLYNOMIAL or self._found[own] != INVARIANT:
+                depth = None
+            elif step.static and all(self._steps.constant(x) is not None for x in step.operands):
+                depth = _DEEPEST_CONSTANT - 1
+            self._depths.append(None if depth is None or depth > _DEEPEST_CONSTANT else depth)
+        return self._depths[index]
+
+    def _spread(
+        self, index: int, shape: Shape, legs: Sequence[Leg], order: Sequence[int] | None = None
+    ) -> ComponentTable:
+        is_uniform = partial(self._is_uniform, index)
+        return spread(self._unknowns, self._table(index), shape, legs, is_uniform, order)
+
+    def _spend(self, terms: int) -> None:
+        self._tick()
+        self._work += terms
+        if self._work > _MOST_WORK:
+            raise Untabulated
+
+    def _written_out(self, index: int) -> ComponentTable:
+        step = self._steps[index]
+        if _name_of(step) not in (*_POLYNOMIAL, "where", "pick"):
+            raise Untabulated
+        tables = list(map(self._table, step.operands))
+        self._spend(sum(table.terms for table in tables))
+        first, shape = step.operands[0], tables[0].shape
+        match step.op:
+            case "reshape":
+                return reshaped_table(tables[0], step.shape)
+            case "permute":
+                return self._spread(first, shape, [], step.detail["order"])
+            case "expand":
+                return self._spread(first, step.shape, [])
+            case "take":
+                last = len(shape) - 1
+                is_held = _has_pattern(step) or any(leg.axis == last for leg in tables[0].legs)
+                table = self._spread(first, shape, whole_axis(shape, last) if is_held else [])
+                return taken_table(self._unknowns, table, step.shape, step.detail["indices"])
+            case "cat":
+                axis = step.detail["axis"]
+                legs = [leg for table in tables for leg in table.legs if leg.axis != axis]
+                parts = [
+                    self._spread(x, table.shape, [*legs, *whole_axis(table.shape, axis)])
+                    for x, table in zip(step.operands, tables)
+                ]
+                return joined_tables(parts, step.shape, axis)
+            case "reduce":
+                table = summed_table(self._unknowns, tables[0], step.detail["axes"])
+                count = math.prod(shape) // math.prod(step.shape)
+                share = rational(Fraction(1, count) if step.detail["name"] == "mean" else 1)
+                return ComponentTable(
+                    step.shape, table.legs, [product_of(x, share) for x in table.entries]
+                )
+            case "pick":
+                return summed_table(self._unknowns, self._entrywise(step), [step.detail["axis"]])
+        return self._entrywise(step)
+
+    def _entrywise(self, step: Step) -> ComponentTable:
+        name, tables = _name_of(step), list(map(self._table, step.operands))
+        if name == "div":
+            tables[1] = self._reciprocal(step.operands[1])
+        elif name in ("where", "pick"):
+            tables[0] = self._indicator(step.operands[0])
+        shape = tuple(map(max, zip(*(table.shape for table in tables))))
+        legs = [leg for table in tables for leg in table.legs]
+        wide = [
+            spread(self._unknowns, table, shape, legs, partial(self._is_uniform, operand))
+            for operand, table in zip(step.operands, tables)
+        ]
+        rows = list(zip(*(table.entries for table in wide), strict=True))
+        if name != "add":
+            self._spend(sum(len(row[0]) * sum(map(len, row[1:])) for row in rows))
+        rule = {"add": total_of, "where": _chosen}.get(name, lambda row: product_of(*row))
+        return ComponentTable(shape, wide[0].legs, list(map(rule, rows)))
+
+    def _reciprocal(self, index: int) -> ComponentTable:
+        table = self._table(index)
+        entries = [x for x in map(reciprocal_of, table.entries) if x]
+        if len(entries) == len(table.entries):
+            return ComponentTable(table.shape, table.legs, entries)
+        return self._function_of(index, "reciprocal")
+
+    def _indicator(self, index: int) -> ComponentTable:
+        """One where a step is true, and zero elsewhere."""
+        table = self._table(index)
+        is_known = all(entry in ({}, rational(1)) for entry in table.entries)
+        return table if is_known else self._function_of(index, "is true")
+
+    def _function_of(self, index: int, name: str) -> ComponentTable:
+        if self._found[index] != INVARIANT:
+            raise Untabulated
+        unknown = self._unknowns.still((name, self._first_alike[index]))
+        return ComponentTable(self._steps[index].shape, [], [unknown])
+
+
+def _name_of(step: Step) -> str:
+    """Only a `map` can be a sum of two operands, and only a `reduce` one along axes."""
+    names = {"map": ("add", "mul", "div", "where"), "reduce": ("sum", "mean")}.get(step.op)
+    return step.op if names is None else step.detail["name"] if step.detail["name"] in names else ""
+
+
+def _has_pattern(step: Step) -> bool:
+    if step.op == "take":
+        return len(set(step.detail["indices"])) < len(step.detail["indices"])
+    return step.op == "given" and not step.detail["weight"] and math.prod(step.shape) > 1
+
+
+def _is_worth_keeping(table: ComponentTable) -> bool:
+    """Zero fits every action, and `x*x + y*y + z*z` may be one term of a longer formula."""
+    is_product = any(monomial[1:] for entry in table.entries for _, monomial in entry)
+    is_short = not table.legs and table.terms <= _MOST_TERMS_KEPT
+    return not any(table.entries) or (is_short and is_product)
+
+
+def _chosen(row: Sequence[Surds]) -> Surds:
+    condition, if_true, if_false = row
+    gap = total_of([if_true, product_of(rational(-1), if_false)])
+    return total_of([if_false, product_of(condition, gap)])

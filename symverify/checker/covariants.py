@@ -1,0 +1,135 @@
+"""Unknowns whose motion is known, and how polynomials in them move.
+
+An unknown is a flat array that depends on the call's inputs. A polynomial stands for its value at
+each place of those arrays. It moves as stated under every rotation and translation if its rate of
+change is as stated for each of the motions that generate them, since those groups are connected.
+Reflections are rotations after one mirror, which only changes the signs of unknowns.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from fractions import Fraction
+from functools import partial
+
+from .rigid_actions import ZEROS, Index, Rigid, components_of, mirror_sign, turning
+from .surds import Product, Surds, gathered, product_of, rational, total_of
+
+TRANSLATION = -1  # along the first coordinate. The other motions are planes, from 0
+
+Rate = Callable[[int], Surds]
+
+
+class Unknowns:
+    """Two unknowns with one key are the same array."""
+
+    def __init__(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        self.motions = [*range(dimensions - 1), TRANSLATION]
+        self._numbers: dict[Hashable, int] = {}
+        self._rates: list[Rate] = []
+        self._signs: list[int] = []
+        self._known_rates: dict[tuple[int, int], Surds] = {}
+
+    def _number(self, key: Hashable, rate: Rate, sign: int) -> int:
+        if key not in self._numbers:
+            self._numbers[key] = len(self._rates)
+            self._rates.append(rate)
+            self._signs.append(sign)
+        return self._numbers[key]
+
+    def _alone(self, key: Hashable, rate: Rate, sign: int) -> Surds:
+        return {(1, (self._number(key, rate, sign),)): Fraction(1)}
+
+    def still(self, key: Hashable) -> Surds:
+        return self._alone(("still", key), lambda _: {}, 1)
+
+    def entry(self, step: int, moves: Rigid, places: tuple[int, ...]) -> Surds:
+        """Of a step that `moves` so, at one place for each of `each_index`."""
+        parts = zip(each_index(moves), places, strict=True)
+        held = (components_of(index.irreps, self.dimensions)[place] for index, place in parts)
+        if any(irrep.degree == ZEROS for irrep, _ in held):
+            return {}
+        rate = partial(self.stated_rate, moves, places, partial(self.entry, step, moves))
+        return self._alone(("entry", step, places), rate, self.stated_sign(moves, places))
+
+    def stated_rate(
+        self,
+        moves: Rigid,
+        places: tuple[int, ...],
+        entry_at: Callable[[tuple[int, ...]], Surds],
+        motion: int,
+    ) -> Surds:
+        """The rate of change of one entry of a tensor, if it `moves` so."""
+        if motion == TRANSLATION:
+            return rational(moves.shift if places == (0,) else 0)
+        terms = []
+        for slot, (index, place) in enumerate(zip(each_index(moves), places, strict=True)):
+            irrep, component = components_of(index.irreps, self.dimensions)[place]
+            for other, factor in turning(irrep.degree, component, motion).items():
+                beside = (*places[:slot], place - component + other, *places[slot + 1 :])
+                terms.append(product_of(factor, entry_at(beside)))
+        return total_of(terms)
+
+    def stated_sign(self, moves: Rigid, places: Sequence[int]) -> int:
+        parts = zip(each_index(moves), places, strict=True)
+        signs = (mirror_sign(*components_of(i.irreps, self.dimensions)[at]) for i, at in parts)
+        return math.prod(signs, start=-1 if moves.odd else 1)
+
+    def rearranged(self, value: Surds, how: Hashable) -> Surds:
+        """With each unknown's places taken in the way that `how` names."""
+
+        def moved(own: int) -> int:
+            def rate(motion: int) -> Surds:
+                return self.rearranged(self._rate_of(own, motion), how)
+
+            return self._number(("rearranged", own, how), rate, self._signs[own])
+
+        return {
+            (radicand, tuple(sorted(map(moved, monomial)))): factor
+            for (radicand, monomial), factor in value.items()
+        }
+
+    def summed(self, value: Surds, how: Hashable, count: int) -> Surds:
+        """With places added up in the way that `how` names, `count` at a time."""
+
+        def total(monomial: Product) -> int:
+            def rate(motion: int) -> Surds:
+                alone = self.rate({(1, monomial): Fraction(1)}, motion)
+                return self.summed(alone, how, count)
+
+            return self._number(("summed", monomial, how), rate, self._sign_of(monomial))
+
+        return {
+            (radicand, (total(monomial),) if monomial else ()): factor * (1 if monomial else count)
+            for (radicand, monomial), factor in value.items()
+        }
+
+    def _rate_of(self, unknown: int, motion: int) -> Surds:
+        if (unknown, motion) not in self._known_rates:
+            self._known_rates[unknown, motion] = self._rates[unknown](motion)
+        return self._known_rates[unknown, motion]
+
+    def rate(self, value: Surds, motion: int) -> Surds:
+        """By the product rule."""
+
+        def terms() -> Iterator[tuple[tuple[int, Product], Fraction]]:
+            for (radicand, monomial), factor in value.items():
+                for place, unknown in enumerate(monomial):
+                    if rate := self._rate_of(unknown, motion):
+                        others = monomial[:place] + monomial[place + 1 :]
+                        yield from product_of({(radicand, others): factor}, rate).items()
+
+        return gathered(terms())
+
+    def _sign_of(self, monomial: Product) -> int:
+        return math.prod(self._signs[unknown] for unknown in monomial)
+
+    def signs(self, value: Surds) -> set[int]:
+        """What the mirror multiplies each of its terms by."""
+        return {self._sign_of(monomial) for _, monomial in value}
+
+
+def each_index(moves: Rigid) -> list[Index]:
+    """In the order of the tensor's entries. A diagonal comes twice."""
+    ordered = sorted(moves.indices, key=lambda index: (index.leg.axis, -index.leg.stride))
+    return [index for index in ordered for _ in range(index.power)]
