@@ -48,6 +48,46 @@ def circular(x, *pad):
     return F.pad(x, pad, mode="circular")
 
 
+def quadrupoles():
+    """Symmetric matrices with no trace, whose quadratic forms are e3nn's harmonics of degree 2."""
+    basis = torch.zeros(5, 3, 3, dtype=torch.float64)
+    for row, (i, j) in {0: (0, 2), 1: (0, 1), 3: (1, 2)}.items():
+        basis[row, i, j] = basis[row, j, i] = 1
+    basis[2], basis[4] = torch.tensor([[-1, 2, -1], [-1, 0, 1]]).diag_embed()
+    return basis / basis.flatten(1).norm(dim=1)[:, None, None]
+
+
+QUADRUPOLES = quadrupoles()
+MIXED = "1x0e+2x1o+1x2e"
+
+
+def on_irreps(change):
+    """A layer that replaces some of the number `s`, the vectors `v` and the quadrupole `q`."""
+
+    def layer(x, p, e):
+        parts = {"s": x[:, :1], "v": x[:, 1:7].unflatten(1, (2, 3)), "q": x[:, 7:]}
+        parts |= change(p=p, c=QUADRUPOLES.to(x), **parts)
+        return torch.cat([part.flatten(1) for part in parts.values()], 1)
+
+    return layer
+
+
+def harmonics(v, slip=1):
+    x, y, z = F.normalize(v, dim=-1).unbind(-1)
+    root = 3**0.5
+    polar = y * y - (x * x + z * z) / 2 * slip
+    return torch.stack([root * x * z, root * x * y, polar, root * y * z, root / 2 * (z * z - x * x)], -1)  # fmt: skip
+
+
+def crossed(a, b, sign=-1):
+    pairs = ((1, 2), (2, 0), (0, 1))
+    return torch.stack([a[:, i] * b[:, j] + sign * a[:, j] * b[:, i] for i, j in pairs], 1)
+
+
+def by_components(x, y, z, weight=1):
+    return torch.stack([x, y, z], 1) / (1 + x * x + y * y + weight * z * z).sqrt()[:, None]
+
+
 # Each layer takes the state, its own weights and the other input, and keeps the state's shape.
 SETS = (
     [
@@ -176,6 +216,8 @@ VECTORS = (
         lambda v, p, _: torch.einsum("nic,njc,njd->nid", v, v, v) / (1 + v.square().sum()),
         lambda v, p, _: torch.cat([v[..., :2], torch.zeros_like(v[..., :1]), -v[..., 3:]], -1),
         lambda v, p, _: F.linear(v.flatten(0, 1), p.w).view_as(v),
+        lambda v, p, _: by_components(*v.unbind(1)),
+        lambda v, p, _: crossed(crossed(v, v @ p.w), v.roll(1, 0)) / (1 + v.square().sum()),
     ],
     [
         lambda v, p, _: F.linear(v, p.w, p.zero[:WIDTH]),
@@ -188,6 +230,8 @@ VECTORS = (
         lambda v, p, _: v - v.mean(1, keepdim=True),
         lambda v, p, _: v.reshape(-1, WIDTH, 3).mT,
         lambda v, p, _: F.layer_norm(v, [WIDTH]),
+        lambda v, p, _: by_components(*v.unbind(1), weight=1.001),
+        lambda v, p, _: v + crossed(crossed(v, v @ p.w), v, sign=1) / (1 + v.square().sum()),
     ],
 )
 POINTS = (
@@ -201,6 +245,7 @@ POINTS = (
             x, x.flip(0), (x - x.flip(0)).norm(dim=1, keepdim=True).sigmoid()
         ),
         lambda x, p, e: 2 * x - x.sum(0) / len(x),
+        lambda x, p, e: x + by_components(*(x[:, i] - x[:, i].mean() for i in range(3))),
     ],
     [
         lambda x, p, e: x * (1 + p.zero[0]),
@@ -210,6 +255,36 @@ POINTS = (
         lambda x, p, e: x + (x - x.mean(0)) * torch.cdist(x, x, p=1).mean().sigmoid(),
         lambda x, p, e: x + x.sum(0) * 1e-7,
         lambda x, p, e: x + torch.cross(x - x.roll(1, 0), x - x.roll(2, 0), dim=1),
+        lambda x, p, e: x + by_components(*(x[:, i] - x[:, 0].mean() for i in range(3))),
+    ],
+)
+IRREPS = (
+    [
+        on_irreps(lambda v, p, **_: {"v": p.w[:2, :2] @ v}),
+        on_irreps(lambda s, v, q, **_: {"v": v * s[..., None].tanh(), "q": q * s.sigmoid()}),
+        on_irreps(lambda s, q, **_: {"s": (s + q.square().sum(1, keepdim=True)).sin()}),
+        on_irreps(lambda v, q, p, **_: {"q": q + p.b[0] * harmonics(v).sum(1)}),
+        on_irreps(lambda v, c, **_: {"q": torch.einsum("mij,ni,nj->nm", c, *v.unbind(1))}),
+        on_irreps(
+            lambda v, q, c, p, **_: {
+                "v": torch.einsum("uw,mij,nm,nuj->nwi", p.w[:2, :2], c, F.normalize(q, dim=1), v)
+            }
+        ),
+        on_irreps(lambda q, **_: {"q": 0 * q}),
+        lambda x, p, e: x + edge_sum(x, e, x[e[0]] * x[e[1], :1].tanh()),
+        lambda x, p, e: F.normalize(x, dim=1),
+        lambda x, p, e: x * p.b[[0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3]],
+    ],
+    [
+        on_irreps(lambda v, q, **_: {"q": q + harmonics(v[:, 0], slip=1.0001)}),
+        on_irreps(lambda v, q, **_: {"q": q + harmonics(v[:, 0].roll(1, -1))}),
+        on_irreps(lambda v, c, **_: {"q": torch.einsum("mij,ni,nj->nm", c.abs(), *v.unbind(1))}),
+        on_irreps(lambda q, p, **_: {"q": q + p.zero[0]}),
+        on_irreps(lambda v, **_: {"v": v + crossed(*v.unbind(1))[:, None]}),
+        on_irreps(lambda v, **_: {"v": v.mT}),
+        on_irreps(lambda s, q, **_: {"s": s + q[:, :4].norm(dim=1, keepdim=True)}),
+        lambda x, p, e: x * p.b[[0, 1, 1, 1, 1, 2, 2, 3, 3, 3, 3, 3]],
+        lambda x, p, e: F.layer_norm(x, [12]),
     ],
 )
 
@@ -265,6 +340,13 @@ def rigidly_moved(axis, translating):
     return draw
 
 
+def irreps_moved(size):
+    matrix = rigidly_moved(1, 0)(size)[0](torch.eye(3).double())
+    quadratic = torch.einsum("mij,ik,jl,nkl->mn", QUADRUPOLES, matrix, matrix, QUADRUPOLES)
+    whole = torch.block_diag(torch.ones(1, 1).double(), matrix, matrix, quadratic)
+    return lambda x: x @ whole, lambda edges: edges
+
+
 @dataclass(frozen=True)
 class Family:
     layers: tuple
@@ -298,6 +380,13 @@ FAMILIES = {
     ),
     "point": Family(
         POINTS, "E(3)", "point(1), fixed -> point(1)", lambda n: (n, 3), rigidly_moved(1, 1)
+    ),
+    "irreps": Family(
+        IRREPS,
+        "O(3)",
+        f"irreps(1,{MIXED}), fixed -> irreps(1,{MIXED})",
+        lambda n: (n, 12),
+        irreps_moved,
     ),
 }
 

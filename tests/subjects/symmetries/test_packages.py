@@ -2,9 +2,11 @@
 
 import pytest
 import torch
+from forging import document
 from torch import nn
 
 from symverify import prove_equivariance
+from symverify.checker.recheck import recheck
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -62,3 +64,49 @@ def test_a_steerable_network():
     for side, verdict in ((12, "proved"), (11, "refuted")):
         report = prove_equivariance(network, "C4", inputs=torch.randn(1, 1, side, side), acts=acts)
         assert report.verdict == verdict
+
+
+def irreps_proof(module, inputs, output):
+    examples = tuple(irreps.randn(4, -1) for irreps in inputs)
+    acts = ", ".join(f"irreps(1, {irreps})" for irreps in inputs) + f" -> irreps(1, {output})"
+    return prove_equivariance(module.eval(), "O(3)", inputs=examples, acts=acts)
+
+
+def test_e3nns_layers():
+    o3, layers = pytest.importorskip("e3nn.o3"), pytest.importorskip("e3nn.nn")
+    gate = layers.Gate("2x0e+0o", [torch.relu, torch.tanh], "2x0e", [torch.sigmoid], "1o+2e")
+    for module in (gate, o3.Linear("2x0e+2x1o+2e", "0e+1o+1e+2x2e", biases=True)):
+        assert irreps_proof(module, [module.irreps_in], module.irreps_out)
+    product = o3.FullyConnectedTensorProduct("2x1o+5o", "1o+6e", "2x1e+2e+6o")
+    inputs = product.irreps_in1, product.irreps_in2
+    assert irreps_proof(product, inputs, product.irreps_out).claims_of("snap")
+    assert irreps_proof(product, inputs, "2x1o+2e+6o").verdict == "refuted"
+
+
+def test_a_convolution_of_e3nns_parts():
+    o3 = pytest.importorskip("e3nn.o3")
+
+    class Convolution(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.product = o3.FullyConnectedTensorProduct(
+                "2x0e+1o", "0e+1o+2e+3o", "1o+2e", shared_weights=False
+            )
+            self.radial = nn.Sequential(
+                nn.Linear(1, 8), nn.SiLU(), nn.Linear(8, self.product.weight_numel)
+            )
+
+        def forward(self, features, positions, edges):
+            offsets = positions[edges[0]] - positions[edges[1]]
+            harmonics = o3.spherical_harmonics([0, 1, 2, 3], offsets, normalize=True)
+            weights = self.radial(offsets.norm(dim=1, keepdim=True))
+            messages = self.product(features[edges[0]], harmonics, weights)
+            return messages.new_zeros(len(features), 8).index_add(0, edges[1], messages)
+
+    inputs = torch.randn(6, 5), torch.randn(6, 3), torch.randint(6, (2, 14))
+    acts = (
+        "items(0) + irreps(1, 2x0e+1o), items(0) + point(1), index -> items(0) + irreps(1, 1o+2e)"
+    )
+    report = prove_equivariance(Convolution(), "Sn x E(3)", inputs=inputs, acts=acts)
+    assert report
+    assert recheck(document(report)).status == 0
