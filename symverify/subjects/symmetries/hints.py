@@ -11,11 +11,13 @@ from symverify.checker.symmetry_notation import named_part, spell_acts
 from symverify.errors import InputError, OutOfBudget
 from symverify.graph.capture.trees import map_tensors
 from symverify.spelling import option
+from symverify.subjects.symmetries.conditions import theorem_of
 from symverify.subjects.symmetries.question import (
     Question,
     Walked,
     ask,
     graphs_of,
+    is_tied_on_examples,
     walk,
 )
 
@@ -26,10 +28,10 @@ def hints(question: Question, walked: list[Walked], meter: Meter) -> Iterator[st
     """What is proved for the present weights, a smaller group, or a grid of another size."""
     with suppress(OutOfBudget):
         present = replace(question, stored_weights=True)
-        if not question.stored_weights and _is_proved(
-            [walk(present, one.graph, meter) for one in walked]
-        ):
-            yield f"It is equivariant for its present weights, as {option('stored_weights')} would prove."
+        if not question.stored_weights:
+            again = [walk(present, one.graph, meter) for one in walked]
+            if _is_proved(again):
+                yield f"With {option('stored_weights')} {_would_prove(present, again)}"
     with suppress(OutOfBudget):
         for place, part in enumerate(question.parts):
             family, bracket, rest = part.name.partition("(")
@@ -38,8 +40,9 @@ def hints(question: Question, walked: list[Walked], meter: Meter) -> Iterator[st
                 parts = list(question.parts)
                 parts[place] = named_part(name + bracket + rest) or part
                 smaller = replace(question, parts=parts)
-                if _is_proved([walk(smaller, one.graph, meter, one.steps) for one in walked]):
-                    yield f"It is equivariant under {' x '.join(own.name for own in parts)}."
+                again = [walk(smaller, one.graph, meter, one.steps) for one in walked]
+                if _is_proved(again):
+                    yield f"For a smaller group {_would_prove(smaller, again)}"
                     break
         if any(
             own.lost and own.lost.cause in ("window", "part") for one in walked for own in one.walks
@@ -48,7 +51,11 @@ def hints(question: Question, walked: list[Walked], meter: Meter) -> Iterator[st
 
 
 def _is_proved(walked: list[Walked]) -> bool:
-    return not any(own.lost or own.ties for one in walked for own in one.walks)
+    return not any(one.is_lost or is_tied_on_examples(one) for one in walked)
+
+
+def _would_prove(question: Question, walked: list[Walked]) -> str:
+    return f"this would be proved: {theorem_of(question, walked)}."
 
 
 def _other_sizes(question: Question, meter: Meter) -> Iterator[str]:
@@ -81,6 +88,9 @@ def _other_sizes(question: Question, meter: Meter) -> Iterator[str]:
                 acts,
                 question.stored_weights,
             )
-            if _is_proved([walk(other, graph, meter) for graph in graphs_of(other, meter)]):
-                yield f"It is equivariant on a grid of {size} by {size}, though not shown so on {side} by {side}."
+            again = [walk(other, graph, meter) for graph in graphs_of(other, meter)]
+            # What a boolean index selects from these made-up examples says nothing of the user's.
+            if _is_proved(again) and not any(one.graph.masks for one in again):
+                grid = f"On a grid of {size} by {size}, in place of {side} by {side},"
+                yield f"{grid} {_would_prove(other, again)}"
                 return

@@ -146,6 +146,42 @@ def test_a_size_that_would_work_is_named():
     assert "7 by 7" in report.notes[0]
 
 
+def counted(net, x):
+    return x[x[:, 0] > 0].shape[0] * net.scale * x
+
+
+@pytest.mark.parametrize(
+    ("function", "change"),
+    [
+        (lambda net, x: counted(net, x) + net.zero, {"stored_weights": True}),
+        (lambda net, x: counted(net, x).roll(1, 0), {"group": "Zn"}),
+        (lambda net, x: (x - x[x[:, 0].argmax(0, keepdim=True)]).roll(1, 0), {"group": "Zn"}),
+    ],
+)
+def test_a_note_is_the_theorem_that_would_be_proved_with_its_conditions(function, change):
+    question = {
+        "acts": "items(0) -> items(0)",
+        "inputs": SET[0],
+        "buffers": {"scale": torch.tensor(2.0)},
+    }
+    (note,), proved = proof(function, **question).notes, proof(function, **question, **change)
+    assert proved and ", while " in note
+    assert note.endswith(f"this would be proved: {proved.claims[0].statement}.")
+
+
+def test_a_note_on_another_size_has_its_conditions():
+    report = proof(
+        lambda net, x: net.scale * x[::2, ::2],
+        "C4",
+        "grid(0,1) -> grid(0,1)",
+        torch.randn(6, 6),
+        {"scale": torch.tensor(2.0)},
+        stored_weights=True,
+    )
+    assert "its present weights" in report.notes[0]
+    assert "while scale keeps its present value" in report.notes[0]
+
+
 def test_ties_are_assumed_away_only_if_the_examples_have_none():
     def best(_, x):
         return x.gather(1, x[..., :1].argmax(1, keepdim=True).expand(-1, 1, 3))
