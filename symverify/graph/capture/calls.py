@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from symverify.budget import Meter
 from symverify.errors import InputError, Unsteady, listing
@@ -22,7 +23,14 @@ from symverify.graph.capture.python_calls import watching_python
 from symverify.graph.capture.real_calls import fresh, isolated
 from symverify.graph.capture.recorder import Recorder, Stopped, require_plain
 from symverify.graph.capture.replay import Mode, require_as_unwatched, require_fails_unwatched
-from symverify.graph.capture.snapshot import Changes, Snapshot, geometry, snapshot_of, storage_of
+from symverify.graph.capture.snapshot import (
+    Changes,
+    Snapshot,
+    geometry,
+    reserved,
+    snapshot_of,
+    storage_of,
+)
 from symverify.graph.capture.trees import map_tensors, tensors_of
 from symverify.graph.nodes import Graph
 from symverify.users_code import users_code
@@ -46,7 +54,7 @@ class _Job:
     seen: Observations = field(default_factory=Observations)
     graphs: dict[str, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)  # and its calls
     failing: list[tuple[Mode, ...]] = field(default_factory=list)
-    carried: dict[int, Tensor] = field(default_factory=dict)  # by storage, which they keep alive
+    carried: dict[int, StorageWeakRef] = field(default_factory=dict)  # by storage
 
 
 def capture(
@@ -124,11 +132,11 @@ def _changes_in(
     changing = [
         new for old, new, _ in changes.tensors if calls[1:] or storage_of(old) == storage_of(new)
     ]
-    job.carried |= {storage_of(tensor): tensor for tensor in (*unsettled, *changing)}
+    job.carried |= unsettled | {storage_of(tensor): reserved(tensor) for tensor in changing}
     after = snapshot_of(job.module, job.inputs) if changes.python else snapshot
     kept = after.names.keys() | {storage_of(new) for _, new, _ in changes.tensors}
     _add(job, replace(graph, carried=memory.contents(kept & set(job.carried))).pruned(), calls)
-    written = {storage_of(tensor) for tensor in unsettled} & snapshot.names.keys()
+    written = unsettled.keys() & snapshot.names.keys()
     steady = written <= arbitrary and _is_steady(changes, arbitrary, snapshot.references)
     return None if steady else changes
 

@@ -11,9 +11,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from symverify.errors import Unsupported
-from symverify.graph.capture.snapshot import Snapshot, geometry, storage_of, whole_of
+from symverify.graph.capture.snapshot import Snapshot, geometry, reserved, storage_of, whole_of
 from symverify.graph.nodes import Line, Node, Ref, raw_bytes
 
 
@@ -22,10 +23,13 @@ class _Storage:
     """`role` is that of its sources if it was there before the call. `cover` spans all of it.
 
     Its `twins` are storages that, under another layout of the inputs, would be this one.
+    Only one with a role is kept alive, as `keep`, so a call's activations are freed as usual.
     """
 
-    keep: Tensor
-    role: str | None
+    reservation: StorageWeakRef
+    dtype: torch.dtype
+    role: str | None = None
+    keep: Tensor | None = None
     views: dict[tuple[Any, ...], int] = field(default_factory=dict)
     cover: tuple[tuple[Any, ...], int] | None = None
     twins: list["_Storage"] = field(default_factory=list)
@@ -77,14 +81,14 @@ class Memory:
         """Python is about to get the memory of `tensor`, and may write to it."""
         self._snapshot.keep_content(storage_of(tensor))
 
-    def unsettled(self) -> list[Tensor]:
+    def unsettled(self) -> dict[int, StorageWeakRef]:
         """The memory that this call filled with values that other calls would not."""
-        return [
-            storage.keep
-            for storage in self._storages.values()
+        return {
+            key: storage.reservation
+            for key, storage in self._storages.items()
             if storage.in_doubt or (storage.cover and self._varies[storage.cover[1]])
             or (storage.role is None and any(self._varies[n] for n in storage.views.values()))
-        ]  # fmt: skip
+        }  # fmt: skip
 
     def contents(self, keys: Collection[int]) -> tuple[int, ...]:
         """The nodes that this call left in the storages `keys`, or may have, through a twin."""
@@ -99,7 +103,9 @@ class Memory:
         return {
             key: names.get(key, "")
             for key, storage in self._storages.items()
-            if storage.role == role and (key in names or storage.keep.untyped_storage().resizable())
+            if storage.role == role
+            and storage.keep is not None
+            and (key in names or storage.keep.untyped_storage().resizable())
         }
 
     def read(self, tensor: Tensor) -> int:
@@ -114,14 +120,14 @@ class Memory:
             if storage.role and not storage.cover:
                 known = self.source(storage.role, tensor, self._name(tensor))
             else:
-                known = self._strided("as_strided", tensor, {"self": self._flat(storage)})
+                known = self._strided("as_strided", tensor, {"self": self._flat(tensor)})
         elif self._may_be_stale(storage, known, tensor):
             known = self.source("constant", tensor)
         storage.views[place] = known
         return known
 
     def allocate(self, tensor: Tensor, node: int) -> None:
-        storage = self._storages[storage_of(tensor)] = _Storage(tensor.detach(), None)
+        storage = self._storages[storage_of(tensor)] = _Storage(reserved(tensor), tensor.dtype)
         self._fill(storage, tensor, node)
 
     def view(self, tensor: Tensor, node: int) -> None:
@@ -163,7 +169,7 @@ class Memory:
         for twin in storage.twins:
             twin.in_doubt = twin.in_doubt or (None if twin is storage else self.where())
         if not _covers(target):
-            operands = {"self": self._flat(storage), "src": Ref(node)}
+            operands = {"self": self._flat(target), "src": Ref(node)}
             whole = self._strided("as_strided_scatter", target, operands, of_whole=True)
             storage.cover = geometry(whole_of(target)), whole
         storage.views = {}
@@ -179,8 +185,8 @@ class Memory:
         if key not in self._storages:
             learned = isinstance(tensor, nn.Parameter) or key in self._snapshot.weights
             role = "state" if key in self._carried else "weight" if learned else "constant"
-            self._storages[key] = _Storage(tensor.detach(), role)
-        if self._storages[key].keep.dtype != tensor.dtype:
+            self._storages[key] = _Storage(reserved(tensor), tensor.dtype, role, tensor.detach())
+        if self._storages[key].dtype != tensor.dtype:
             raise Unsupported("it reads the bits of one format as another")
         return self._storages[key]
 
@@ -203,9 +209,9 @@ class Memory:
         value = self.nodes[known].value
         return value is None or raw_bytes(value) != raw_bytes(tensor)
 
-    def _flat(self, storage: _Storage) -> Ref:
-        """The whole storage as one vector."""
-        whole = whole_of(storage.keep)
+    def _flat(self, tensor: Tensor) -> Ref:
+        """The whole storage of `tensor` as one vector."""
+        storage, whole = self._storage(tensor), whole_of(tensor)
         shared = not whole.untyped_storage().resizable()
         if storage.cover is None or (shared and not self._varies[storage.cover[1]]):
             if not (storage.role or storage.cover):

@@ -48,7 +48,7 @@ class Observations:
         self._compiled |= recorder.compiled
         self._kept |= snapshot.names.keys()
         self._returned.update(map(storage_of, outputs))
-        self._alive += [*outputs, *snapshot.tensors]
+        self._alive += [*(output.detach() for output in outputs), *snapshot.tensors]
         writes_input = not memory.written.isdisjoint(map(storage_of, inputs))
         writes_kept = not memory.written.isdisjoint(snapshot.names)
         others = snapshot.names.keys() - snapshot.weights

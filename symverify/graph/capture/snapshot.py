@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from symverify.errors import InputError, Unsupported
 from symverify.graph.capture import holders
 from symverify.graph.capture.bytecode import spelt_names
+from symverify.graph.capture.copies import Copies, Copy
 from symverify.graph.capture.holders import ABSENT, Holder
 from symverify.graph.capture.origins import is_installed, is_library
 from symverify.graph.capture.trees import leaves
-from symverify.graph.nodes import raw_bytes
 
 _MOST_OBJECTS = 2_000_000
 _DEEPEST_COMPARISON = 8
@@ -43,9 +44,14 @@ def is_dense(tensor: Tensor) -> bool:
 
 
 def storage_of(tensor: Tensor) -> int:
-    """Names the memory of `tensor`, for as long as something keeps that alive."""
+    """Names the memory of `tensor`, for as long as something keeps that alive or `reserved`."""
     key: int = tensor.untyped_storage()._cdata
     return key
+
+
+def reserved(tensor: Tensor) -> StorageWeakRef:
+    """Keeps `storage_of(tensor)` from naming any other memory, while its own may be freed."""
+    return StorageWeakRef(tensor.untyped_storage())
 
 
 def geometry(tensor: Tensor) -> tuple[Any, ...]:
@@ -82,7 +88,7 @@ class _SavedTensor:
     tensor: Tensor
     data: Tensor
     path: str
-    content: Tensor | None
+    content: Copy | None
 
 
 class Snapshot:
@@ -99,6 +105,7 @@ class Snapshot:
         self._seen: dict[int, Any] = {}
         self._saved: list[_Saved] = []
         self._tensors: list[_SavedTensor] = []
+        self._copies = Copies()
         self._namespaces: dict[int, dict[str, Any]] = {}
         self._watched: set[tuple[int, str]] = set()
         self._names: set[str] = set()
@@ -160,7 +167,7 @@ class Snapshot:
         """Also watch the values of the weights in `storage`, which Python is about to be given."""
         for saved in self._tensors:
             if saved.content is None and storage_of(saved.data) == storage:
-                saved.content = saved.data.clone()
+                saved.content = self._copies.of(saved.data)
 
     def changes(self) -> Changes:
         found = Changes()
@@ -190,8 +197,8 @@ class Snapshot:
         for kept in self._tensors:
             if _was_moved(kept):
                 kept.tensor.data = kept.data
-            if kept.content is not None and _was_written(kept):
-                kept.data.copy_(kept.content)
+            if kept.content is not None and kept.content.differs():
+                kept.content.put_back()
 
     def _packages_keep_tensors(self) -> bool:
         """Whether an installed package has kept a new tensor, which may hold this call's values."""
@@ -209,7 +216,7 @@ class Snapshot:
         if not is_dense(tensor):
             return  # the recorder refuses it if it is used
         data, learned = tensor.data, isinstance(tensor, nn.Parameter) or tensor.requires_grad
-        content = None if learned and not self._passed_over else data.clone()
+        content = None if learned and not self._passed_over else self._copies.of(data)
         self._tensors.append(_SavedTensor(tensor, data, path, content))
         self.names.setdefault(storage_of(data), path)
         if learned:
@@ -284,9 +291,7 @@ def _was_moved(kept: _SavedTensor) -> bool:
 
 
 def _was_written(kept: _SavedTensor) -> bool:
-    if kept.content is None or torch.equal(kept.data, kept.content):
-        return False
-    return raw_bytes(kept.data) != raw_bytes(kept.content)  # NaN is not equal to itself
+    return kept.content is not None and kept.content.differs()
 
 
 def _same(old: Any, new: Any) -> bool:
