@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-from collections import defaultdict
 from types import FrameType
 from typing import Any
 
@@ -18,18 +17,23 @@ class Handlers:
 
     def __init__(self, outermost: FrameType) -> None:
         self._outermost = outermost
-        self._managers: dict[FrameType | None, list[Any]] = defaultdict(list)
+        self._managers: dict[FrameType | None, list[Any]] = {}
 
     def note(self, called: FrameType) -> None:
         """Follow the context managers that each frame enters and leaves."""
         code = called.f_code
         if code.co_name not in ("__enter__", "__exit__") or not code.co_argcount:
             return
-        manager, entered = called.f_locals[code.co_varnames[0]], self._managers[called.f_back]
+        manager, entered = (
+            called.f_locals[code.co_varnames[0]],
+            self._managers.pop(called.f_back, []),
+        )
         if code.co_name == "__enter__":
             entered.append(manager)
         else:
-            entered[:] = [other for other in entered if other is not manager]
+            entered = [other for other in entered if other is not manager]
+        if entered:  # a frame that is kept keeps its tensors
+            self._managers[called.f_back] = entered
 
     def may_catch(self) -> bool:
         frame: FrameType | None = sys._getframe(1)
@@ -45,7 +49,7 @@ class Handlers:
             return True
         if not blocks or is_numerical(package_of(frame)):
             return False
-        entered = self._managers[frame]
+        entered = self._managers.get(frame, [])
         return len(entered) < blocks or not all(map(self._lets_through, entered))
 
     def _lets_through(self, manager: Any) -> bool:
