@@ -382,3 +382,32 @@ def test_machinery_for_training_does_no_harm():
     module.layer.register_full_backward_hook(lambda *_: None)
     module.batches = (batch for batch in range(3))
     assert graphs(module)
+
+
+def doubled(x):
+    return 2 * x
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this Torch has no TorchScript")
+def test_torchscript_is_refused_only_where_it_may_run():
+    scripted = torch.jit.script(doubled)
+    bound, layer = scripted.__call__, torch.jit.script(nn.ReLU())
+    assert factors(Forward(lambda m, x: x * 3 if m.last is None else scripted(x))) == {3}
+    for function in (
+        lambda _, x: scripted(x),
+        lambda _, x: next(map(scripted, [x])),
+        lambda _, x: bound(x),
+        lambda _, x: layer(x),
+    ):
+        with pytest.raises(Unsupported, match="TorchScript"):
+            graphs(Forward(function))
+    assert torch.equal(scripted(X), 2 * X)
+
+
+def test_a_tensor_kept_from_the_weights_is_taken_at_its_present_value():
+    module = Forward(lambda m, x: x @ m.last)
+    module.last = 2 * module.weight
+    assert graphs(module)[0].provisos.held == ("last",)
+    module.last = module.weight.t()
+    assert graphs(module)[0].provisos.held == ()

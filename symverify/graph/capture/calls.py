@@ -23,6 +23,7 @@ from symverify.graph.capture.python_calls import watching_python
 from symverify.graph.capture.real_calls import fresh, isolated
 from symverify.graph.capture.recorder import Recorder, Stopped, require_plain
 from symverify.graph.capture.replay import Mode, require_as_unwatched, require_fails_unwatched
+from symverify.graph.capture.scripts import intercepting_scripts
 from symverify.graph.capture.snapshot import (
     Changes,
     Snapshot,
@@ -192,6 +193,7 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
         with (
             suppress(Stopped),
             users_code(f"calling {type(job.module).__name__}"),
+            intercepting_scripts(recorder.aside),
             recorder,
             FunctionWatch(recorder),
             watching_python(recorder, snapshot),

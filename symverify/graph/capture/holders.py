@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from symverify.errors import Unsupported
+from symverify.graph.capture import scripts
 from symverify.graph.capture.origins import is_library, is_within
 
 ABSENT = object()
@@ -89,8 +90,8 @@ def holders_of(value: Any) -> Iterator[Holder]:
     if isinstance(value, type):
         yield _attributes(value, lambda: list(vars(value)), lambda name: vars(value)[name])
         return
-    if isinstance(value, torch._C.ScriptModule | torch._C.ScriptFunction):
-        raise Unsupported("part of it is TorchScript, which hides what it does")
+    if scripts.may_run_unseen(value):
+        scripts.refuse()
     if isinstance(attributes := _instance_dictionary(value), dict):
         yield _mapping(attributes)
         if not type(value).__flags__ & _IMMUTABLE_TYPE:

@@ -215,7 +215,9 @@ class Snapshot:
     def _add_tensor(self, tensor: Tensor, path: str) -> None:
         if not is_dense(tensor):
             return  # the recorder refuses it if it is used
-        data, learned = tensor.data, isinstance(tensor, nn.Parameter) or tensor.requires_grad
+        # What was computed from weights and kept, as e2cnn's filters are, is no weight itself.
+        learned = isinstance(tensor, nn.Parameter) or (tensor.requires_grad and tensor.is_leaf)
+        data = tensor.data
         content = None if learned and not self._passed_over else self._copies.of(data)
         self._tensors.append(_SavedTensor(tensor, data, path, content))
         self.names.setdefault(storage_of(data), path)
