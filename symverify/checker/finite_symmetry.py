@@ -170,12 +170,15 @@ class FiniteSymmetry:
     ) -> Reordering:
         """One reordering of `shape` that each operand has, as it broadcasts.
 
-        Axes that only static operands have, such as a layer's outputs, go as their symbols require.
+        Axes along which only static operands vary, such as a layer's outputs, go as their
+        symbols require.
         """
         moves, settled = self._proposed(operands, shape), set[int]()
         for operand, own in sorted(zip(operands, numbered), key=lambda x: self._steps[x[0]].static):
             step = self._steps[operand]
-            axes = {axis for axis, size in enumerate(step.shape) if size > 1}
+            unexpanded = self._steps[step.operands[0]] if step.op == "expand" else step
+            sizes = step.shape if step.static else unexpanded.shape
+            axes = {axis for axis, size in enumerate(sizes) if size > 1}
             narrow = collapsed(replace(moves, renumbering=own), shape, step.shape)
             if narrow and step.static and (free := sorted(axes - settled)):
                 more = self._completing(operand, narrow, free)
@@ -264,6 +267,20 @@ class FiniteSymmetry:
             if order
         )
 
+    def _fits_parts(self, step: Step, moves: Reordering, axis: int) -> bool:
+        """Each part of a concatenation must be reordered within itself."""
+        order, start = moves.along(axis) or range(step.shape[axis]), 0
+        for operand in step.operands:
+            shape = self._steps[operand].shape
+            own = tuple(place - start for place in order[start : start + shape[axis]])
+            factors = [*moves.without(axis).factors, ((axis,), own)]
+            if sorted(own) != list(range(shape[axis])):
+                return False
+            if not self.fits(operand, reordering(factors, shape, moves.renumbering)):
+                return False
+            start += shape[axis]
+        return True
+
     def _by_operands(self, index: int, moves: Reordering) -> bool:
         step = self._steps[index]
         first = step.operands[0] if step.operands else index
@@ -277,8 +294,8 @@ class FiniteSymmetry:
             case "expand" | "map" if step.op == "expand" or moves.renumbering is None:
                 narrow = (collapsed(moves, step.shape, self._steps[x].shape) for x in step.operands)
                 return all(own and self.fits(x, own) for x, own in zip(step.operands, narrow))
-            case "cat" if step.detail["axis"] not in moves.axes:
-                return all(self.fits(operand, moves) for operand in step.operands)
+            case "cat" if not moves.is_tangled(step.detail["axis"]):
+                return self._fits_parts(step, moves, step.detail["axis"])
             case "take":
                 return self._fits_taken(step, moves, len(shape) - 1)
             case "reduce" if moves.renumbering is None:

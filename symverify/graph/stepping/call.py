@@ -6,13 +6,18 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from symverify.graph.nodes import Node, Ref, substituted
+from symverify.graph.nodes import SOURCES, Node, Ref, substituted
+from symverify.graph.run import operation
 from symverify.graph.stepping import windows
 from symverify.graph.stepping.builder import Builder, NoRule
 from symverify.graph.stepping.windows import FILLED, Window
 
 INDEX_FORMATS = (torch.int32, torch.int64)
 _SAME_AS = {"square": "pow", "true_divide": "div", "_unsafe_index": "index"}
+_ALSO_POINTWISE = frozenset(
+    "masked_fill hardtanh hardswish hardsigmoid leaky_relu elu celu softplus mish threshold "
+    "softshrink hardshrink _prelu_kernel log_sigmoid_forward floor_divide rsub gelu silu".split()
+)
 
 
 class Call:
@@ -102,6 +107,13 @@ class Call:
     @property
     def operands(self) -> "list[Call]":
         return [self._earlier[index] for index in replace(self.node, arguments=self.a).operands]
+
+    @property
+    def is_pointwise(self) -> bool:
+        node = self.node
+        if node.op in SOURCES or node.random or node.item or "out" in node.arguments:
+            return False
+        return torch.Tag.pointwise in operation(node.op).tags or self.name in _ALSO_POINTWISE
 
     @property
     def is_real(self) -> bool:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 
 import torch
 
@@ -10,6 +12,21 @@ from symverify.graph.stepping import moves, windows
 from symverify.graph.stepping.builder import NoRule
 from symverify.graph.stepping.call import Call, neighbouring
 from symverify.graph.stepping.windows import Window
+
+_DEEPEST_FORMULA = 32  # far below Python's limit on recursion
+
+
+def indexed(c: Call) -> int | Window:
+    """A constant mask over several axes is a list of positions, once those axes are one."""
+    axis, refs = neighbouring(c.a["indices"])
+    mask, shape = c.of(refs[0]).node, c.shape()
+    is_known = mask.op == "constant" and mask.dtype == torch.bool and len(mask.shape) > 1
+    if refs[1:] or not is_known or mask.value is None:
+        return looked_up(c, "self", axis, refs)
+    merged = (*shape[:axis], math.prod(mask.shape), *shape[axis + len(mask.shape) :])
+    window = Window.on(c.b.reshape(c["self"], merged), merged)
+    positions = mask.value.cpu().flatten().nonzero()[:, 0]
+    return windows.moved(c.b, window, [axis], lambda places: places.index_select(axis, positions))
 
 
 def looked_up(c: Call, key: str, axis: int, refs: Sequence[Ref]) -> int | Window:
@@ -120,8 +137,23 @@ def index_put(c: Call) -> int:
 
 
 def _masked_write(c: Call, axis: int, mask: Ref) -> int:
+    """`x[mask] = f(y[mask])` is `where(mask, f(y), x)`, if `f` is pointwise."""
     b, shape = c.b, c.of(mask).node.shape
-    if math.prod(c.shape("values")) > 1:
-        raise NoRule
-    padded = [*[1] * axis, *shape, *[1] * (len(c.shape()) - axis - len(shape))]
-    return b.map("where", b.reshape(c.of(mask).step, padded), b.reshape(c["values"], []), c["self"])
+    after = len(c.shape()) - axis - len(shape)
+
+    @cache
+    def everywhere(value: Call, depth: int) -> int:
+        is_selected = value.name == "index" and value.a["indices"] == c.a["indices"]
+        if is_selected and value.shape() == c.shape():
+            return value["self"]
+        own = value.node.shape
+        before = max(len(own) - after, 0)
+        if value.is_pointwise and before and depth < _DEEPEST_FORMULA:
+            with suppress(NoRule):
+                return b.map(value.label, *(everywhere(x, depth + 1) for x in value.operands))
+        if math.prod(own[:before]) != 1:
+            raise NoRule
+        return b.reshape(value.step, own[before:])  # the same for each entry that is selected
+
+    padded = b.reshape(c.of(mask).step, [*[1] * axis, *shape, *[1] * after])
+    return b.map("where", padded, everywhere(c.of(c.a["values"]), 0), c["self"])

@@ -1,4 +1,4 @@
-"""Norms, attention, convolution and pooling as steps."""
+"""Norms, attention, convolution, interpolation and pooling as steps."""
 
 import math
 from collections.abc import Sequence
@@ -89,6 +89,32 @@ def convolution(c: Call) -> int:
     if c.a["bias"] is None:
         return sums
     return b.map("add", sums, b.reshape(c["bias"], [c.node.shape[1], *[1] * len(weight[2:])]))
+
+
+def interpolated(c: Call) -> int:
+    """Linear upsampling by whole factors: each entry's neighbours, weighted for each phase."""
+    b, (batch, channels, *sizes) = c.b, c.shape()
+    count, outputs = len(sizes), c.node.shape[2:]
+    factors = [new // old for new, old in zip(outputs, sizes)]
+    scales = [value for key, value in c.a.items() if key.startswith("scales")]
+    if c.a["align_corners"] or any(
+        old * factor != new or scale not in (None, factor)
+        for old, new, factor, scale in zip(sizes, outputs, factors, scales, strict=True)
+    ):
+        raise NoRule
+    tables = [(torch.arange(n)[:, None] + torch.arange(-1, 2)).clamp(0, n - 1) for n in sizes]
+    read = b.insert(windows.patches(b, c.window(), tables, 0.0), 3)
+    weights = reduce(torch.kron, map(_phase_weights, factors))
+    sums = b.reduce("sum", b.map("mul", read, b.constant(weights)), -1)
+    means = b.map("div", sums, b.constant(float(weights[0].sum())))
+    interleaved = [2 + axis + side for axis in range(count) for side in (0, count)]
+    return b.permute(b.reshape(means, [batch, channels, *sizes, *factors]), [0, 1, *interleaved])
+
+
+def _phase_weights(factor: int) -> Tensor:
+    """For the entry before, the entry and the one after. They are whole, so they are exact."""
+    offsets = torch.arange(1 - factor, factor, 2, dtype=torch.float64)
+    return torch.stack([(-offsets).relu(), 2 * factor - offsets.abs(), offsets.relu()], 1)
 
 
 def pooled(c: Call) -> int:

@@ -9,17 +9,11 @@ import torch
 from symverify.budget import Meter
 from symverify.errors import Unsupported
 from symverify.graph.nodes import SOURCES, Graph
-from symverify.graph.run import operation
 from symverify.graph.stepping import arithmetic, indexing, layers, moves, windows
 from symverify.graph.stepping.builder import Builder, NoRule
-from symverify.graph.stepping.call import Call, neighbouring
+from symverify.graph.stepping.call import Call
 from symverify.graph.stepping.constants import Snap
 from symverify.graph.stepping.windows import UNSET, Window
-
-_ALSO_POINTWISE = frozenset(
-    "masked_fill hardtanh hardswish hardsigmoid leaky_relu elu celu softplus mish threshold "
-    "softshrink hardshrink _prelu_kernel log_sigmoid_forward floor_divide rsub gelu silu".split()
-)
 
 
 @dataclass(frozen=True)
@@ -84,14 +78,15 @@ def _by_rule(c: Call) -> int | Window:
     node = c.node
     if node.random or "out" in node.arguments or node.op.endswith(".dtype"):
         raise NoRule
+    if _RULES.get(c.name) is indexing.index_put and not all(c.shape("values")):
+        return c["self"]
     if c.name != "cat" and not all(all(x.node.shape) for x in c.operands):
         raise NoRule
     if c.is_real and c.name in _LINEAR:
         return _LINEAR[c.name](c)
     if c.name in _RULES:
         return _RULES[c.name](c)
-    is_pointwise = torch.Tag.pointwise in operation(node.op).tags or c.name in _ALSO_POINTWISE
-    if is_pointwise and (node.item == 0):
+    if c.is_pointwise:
         return arithmetic.pointwise(c)
     raise NoRule
 
@@ -131,6 +126,7 @@ _LINEAR: dict[str, Rule] = {
     **_each("_cdist_forward _euclidean_dist", arithmetic.distances),
     "linalg_cross": lambda c: arithmetic.fibre(c, "cross", "self", "other"),
     "convolution": layers.convolution,
+    **_each("upsample_linear1d upsample_bilinear2d upsample_trilinear3d", layers.interpolated),
     **_each(
         "max_pool2d_with_indices max_pool3d_with_indices avg_pool2d avg_pool3d "
         "_adaptive_avg_pool2d _adaptive_avg_pool3d adaptive_max_pool2d adaptive_max_pool3d",
@@ -202,7 +198,7 @@ _RULES: dict[str, Rule] = {
     ),
     **_each("cumsum cumprod logcumsumexp", lambda c: arithmetic.fibre(c, c.label, "self")),
     "glu": lambda c: arithmetic.fibre(c, c.label, "self"),
-    "index": lambda c: indexing.looked_up(c, "self", *neighbouring(c.a["indices"])),
+    "index": indexing.indexed,
     "index_select": lambda c: indexing.looked_up(c, "self", c.axis(), [c.a["index"]]),
     "embedding": lambda c: indexing.looked_up(c, "weight", 0, [c.a["indices"]]),
     "gather": indexing.gathered,
