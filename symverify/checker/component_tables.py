@@ -182,6 +182,8 @@ def summed_table(unknowns: Unknowns, table: ComponentTable, axes: Sequence[int])
     runs = groupby(rest, key=lambda digit: digit.axis in axes)
     how = tuple((is_added, math.prod(sizes_of(run))) for is_added, run in runs)
     if (count := math.prod(size for is_added, size in how if is_added)) > 1:
-        entries = [unknowns.summed(entry, how, count) for entry in entries]
+        apart = _strides([digit for digit in rest if digit.axis not in axes])
+        repeated = ("view", 0, _view((digit.size, apart.get(digit, 0)) for digit in rest))
+        entries = [unknowns.summed(entry, how, count, repeated) for entry in entries]
     shape = tuple(1 if axis in axes else size for axis, size in enumerate(table.shape))
     return ComponentTable(shape, kept, entries)

@@ -29,13 +29,17 @@ from .covariants import Unknowns, each_index
 from .ledger import Skipped, Tick
 from .rigid_actions import INVARIANT, Leg, Rigid
 from .steps import Lost, Shape, Step, Steps
-from .surds import Surds, product_of, rational, reciprocal_of, surd_of, total_of
+from .surds import Surds, product_of, rational, surd_of, total_of
 from .table_actions import guessed_actions, moves_as
 
 _MOST_WORK = 2**20  # terms written since polynomials last had an action
 _MOST_TERMS_KEPT = 64
+_MOST_FACTORS = 64  # of one term. Each squaring doubles these, and the next
+_MOST_BITS = 2**14  # of one coefficient
 _DEEPEST_CONSTANT = 32  # steps through which an invariant is followed back to its constants
-_POLYNOMIAL = ("reshape", "permute", "expand", "cat", "take", "add", "mul", "div", "sum", "mean")
+_SHARE_REACH = 4  # steps through which one is followed back to a share of a total
+_LAYOUT = ("reshape", "permute", "expand")
+_POLYNOMIAL = (*_LAYOUT, "cat", "take", "add", "mul", "div", "sum", "mean")
 
 
 class Components:
@@ -50,7 +54,7 @@ class Components:
         tick: Tick,
     ) -> None:
         self._steps, self._found, self._is_uniform, self._tick = steps, found, is_uniform, tick
-        self._unknowns, self._reflections = Unknowns(group[0]), group[1]
+        self._unknowns, self._reflections = Unknowns(group[0], tick), group[1]
         self._tables: dict[int, ComponentTable] = {}
         self._kept: set[int] = set()  # steps with an action whose polynomials still matter
         self._depths: list[int | None] = []
@@ -84,15 +88,55 @@ class Components:
         return self._tables[index]
 
     def _looked_into(self, index: int, moves: Rigid) -> ComponentTable | None:
-        """An invariant shows its numbers and its repeats. A reshape has its operand's unknowns."""
+        """An invariant shows its numbers and its repeats. A layout has its operand's unknowns."""
         step = self._steps[index]
         if step.op == "given":
             return self._constant(index)
-        if step.op == "reshape" or (moves == INVARIANT and self._depth(index) is not None):
+        if not step.static and self._steps.is_zero(index):
+            return ComponentTable(step.shape, [], [{}])
+        if moves == INVARIANT and self._is_softmax(step):
+            return self._shares(index)
+        if step.op in _LAYOUT or (moves == INVARIANT and self._depth(index) is not None):
             with suppress(Untabulated):
                 return self._written_out(index)
         number = surd_of(self._steps.constant(index))
         return None if number is None else ComponentTable(step.shape, [], [number])
+
+    def _is_softmax(self, step: Step) -> bool:
+        is_named = step.op == "map" and step.detail["name"] == "_softmax"
+        return is_named and self._steps[step.operands[-1]].op == "reduce"
+
+    def _shares(self, index: int) -> ComponentTable:
+        """A softmax is itself over its own total, which shows that it sums to 1."""
+        step, own = self._steps[index], self._unknown(index, INVARIANT)
+        total = summed_table(self._unknowns, own, self._steps[step.operands[-1]].detail["axes"])
+        (divisor,) = spread(self._unknowns, total, step.shape, [], lambda _: False).entries
+        share = product_of(own.entries[0], self._unknowns.reciprocal(divisor) or {})
+        return ComponentTable(step.shape, [], [share])
+
+    @cached_property
+    def _sharing(self) -> set[int]:
+        """The steps that divide by a total, as a weighted mean does, and those that make the total."""
+        steps, found = self._steps, set[int]()
+        for index, step in enumerate(steps):
+            if self._is_softmax(step):
+                found.add(index)
+            elif _name_of(step) == "div":
+                total = self._passed_through(step.operands[1])
+                if _name_of(steps[total[-1]]) in ("sum", "mean"):
+                    terms = self._passed_through(steps[total[-1]].operands[0])
+                    is_masked = _name_of(steps[terms[-1]]) == "where"
+                    found.update([index], total, terms if is_masked else terms[:-1])
+        return found
+
+    def _passed_through(self, index: int) -> list[int]:
+        """From a step back to the one whose entries it only lays out anew, or adds to zeros."""
+        path = [index]
+        while (step := self._steps[path[-1]]).op in _LAYOUT or (
+            _name_of(step) == "add" and self._steps.is_zero(step.operands[0])
+        ):
+            path.append(step.operands[-1])
+        return path
 
     def _constant(self, index: int) -> ComponentTable | None:
         step, size = self._steps[index], math.prod(self._steps[index].shape)
@@ -120,13 +164,21 @@ class Components:
 
     @cached_property
     def _first_alike(self) -> list[int]:
-        """For each step, the first that is the same function of the same steps."""
+        """For each step, the first that is the same function of the same steps.
+
+        Two operations that rank alike may still break a tie differently.
+        """
         firsts: dict[object, int] = {}
         found: list[int] = []
+        maps = (step for step in self._steps if step.op == "map")
+        positions = {step.operands[1] for step in maps if step.detail["name"] == "indexes"}
         for index, step in enumerate(self._steps):
-            key = (step.op, repr(step.detail), *(found[operand] for operand in step.operands))
-            is_own = step.op == "opaque" or not step.operands
-            found.append(index if is_own else firsts.setdefault(key, index))
+            key: object = (step.op, repr(step.detail), *map(found.__getitem__, step.operands))
+            if step.op == "given" and (index in positions or math.prod(step.shape) == 1):
+                key = (step.shape, *self._steps.symbols(index))
+            elif step.op in ("opaque", "rank") or not step.operands:
+                key = index
+            found.append(firsts.setdefault(key, index))
         return found
 
     def _depth(self, index: int) -> int | None:
@@ -134,14 +186,16 @@ class Components:
         for own in range(len(self._depths), index + 1):
             step = self._steps[own]
             known = [far for x in step.operands if (far := self._depths[x]) is not None]
-            depth: int | None = min(known, default=_DEEPEST_CONSTANT) + 1
+            depth = min(known, default=_DEEPEST_CONSTANT) + 1
             if own in self._kept or _has_pattern(step):
                 depth = 0
+            elif own in self._sharing and self._found[own] == INVARIANT:
+                depth = min(depth, _DEEPEST_CONSTANT - _SHARE_REACH)
             elif _name_of(step) not in _POLYNOMIAL or self._found[own] != INVARIANT:
-                depth = None
+                depth = _DEEPEST_CONSTANT + 1
             elif step.static and all(self._steps.constant(x) is not None for x in step.operands):
                 depth = _DEEPEST_CONSTANT - 1
-            self._depths.append(None if depth is None or depth > _DEEPEST_CONSTANT else depth)
+            self._depths.append(None if depth > _DEEPEST_CONSTANT else depth)
         return self._depths[index]
 
     def _spread(
@@ -210,11 +264,14 @@ class Components:
         if name != "add":
             self._spend(sum(len(row[0]) * sum(map(len, row[1:])) for row in rows))
         rule = {"add": total_of, "where": _chosen}.get(name, lambda row: product_of(*row))
-        return ComponentTable(shape, wide[0].legs, list(map(rule, rows)))
+        entries = list(map(rule, rows))
+        if not all(map(_is_small, entries)):
+            raise Untabulated
+        return ComponentTable(shape, wide[0].legs, entries)
 
     def _reciprocal(self, index: int) -> ComponentTable:
         table = self._table(index)
-        entries = [x for x in map(reciprocal_of, table.entries) if x]
+        entries = [x for x in map(self._unknowns.reciprocal, table.entries) if x]
         if len(entries) == len(table.entries):
             return ComponentTable(table.shape, table.legs, entries)
         return self._function_of(index, "reciprocal")
@@ -242,6 +299,14 @@ def _has_pattern(step: Step) -> bool:
     if step.op == "take":
         return len(set(step.detail["indices"])) < len(step.detail["indices"])
     return step.op == "given" and not step.detail["weight"] and math.prod(step.shape) > 1
+
+
+def _is_small(value: Surds) -> bool:
+    return all(
+        len(monomial) <= _MOST_FACTORS
+        and max(abs(factor.numerator), factor.denominator).bit_length() <= _MOST_BITS
+        for (_, monomial), factor in value.items()
+    )
 
 
 def _is_worth_keeping(table: ComponentTable) -> bool:

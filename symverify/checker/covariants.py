@@ -11,8 +11,18 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 
+from .ledger import Tick
 from .rigid_actions import ZEROS, Index, Rigid, components_of, mirror_sign, turning
-from .surds import Product, Surds, gathered, product_of, rational, total_of
+from .surds import (
+    Product,
+    Surds,
+    gathered,
+    monomial_of,
+    product_of,
+    rational,
+    reciprocal_of,
+    total_of,
+)
 
 TRANSLATION = -1  # along the first coordinate. The other motions are planes, from 0
 
@@ -22,10 +32,11 @@ Rate = Callable[[int], Surds]
 class Unknowns:
     """Two unknowns with one key are the same array."""
 
-    def __init__(self, dimensions: int) -> None:
-        self.dimensions = dimensions
+    def __init__(self, dimensions: int, tick: Tick) -> None:
+        self.dimensions, self._tick = dimensions, tick
         self.motions = [*range(dimensions - 1), TRANSLATION]
         self._numbers: dict[Hashable, int] = {}
+        self._sources: dict[tuple[int, Hashable], int] = {}  # of those that are rearranged
         self._rates: list[Rate] = []
         self._signs: list[int] = []
         self._known_rates: dict[tuple[int, int], Surds] = {}
@@ -79,32 +90,52 @@ class Unknowns:
         """With each unknown's places taken in the way that `how` names."""
 
         def moved(own: int) -> int:
+            if own < 0:
+                return ~moved(~own)
+
             def rate(motion: int) -> Surds:
                 return self.rearranged(self._rate_of(own, motion), how)
 
-            return self._number(("rearranged", own, how), rate, self._signs[own])
+            number = self._number(("rearranged", own, how), rate, self._signs[own])
+            self._sources[number, how], self._sources[~number, how] = own, ~own
+            return number
 
         return {
             (radicand, tuple(sorted(map(moved, monomial)))): factor
             for (radicand, monomial), factor in value.items()
         }
 
-    def summed(self, value: Surds, how: Hashable, count: int) -> Surds:
-        """With places added up in the way that `how` names, `count` at a time."""
+    def summed(self, value: Surds, how: Hashable, count: int, repeated: Hashable) -> Surds:
+        """With places added up in the way that `how` names, `count` at a time.
+
+        A factor that is rearranged as `repeated` names is the same throughout each sum.
+        """
 
         def total(monomial: Product) -> int:
             def rate(motion: int) -> Surds:
                 alone = self.rate({(1, monomial): Fraction(1)}, motion)
-                return self.summed(alone, how, count)
+                return self.summed(alone, how, count, repeated)
 
             return self._number(("summed", monomial, how), rate, self._sign_of(monomial))
 
-        return {
-            (radicand, (total(monomial),) if monomial else ()): factor * (1 if monomial else count)
-            for (radicand, monomial), factor in value.items()
-        }
+        terms = []
+        for (radicand, monomial), factor in value.items():
+            inside = tuple(x for x in monomial if (x, repeated) not in self._sources)
+            outside = [self._sources[x, repeated] for x in monomial if x not in inside]
+            whole = monomial_of([*outside, total(inside)] if inside else outside)
+            terms.append(((radicand, whole), factor * (1 if inside else count)))
+        return gathered(terms)
+
+    def reciprocal(self, value: Surds) -> Surds | None:
+        """Of one term, none of whose unknowns turns or is translated."""
+        factors = (own for _, monomial in value for own in monomial)
+        if len(value) != 1 or any(self._rate_of(x, how) for x in factors for how in self.motions):
+            return None
+        return reciprocal_of(value)
 
     def _rate_of(self, unknown: int, motion: int) -> Surds:
+        if unknown < 0:
+            return {}
         if (unknown, motion) not in self._known_rates:
             self._known_rates[unknown, motion] = self._rates[unknown](motion)
         return self._known_rates[unknown, motion]
@@ -114,6 +145,7 @@ class Unknowns:
 
         def terms() -> Iterator[tuple[tuple[int, Product], Fraction]]:
             for (radicand, monomial), factor in value.items():
+                self._tick()
                 for place, unknown in enumerate(monomial):
                     if rate := self._rate_of(unknown, motion):
                         others = monomial[:place] + monomial[place + 1 :]
@@ -122,7 +154,7 @@ class Unknowns:
         return gathered(terms())
 
     def _sign_of(self, monomial: Product) -> int:
-        return math.prod(self._signs[unknown] for unknown in monomial)
+        return math.prod(self._signs[max(unknown, ~unknown)] for unknown in monomial)
 
     def signs(self, value: Surds) -> set[int]:
         """What the mirror multiplies each of its terms by."""

@@ -96,7 +96,7 @@ class RigidSymmetry:
 
     def _fits(self, index: int, wanted: Rigid) -> bool:
         """Zero is a tensor of any kind, but it is no point."""
-        return self.found[index] == wanted or (not wanted.shift and self._steps.number(index) == 0)
+        return self.found[index] == wanted or (not wanted.shift and self._steps.is_zero(index))
 
     def _common(self, operands: Sequence[int], given: Sequence[Rigid]) -> Rigid:
         wanted = next((x for x in given if x != INVARIANT), INVARIANT)
@@ -133,7 +133,7 @@ class RigidSymmetry:
             still = [replace(x, shift=Fraction(0)) for x in given]
             wanted = next(x for x in still if x != INVARIANT)
             for operand, own in zip(step.operands, still):
-                if own != wanted and self._steps.number(operand) != 0:
+                if own != wanted and not self._steps.is_zero(operand):
                     raise _Broken("added", operand)
             return replace(wanted, shift=first.shift + given[1].shift)
         if name == "where" and first == INVARIANT:

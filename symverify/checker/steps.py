@@ -4,12 +4,14 @@
 | --- | --- |
 | `input` | tensor number `position` of the call |
 | `given` | a weight or a constant. Unless it has `values`, each entry is an unknown of its own |
-| | If those were snapped, `stored` has the ones that the module holds, and a value may be `sqrt(3/5)` |
+| | If those were snapped, `stored` has the ones that the module holds |
+| | A snapped value may be `sqrt(3/5)` or `sqrt(3/4)/1.77` |
 | `reshape`, `permute`, `expand`, `cat` | as in Torch |
 | `take` | the last axis becomes `rows` by columns, holding the entries at `indices` |
 | `map` | the function `name` of each entry of the operands, which broadcast |
 | | `add`, `mul`, `div` and `where` are the usual ones, and `at` says whether two whole numbers are equal |
 | | `indexes` does so modulo `count`, as a negative index counts from the end. `int32` narrows a whole number |
+| | `_softmax` sums to 1 along the axes of its second operand, which is a `reduce` |
 | `reduce` | the function `name` of the entries along `axes`, in whatever order they come |
 | `pick` | along `axis`, the entry of the second operand at the one place where the first is true |
 | `rank` | `count` entries along `axis` in the order `name`, or with `indices`, their places |
@@ -62,6 +64,7 @@ class Steps(list[Step]):
         super().__init__()
         self._values_of, self._fresh = values_of, count()
         self._symbols: dict[int, list[int]] = {}
+        self._zeros: list[bool] = []
         self._named: dict[Any, int] = {}
         self.numbers: dict[int, Any] = {}  # the symbols that are known numbers
 
@@ -83,6 +86,30 @@ class Steps(list[Step]):
         """The fraction that every entry of a step is known to be, or None."""
         found = surd_of(self.constant(index))
         return None if found is None else as_rational(found)
+
+    def is_zero(self, index: int) -> bool:
+        """Whether every entry of a step is zero for every input, as a state that starts empty is."""
+        for own in range(len(self._zeros), index + 1):
+            self._zeros.append(self._stays_zero(own))
+        return self._zeros[index] or self.number(index) == 0
+
+    def _stays_zero(self, index: int) -> bool:
+        step = self[index]
+        zeros = [self._zeros[operand] for operand in step.operands]
+        match step.op, step.detail.get("name"):
+            case "given", _:
+                return math.prod(step.shape) == 1 and self.number(index) == 0
+            case "reshape" | "permute" | "expand" | "cat" | "take", _:
+                return all(zeros)
+            case ("map", "add") | ("reduce", "sum" | "mean"):
+                return all(zeros)
+            case ("pick", _) | ("map", "where"):
+                return all(zeros[1:])
+            case "map", "mul":
+                return any(zeros)
+            case "map", "div":
+                return zeros[0]
+        return False
 
     def constant(self, index: int) -> Any:
         """The value that every entry of a step is known to have, or None."""

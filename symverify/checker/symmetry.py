@@ -100,6 +100,7 @@ def snap_distance(steps: Steps) -> Fraction:
             continue
         pairs = set(zip(detail["stored"], detail["values"], strict=True))
         gap = max(_snap_gap(Fraction(stored), value) for stored, value in pairs)
+        need(any(detail["stored"]) and not detail["weight"], "it snaps a weight, or zeros")
         found = max(found, gap / Fraction(max(map(abs, detail["stored"]))))
     return found
 
@@ -107,9 +108,10 @@ def snap_distance(steps: Steps) -> Fraction:
 def _snap_gap(stored: Fraction, value: Any) -> Fraction:
     """For a root r of the same sign as s, |s - r| is |s^2 - r^2| / (|s| + |r|), and |r| >= min(|s|, r^2 / |s|)."""
     if not (root := read_root(value)):
+        need(not isinstance(value, str), "a constant is snapped to something that is no number")
         return abs(stored - Fraction(value))
-    (square, sign), size = root, abs(stored)
-    need(sign * stored > 0, "a constant is snapped to another sign")
+    square, size = root.square * root.factor**2, abs(stored)
+    need(root.factor * stored > 0, "a constant is snapped to another sign")
     return abs(size**2 - square) / (size + min(size, square / size))
 
 

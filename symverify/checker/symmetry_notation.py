@@ -147,6 +147,8 @@ def _require_sizes(part: Part, word: Word, sizes: list[int]) -> None:
     if word.name == "regular" and sizes[0] % _GRID_ELEMENTS[part.name]:
         raise ValueError(f"{word} has {sizes[0]} entries, not {_GRID_ELEMENTS[part.name]} a field")
     if word.name == "irreps":
+        if not sizes[0]:
+            raise ValueError(f"{word} has no entries")
         if _width_of(_read_irreps(word.irreps)) != sizes[0] or part.dimensions != 3:
             raise ValueError(f"{word} does not describe {sizes[0]} entries in 3 dimensions")
     elif part.family == "rigid" and set(sizes) - {part.dimensions}:

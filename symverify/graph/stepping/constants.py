@@ -10,12 +10,15 @@ import torch
 from torch import Tensor
 
 from symverify.checker.rigid_actions import turning
-from symverify.checker.surds import SMALL_PRIMES, spell_root
+from symverify.checker.surds import SMALL_PRIMES, read_root, spell_root
 from symverify.graph.nodes import Graph
 
 Snap = Callable[[Tensor], list[Any]]  # from a constant to the entries that a proof takes it to have
+_Entry = tuple[float, float, float]  # as stored, in more digits, and how far it may be moved
 
 _ROUNDINGS = 4  # of the largest entry
+_LARGEST_SCALE = 64.0  # beside a larger entry, such as a mask's -1e9, the others still matter
+_ROOT_OF_PI = math.sqrt(math.pi)  # spherical harmonics with an integral of 1 are divided by it
 _SINGLE = 2.0**-23  # a narrower format's rounding is too coarse to pass for an accident
 _PROJECTED = 1e-13  # what float64 leaves of a projection's error
 _MOST_ROOTS = 2**12
@@ -35,6 +38,12 @@ def _is_finite(constant: Tensor) -> bool:
     return constant.is_floating_point() and bool(constant.isfinite().all())
 
 
+def _scales(constant: Tensor) -> Tensor:
+    """For each entry, the size whose roundings it may be moved by."""
+    sizes = constant.abs()
+    return sizes.clamp(min=min(float(sizes.max()), _LARGEST_SCALE))
+
+
 def _equalised(constant: Tensor) -> Tensor:
     """Sizes that lie close together all become the least of them, and the tiniest become zero."""
     if constant.numel() < 2 or not _is_finite(constant):
@@ -42,8 +51,8 @@ def _equalised(constant: Tensor) -> Tensor:
     sizes, places = torch.cat([constant.new_zeros(1), constant.flatten().abs()]).unique(
         return_inverse=True
     )
-    slack = _ROUNDINGS * min(torch.finfo(constant.dtype).eps, _SINGLE) * sizes[-1]
-    starts = torch.cat([sizes.new_ones(1, dtype=torch.bool), sizes.diff() > slack])
+    slack = _ROUNDINGS * min(torch.finfo(constant.dtype).eps, _SINGLE) * _scales(sizes)
+    starts = torch.cat([sizes.new_ones(1, dtype=torch.bool), sizes.diff() > slack[1:]])
     least = sizes[starts][starts.cumsum(0) - 1]
     least = torch.where(sizes - least <= slack, least, sizes)
     return least[places[1:]].view(constant.shape) * constant.sign()
@@ -67,36 +76,54 @@ def as_roots(constant: Tensor) -> list[Any]:
     wide = constant.detach().cpu().double()
     was_single = wide.numel() > 1 and torch.equal(wide.float().double(), wide)
     rounding = _SINGLE if was_single else min(torch.finfo(constant.dtype).eps, _SINGLE)
-    largest = float(wide.abs().max())
-    slack = _ROUNDINGS * rounding * largest
+    slacks = (_ROUNDINGS * rounding * _scales(wide)).flatten().tolist()
     attempts = [(wide, rounding), (wide, _ROUNDINGS * rounding)]
     if (coupling := _nearest_coupling(wide)) is not None:
         attempts.insert(0, (coupling, _PROJECTED))
     for values, precision in attempts:
-        pairs = list(zip(wide.flatten().tolist(), values.flatten().tolist()))
-        found = {x: _root_near(*x, precision, slack) for x in set(pairs)}
-        if None not in found.values():
-            return [found[pair] for pair in pairs]
+        entries = list(zip(wide.flatten().tolist(), values.flatten().tolist(), slacks))
+        choices = (_roots_near(set(entries), precision, x) for x in (1, _ROOT_OF_PI))
+        if found := min(filter(None, choices), key=_intricacy, default=None):
+            return [found[entry] for entry in entries]
     return equalised(constant)
 
 
-def _root_near(stored: float, value: float, precision: float, slack: float) -> float | str | None:
-    """The simplest root within that relative `precision` of `value`, and `slack` of `stored`."""
+def _roots_near(
+    entries: set[_Entry], precision: float, divisor: float
+) -> dict[_Entry, float | str] | None:
+    found = {}
+    for entry in entries:
+        if (root := _root_near(*entry, precision, divisor)) is None:
+            return None
+        found[entry] = root
+    return found
+
+
+def _intricacy(found: dict[_Entry, float | str]) -> int:
+    """Of two readings of one constant, that with the longer fractions is the accident."""
+    roots = filter(None, map(read_root, found.values()))
+    return sum(math.prod(root.square.as_integer_ratio()).bit_length() for root in roots)
+
+
+def _root_near(
+    stored: float, value: float, slack: float, precision: float, divisor: float
+) -> float | str | None:
+    """The simplest root over `divisor` within a relative `precision` of `value`, and `slack` of `stored`."""
     if abs(stored) <= slack:
         return 0.0
     if not 2**-40 < abs(value) < 2**40:
         return None
-    wanted, most = Fraction(value) ** 2, 1
+    wanted, most = (Fraction(value) * Fraction(divisor)) ** 2, 1
     while abs((square := wanted.limit_denominator(most)) - wanted) > 2 * precision * wanted:
         most *= 2
-    if square == Fraction(stored) ** 2:
+    if divisor == 1 and square == Fraction(stored) ** 2:
         return stored
     rest = square.numerator * square.denominator
     for prime in SMALL_PRIMES:
         while rest % prime == 0:
             rest //= prime
-    is_near = abs(math.sqrt(square) - abs(stored)) <= slack
-    return spell_root(square, 1 if stored > 0 else -1) if rest == 1 and is_near else None
+    is_near = abs(math.sqrt(square) / divisor - abs(stored)) <= slack
+    return spell_root(square, 1 if stored > 0 else -1, divisor) if rest == 1 and is_near else None
 
 
 @cache

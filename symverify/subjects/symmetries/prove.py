@@ -35,6 +35,7 @@ from symverify.subjects.symmetries.settings import NamedSymmetrySettings, Symmet
 from symverify.subjects.symmetries.statements import ConstantsSnap, ModuleCommutes
 from symverify.subjects.symmetries.witnesses import (
     all_elements,
+    fails_plainly,
     measured_defect,
 )
 
@@ -113,14 +114,23 @@ def prove_symmetry(
 
 
 def _walked(question: Question, meter: Meter) -> tuple[list[Walked], OutOfBudget | None]:
-    """With the constants as they are, or else snapped if that is enough. Also what is in the way."""
+    """With the constants as they are, or else snapped if that is enough. Also what is in the way.
+
+    A module may magnify what snapping removes, and then the snapped graph says nothing about it.
+    """
     try:
         graphs = graphs_of(question, meter)
         walked = [walk(question, graph, meter) for graph in graphs]
         lost = {own.part.family for one in walked for own in one.walks if own.lost}
         if "rigid" in lost or (lost and any(map(has_near_constants, graphs))):
             snap = as_roots if "rigid" in lost else equalised
-            walked = max(walked, [walk(question, x, meter, snap=snap) for x in graphs], key=_reach)
+            snapped = [walk(question, x, meter, snap=snap) for x in graphs]
+            if not any(one.is_lost for one in snapped) and fails_plainly(question):
+                return walked, Incomplete(
+                    "it holds with its constants snapped, but the examples show a defect far "
+                    "beyond their rounding"
+                )
+            walked = max(walked, snapped, key=_reach)
     except OutOfBudget as reason:
         return [], reason
     if not any(one.is_lost for one in walked) and any(map(is_tied_on_examples, walked)):

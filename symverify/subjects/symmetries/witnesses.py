@@ -17,6 +17,9 @@ from symverify.graph.witnesses import Runs, Trial, Witness, first_trials, more_t
 from symverify.subjects.symmetries.elements import Element, elements_of
 from symverify.subjects.symmetries.question import Question
 
+_PLAIN_DEFECT = 2.0**-10  # of an output's size, which is thousands of float32 roundings
+_PLAIN_ROUNDINGS = 32  # for a narrower format
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -49,13 +52,29 @@ def find_failure(question: Question, elements: Sequence[Element], meter: Meter) 
 
 def measured_defect(question: Question, elements: Sequence[Element]) -> float | None:
     """The largest under any of the `elements`, with the module's own weights and format."""
-    inputs, module, gaps = question.examples, question.module, []
+    gaps = [(wanted - found).abs() for wanted, found in _on_examples(question, elements)]
+    return float(torch.cat([torch.zeros(1), *gaps]).max()) if gaps else None
+
+
+def fails_plainly(question: Question) -> bool:
+    """Whether the examples show a defect far beyond rounding."""
+    formats = (x.dtype for x in tensors_of(question.examples) if x.is_floating_point())
+    share = max([_PLAIN_DEFECT, *(_PLAIN_ROUNDINGS * torch.finfo(form).eps for form in formats)])
+    return any(
+        ((wanted - found).abs() > share * (wanted.abs() + wanted.abs().mean())).any()
+        for wanted, found in _on_examples(question, all_elements(question))
+    )
+
+
+def _on_examples(question: Question, elements: Sequence[Element]) -> list[Sequence[Tensor]]:
+    """Both sides for each element, for as long as the module runs."""
+    inputs, module, sides = question.examples, question.module, []
     with suppress(InputError, OutOfBudget):
         plain = call(module, inputs)
         for element in elements:
             moved = call(module, _moved(question, element, inputs))
-            gaps += [torch.sub(*_sides(question, element, inputs, (plain, moved))).abs()]
-    return float(torch.cat([torch.zeros(1), *gaps]).max()) if gaps else None
+            sides.append(_sides(question, element, inputs, (plain, moved)))
+    return sides
 
 
 def _is_worth_trying(trial: Trial, question: Question) -> bool:
