@@ -40,6 +40,7 @@ class Unknowns:
         self._rates: list[Rate] = []
         self._signs: list[int] = []
         self._known_rates: dict[tuple[int, int], Surds] = {}
+        self._latest: tuple[Surds, dict[int, Surds]] = {}, {}
 
     def _number(self, key: Hashable, rate: Rate, sign: int) -> int:
         if key not in self._numbers:
@@ -113,7 +114,7 @@ class Unknowns:
 
         def total(monomial: Product) -> int:
             def rate(motion: int) -> Surds:
-                alone = self.rate({(1, monomial): Fraction(1)}, motion)
+                alone = self._by_product_rule({(1, monomial): Fraction(1)}, motion)
                 return self.summed(alone, how, count, repeated)
 
             return self._number(("summed", monomial, how), rate, self._sign_of(monomial))
@@ -141,15 +142,24 @@ class Unknowns:
         return self._known_rates[unknown, motion]
 
     def rate(self, value: Surds, motion: int) -> Surds:
-        """By the product rule."""
+        """By the product rule. Each guess at an action asks again, so the latest is remembered."""
+        if self._latest[0] is not value:
+            self._latest = value, {}
+        rates = self._latest[1]
+        if motion not in rates:
+            rates[motion] = self._by_product_rule(value, motion)
+        return rates[motion]
+
+    def _by_product_rule(self, value: Surds, motion: int) -> Surds:
 
         def terms() -> Iterator[tuple[tuple[int, Product], Fraction]]:
             for (radicand, monomial), factor in value.items():
                 self._tick()
-                for place, unknown in enumerate(monomial):
+                for unknown in dict.fromkeys(monomial):
                     if rate := self._rate_of(unknown, motion):
+                        place, power = monomial.index(unknown), monomial.count(unknown)
                         others = monomial[:place] + monomial[place + 1 :]
-                        yield from product_of({(radicand, others): factor}, rate).items()
+                        yield from product_of({(radicand, others): factor * power}, rate).items()
 
         return gathered(terms())
 
