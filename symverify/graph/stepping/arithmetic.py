@@ -1,6 +1,7 @@
 """Pointwise operations, products and reductions as steps."""
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import torch
@@ -10,6 +11,8 @@ from symverify.graph.nodes import Ref
 from symverify.graph.stepping.builder import Builder, NoRule
 from symverify.graph.stepping.call import INDEX_FORMATS, Call
 from symverify.graph.stepping.windows import Window
+
+_HIGHEST_POWER = 8
 
 
 def pointwise(c: Call) -> int:
@@ -61,7 +64,10 @@ def triangle(c: Call, keep: Callable[..., Tensor]) -> int:
 
 
 def power(c: Call) -> int:
-    return c.b.map("mul", c["self"], c["self"]) if c.a.get("exponent", 2) == 2 else pointwise(c)
+    exponent = c.a.get("exponent", 2)
+    if isinstance(exponent, Ref) or exponent not in range(2, _HIGHEST_POWER + 1):
+        return pointwise(c)
+    return reduce(partial(c.b.map, "mul"), [c["self"]] * int(exponent))
 
 
 def divided(c: Call) -> int:

@@ -137,7 +137,10 @@ def index_put(c: Call) -> int:
 
 
 def _masked_write(c: Call, axis: int, mask: Ref) -> int:
-    """`x[mask] = f(y[mask])` is `where(mask, f(y), x)`, if `f` is pointwise."""
+    """`x[mask] = f(y[mask])` is `where(mask, f(y), x)`, if `f` is pointwise.
+
+    Otherwise each selected row takes a row of the values, whose place depends on the mask alone.
+    """
     b, shape = c.b, c.of(mask).node.shape
     after = len(c.shape()) - axis - len(shape)
 
@@ -156,4 +159,12 @@ def _masked_write(c: Call, axis: int, mask: Ref) -> int:
         return b.reshape(value.step, own[before:])  # the same for each entry that is selected
 
     padded = b.reshape(c.of(mask).step, [*[1] * axis, *shape, *[1] * after])
-    return b.map("where", padded, everywhere(c.of(c.a["values"]), 0), c["self"])
+    try:
+        written = everywhere(c.of(c.a["values"]), 0)
+    except NoRule:
+        if len(shape) > 1 or len(c.shape("values")) != len(c.shape()):
+            raise
+        along = [size if own == axis else 1 for own, size in enumerate(c.shape())]
+        places = b.make("opaque", c.of(mask).step, shape=along, name="places", steady=True)
+        written = b.gather(c["values"], axis, places)
+    return b.map("where", padded, written, c["self"])

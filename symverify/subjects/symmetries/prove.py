@@ -10,15 +10,14 @@ from torch import nn
 
 from symverify.budget import Meter, Progress
 from symverify.checker.symmetry import snap_distance
-from symverify.checker.symmetry_notation import spell_acts
 from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, InputError, OutOfBudget
 from symverify.exact import rounded_up
-from symverify.graph.nodes import Provisos
 from symverify.graph.stepping.constants import as_roots, equalised, has_near_constants
 from symverify.models.named import load_named
 from symverify.solver.smt import Prover
 from symverify.spelling import option
+from symverify.subjects.symmetries.conditions import theorem_of
 from symverify.subjects.symmetries.explanations import parts_of
 from symverify.subjects.symmetries.failures import not_proved
 from symverify.subjects.symmetries.findings import StepGraph, SymmetryReport
@@ -38,8 +37,6 @@ from symverify.subjects.symmetries.witnesses import (
     fails_plainly,
     measured_defect,
 )
-
-_SAME_COUNTS = "while each boolean index selects as many entries as it does on the examples"
 
 
 def prove_named(
@@ -76,18 +73,11 @@ def prove_symmetry(
         raise InputError(f"a module's symmetry needs both {option('group')} and {option('acts')}.")
     parts = read_group(settings.group, meter)
     question = ask(module, examples, parts, settings.acts, settings.stored_weights)
-    theorem = ModuleCommutes(
-        type(module).__name__,
-        [part.name for part in parts],
-        parts[0].generators,
-        spell_acts(question.acts, question.count),
-        settings.stored_weights,
-    )
     walked, obstacle = _walked(question, meter)
-    granted = walked[0].graph.provisos if walked else Provisos()
-    theorem = replace(theorem, provisos=granted.in_words(examples))
+    theorem = theorem_of(question, walked)
     if obstacle or any(one.is_lost for one in walked):
-        claim, findings = not_proved(theorem, question, walked, obstacle, meter)
+        plain = replace(theorem, without_ties=False, snapped=False)
+        claim, findings = not_proved(plain, question, walked, obstacle, meter)
         claims = [claim]
     else:
         claims, findings = _proved(theorem, walked), {"graphs": list(map(_stored, walked))}
@@ -147,14 +137,7 @@ def _reach(walked: list[Walked]) -> float:
 
 
 def _proved(theorem: ModuleCommutes, walked: list[Walked]) -> list[Claim]:
-    counted = [_SAME_COUNTS] if any(one.graph.masks for one in walked) else []
     distance = max(snap_distance(one.steps.builder.steps) for one in walked)
-    theorem = replace(
-        theorem,
-        without_ties=any(own.ties for one in walked for own in one.walks),
-        snapped=distance > 0,
-        provisos=[*counted, *theorem.provisos],
-    )
     claim = theorem.proved("Each operation of the captured forward commutes with the group.")
     return [ConstantsSnap(rounded_up(distance)).proved(), claim] if distance else [claim]
 

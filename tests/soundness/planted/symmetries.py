@@ -84,6 +84,11 @@ def crossed(a, b, sign=-1):
     return torch.stack([a[:, i] * b[:, j] + sign * a[:, j] * b[:, i] for i, j in pairs], 1)
 
 
+def cubed(x, y, z):
+    sizes = (x**3 + x * (y * y + z * z), y**3 + y * (x * x + z * z), z**3 + z * (x * x + y * y))
+    return torch.stack(sizes, 1)
+
+
 def by_components(x, y, z, weight=1):
     return torch.stack([x, y, z], 1) / (1 + x * x + y * y + weight * z * z).sqrt()[:, None]
 
@@ -217,11 +222,14 @@ VECTORS = (
         lambda v, p, _: torch.cat([v[..., :2], torch.zeros_like(v[..., :1]), -v[..., 3:]], -1),
         lambda v, p, _: F.linear(v.flatten(0, 1), p.w).view_as(v),
         lambda v, p, _: by_components(*v.unbind(1)),
+        lambda v, p, _: overwritten(v, long := v.square().sum((1, 2)) > 9, F.normalize(v[long])),
+        lambda v, p, _: cubed(*v.unbind(1)) / (1 + v.square().sum()),
         lambda v, p, _: crossed(crossed(v, v @ p.w), v.roll(1, 0)) / (1 + v.square().sum()),
     ],
     [
         lambda v, p, _: F.linear(v, p.w, p.zero[:WIDTH]),
         lambda v, p, _: v.relu(),
+        lambda v, p, _: v**3 / (1 + v.square().sum()),
         lambda v, p, _: v.clamp(-100, 100),
         lambda v, p, _: v + 1e-7,
         lambda v, p, _: v * (1 + p.zero[:3, None]),
