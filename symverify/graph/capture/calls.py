@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from symverify.budget import Meter
-from symverify.errors import InputError, Unsteady, listing
+from symverify.errors import InputError, Unsteady, Unsupported, listing
 from symverify.graph.capture.functions import FunctionWatch
 from symverify.graph.capture.handlers import Handlers
 from symverify.graph.capture.memory import Memory
@@ -52,6 +52,7 @@ class _Job:
     weights_vary: bool
     modes: list[Mode]
     counting: bool
+    complex_numbers: bool
     seen: Observations = field(default_factory=Observations)
     graphs: dict[str, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)  # and its calls
     failing: list[tuple[Mode, ...]] = field(default_factory=list)
@@ -68,6 +69,7 @@ def capture(
     weights_vary: bool = True,
     gradients: bool = True,
     counting: bool = False,
+    complex_numbers: bool = False,
 ) -> list[Graph]:
     """Graphs such that every call, on any tensors like `inputs`, computes one of them.
 
@@ -83,7 +85,9 @@ def capture(
     whole argument. Raises `Unsupported` where that does not hold.
     """
     modes: list[Mode] = [torch.no_grad, torch.enable_grad] if gradients else [torch.no_grad]
-    job = _Job(module, inputs, meter, question, fixed, weights_vary, modes, counting)
+    job = _Job(
+        module, inputs, meter, question, fixed, weights_vary, modes, counting, complex_numbers
+    )
     with isolated():
         _explore(job, ())
         if job.seen.asks_for_inference_mode:
@@ -208,6 +212,8 @@ def _record(job: _Job, snapshot: Snapshot) -> tuple[Graph, Memory]:
             raise
     if recorder.failure:
         raise recorder.failure
+    if not job.complex_numbers and any(node.dtype.is_complex for node in memory.nodes):
+        raise Unsupported("it uses complex numbers")
     graph = Graph(tuple(memory.nodes), tuple(sources), outputs, answers, boundary)
     return replace(graph, masks=tuple(dict.fromkeys(recorder.masks or ()))), memory
 

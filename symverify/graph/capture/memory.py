@@ -34,6 +34,7 @@ class _Storage:
     cover: tuple[tuple[Any, ...], int] | None = None
     twins: list["_Storage"] = field(default_factory=list)
     in_doubt: Line | None = None
+    has_two_views: bool = False  # as complex numbers, and as pairs of real ones
 
 
 class Memory:
@@ -163,6 +164,7 @@ class Memory:
 
     def write(self, target: Tensor, node: int) -> None:
         storage = self._storage(target)
+        _require_one_view(storage)
         self.written.add(storage_of(target))
         if self._varies[node] and not target.untyped_storage().resizable():
             raise Unsupported("it writes to memory that NumPy or a file shares")
@@ -186,9 +188,13 @@ class Memory:
             learned = isinstance(tensor, nn.Parameter) or key in self._snapshot.weights
             role = "state" if key in self._carried else "weight" if learned else "constant"
             self._storages[key] = _Storage(reserved(tensor), tensor.dtype, role, tensor.detach())
-        if self._storages[key].dtype != tensor.dtype:
-            raise Unsupported("it reads the bits of one format as another")
-        return self._storages[key]
+        storage = self._storages[key]
+        if storage.dtype != tensor.dtype:
+            formats = storage.dtype, tensor.dtype
+            if len({form.to_real() if form.is_complex else form for form in formats}) > 1:
+                raise Unsupported("it reads the bits of one format as another")
+            storage.has_two_views = True
+        return storage
 
     def adopt(self, tensor: Tensor) -> None:
         """`tensor` was just made from Python's own numbers, so the call may write to it."""
@@ -212,6 +218,7 @@ class Memory:
     def _flat(self, tensor: Tensor) -> Ref:
         """The whole storage of `tensor` as one vector."""
         storage, whole = self._storage(tensor), whole_of(tensor)
+        _require_one_view(storage)
         shared = not whole.untyped_storage().resizable()
         if storage.cover is None or (shared and not self._varies[storage.cover[1]]):
             if not (storage.role or storage.cover):
@@ -238,6 +245,11 @@ class Memory:
         self, name: str, shape: tuple[int, ...], dtype: Any, arguments: dict[str, Any]
     ) -> int:
         return self.add(Node(f"{name}.default", shape, dtype, arguments, line=self.where()))
+
+
+def _require_one_view(storage: _Storage) -> None:
+    if storage.has_two_views:
+        raise Unsupported("it changes memory that it sees both as complex numbers and as real ones")
 
 
 def _copy(tensor: Tensor) -> Tensor:

@@ -199,7 +199,7 @@ class Recorder(TorchDispatchMode):
             return [self._argument(item, shape_only=shape_only) for item in value]
         if isinstance(value, torch.device):
             return str(value)
-        if value is None or isinstance(value, bool | int | float | str | torch.dtype):
+        if value is None or isinstance(value, bool | int | float | complex | str | torch.dtype):
             return value
         raise Unsupported(f"an argument of type {type(value).__name__} is not supported")
 
@@ -217,7 +217,8 @@ class Recorder(TorchDispatchMode):
         node = Node(op, tuple(tensor.shape), tensor.dtype, arguments, item, random, line=line)
         unset = "empty" in name
         # Arithmetic on constants stays in the graph, so that it can be taken exactly.
-        arithmetic = tensor.is_floating_point() and node.operands and name not in _BY_STRIDES
+        is_inexact = tensor.is_floating_point() or tensor.is_complex()
+        arithmetic = is_inexact and node.operands and name not in _BY_STRIDES
         made_from_nothing = name in _SHAPE_ONLY and name != "copy_"
         if random or unset or self.memory.depends(node) or (arithmetic and not made_from_nothing):
             return self.memory.add(node, varies=random or unset)
@@ -225,8 +226,8 @@ class Recorder(TorchDispatchMode):
 
 
 def require_plain(tensor: Tensor) -> None:
-    if not is_dense(tensor) or tensor.is_complex() or tensor.is_neg():
-        raise Unsupported("it uses a tensor that is sparse, complex, quantised, lazy or wrapped")
+    if not is_dense(tensor) or tensor.is_conj() or tensor.is_neg():
+        raise Unsupported("it uses a tensor that is sparse, quantised, lazy or wrapped")
 
 
 def tensors_in(value: Any) -> list[Tensor]:

@@ -59,6 +59,8 @@ def _is_arbitrary(node: Node) -> bool:
 
 def _is_near(found: Tensor, real: Tensor) -> bool:
     """To half the digits, since another kernel may round in another order."""
+    if found.is_complex() and real.is_complex():
+        return _is_near(torch.view_as_real(found), torch.view_as_real(real))
     if found.dtype != real.dtype or not real.is_floating_point() or not real.numel():
         return torch.equal(found, real)
     found, real = found.cpu(), real.cpu()
