@@ -12,9 +12,9 @@ from symverify.graph.nodes import SOURCES, Graph, Node, Ref, substituted
 from symverify.graph.primitives import Builder, Kind, Value
 from symverify.graph.run import apply, operation
 
-_RESHAPES = frozenset("view _unsafe_view squeeze unsqueeze view_copy".split())
-# These only move the entries of the arguments in `_DATA`, so they are run on entry numbers.
-_MOVES = frozenset(
+RESHAPES = frozenset("view _unsafe_view squeeze unsqueeze view_copy".split())
+# These only move the entries of the arguments in `DATA`, so they are run on entry numbers.
+MOVES = frozenset(
     "permute t transpose slice select narrow_copy split split_with_sizes unsafe_split "
     "unsafe_split_with_sizes unbind cat stack flip roll rot90 repeat diagonal unfold index "
     "index_select gather take embedding slice_scatter select_scatter diagonal_scatter as_strided "
@@ -35,14 +35,14 @@ _OVERLOADS = frozenset(
     "unary ScalarOther ScalarSelf Tensor_Scalar Tensor_mode Scalar_mode ScalarOpt_dim "
     "ScalarOpt_dim_dtype ScalarOpt_dtype".split()
 )
-_DATA = ("self", "tensors", "src", "weight")
+DATA = ("self", "tensors", "src", "weight")
 _SELECTORS = ("index", "indices", "condition", "mask")
 FUNCTIONS = frozenset(
     "exp sigmoid hardsigmoid tanh sin cos erf atan sqrt rsqrt log log2 log10 log1p".split()
 )
 # Finite for all finite arguments.
 _FINITE = (
-    _MOVES
+    MOVES
     | _FLOAT_MOVES
     | frozenset(
         "gelu silu elu celu selu leaky_relu _prelu_kernel mish hardswish log_sigmoid_forward "
@@ -95,11 +95,11 @@ def lower(graph: Graph, *, exact: bool) -> Lowered:
             arguments = substituted(node.arguments, values.__getitem__)
             operands = [values[n] for n in node.operands]
             dtypes = tuple(graph.nodes[n].dtype for n in node.operands)
-            values.append(_lowered(builder, node, arguments, operands, dtypes))
+            values.append(lower_node(builder, node, arguments, operands, dtypes))
     return Lowered(graph, values)
 
 
-def _lowered(
+def lower_node(
     b: Builder,
     node: Node,
     a: dict[str, Any],
@@ -111,11 +111,11 @@ def _lowered(
     try:
         if node.random or not all(node.shape) or not _is_plain_overload(node, dtypes):
             raise _NoRule
-        if name in _RESHAPES:
+        if name in RESHAPES:
             return b.reshape(a["self"], node.shape)
         if name == "expand":
             return b.expand(a["self"], node.shape)
-        if name in _MOVES or (name in _FLOAT_MOVES and _has_exact_scale(a, node)):
+        if name in MOVES or (name in _FLOAT_MOVES and _has_exact_scale(a, node)):
             return _moved(b, node, a, torch.float64 if name in _FLOAT_MOVES else torch.long)
         rules = _RULES if node.dtype.is_floating_point else _WHOLE_RULES
         if name not in rules or not all(operand.size for operand in operands):
@@ -199,7 +199,7 @@ def _indices(value: Any) -> Any:
 
 
 def _moved(b: Builder, node: Node, a: dict[str, Any], held_as: torch.dtype) -> Value:
-    data = {key: a[key] for key in _DATA if key in a}
+    data = {key: a[key] for key in DATA if key in a}
     rest = {key: _indices(value) for key, value in a.items() if key not in data}
     if "out" in rest:
         rest["out"] = torch.zeros(node.shape, dtype=held_as)
@@ -254,7 +254,7 @@ def _where(b: Builder, condition: Value, a: Any, other: Any) -> Value:
     return b.move(shape, [a, other], lambda x, y: torch.where(mask, x, y), ("where", condition))
 
 
-def _less_logsumexp(value: Value) -> tuple[Value, tuple[int, ...]] | None:
+def less_logsumexp(value: Value) -> tuple[Value, tuple[int, ...]] | None:
     """`a` and the axes, if `value` is `a - logsumexp(a)` along those."""
     if value.kind != "add":
         return None
@@ -273,7 +273,7 @@ def _exp(b: Builder, a: Value) -> Value:
     while inner.kind == "move" and len(inner.operands) == 1:
         moves.append(inner)
         (inner,) = inner.operands
-    found = _less_logsumexp(inner) if b.exact else None
+    found = less_logsumexp(inner) if b.exact else None
     if found is None or len(found[1]) != 1:
         return b.function("exp", a)
     result = b.along("softmax", *found)
@@ -310,13 +310,13 @@ def _norm(b: Builder, a: Value, order: Any, axes: Any) -> Value:
     raise _NoRule
 
 
-def _mean(b: Builder, a: Value, axes: Any) -> Value:
+def mean_along(b: Builder, a: Value, axes: Any) -> Value:
     total = b.along("sum", a, axes)
     return b.div(total, a.size // total.size)
 
 
 def _variance(b: Builder, a: dict[str, Any]) -> Value:
-    centred = b.sub(a["self"], _mean(b, a["self"], a["dim"]))
+    centred = b.sub(a["self"], mean_along(b, a["self"], a["dim"]))
     total = b.along("sum", b.mul(centred, centred), a["dim"])
     spare = a["self"].size // total.size - (1 if a["correction"] is None else a["correction"])
     return b.div(total, max(spare, 0))
@@ -550,7 +550,7 @@ _RULES: dict[str, Rule] = {
     "triu": lambda b, a, n: _triangle(b, a, torch.triu),
     "constant_pad_nd": _pad,
     "sum": lambda b, a, n: b.along("sum", _cast(b, a["self"], n), a.get("dim")),
-    "mean": lambda b, a, n: _mean(b, _cast(b, a["self"], n), a.get("dim")),
+    "mean": lambda b, a, n: mean_along(b, _cast(b, a["self"], n), a.get("dim")),
     "var": lambda b, a, n: _variance(b, a),
     "std": lambda b, a, n: b.function("sqrt", _variance(b, a)),
     "linalg_vector_norm": lambda b, a, n: _norm(b, a["self"], a["ord"], a["dim"]),

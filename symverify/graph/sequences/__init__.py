@@ -1,0 +1,1 @@
+"""One step of a sequence model, taken from its captured graph."""
