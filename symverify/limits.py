@@ -4,6 +4,7 @@ from symverify.errors import InputError
 
 SLOTS = 65_535
 OPERATORS = 1_000_000
+TOKENS = 4_096
 TRAINED_SLOTS = 1_024
 MAGNITUDE = 1e100
 WHOLE_NUMBER = 2**53 - 1  # float64 would round larger ones

@@ -27,6 +27,9 @@ Operators: TypeAlias = (
 # A library name, a file, a presentation or its text, or a multiplication table.
 Presented: TypeAlias = "PathLike | Presentation | Array"
 
+# A file, a mapping like its JSON, a multiplication table, or a step function.
+GivenMachine: TypeAlias = "PathLike | Mapping[str, Any] | Array | Callable[..., Any]"
+
 P = ParamSpec("P")
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from symverify.io.files import PathLike, write_atomically
 from symverify.render.digest import by_urgency, failures
 from symverify.report import Report
 from symverify.settings import Constraint, Dtype, Orientation, number
-from symverify.signatures import Operator, Operators, Presented, job, settings_among
+from symverify.signatures import GivenMachine, Operator, Operators, Presented, job, settings_among
 from symverify.spelling import option
 from symverify.subjects import Kind
 from symverify.subjects.permutations.findings import PermutationReport
@@ -51,6 +51,7 @@ def export(
     tolerance: float | None = None,
     dtype: Dtype | None = None,
     command_noise: float | None = None,
+    machine: GivenMachine | None = None,
     kind: Kind | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
@@ -111,6 +112,7 @@ def assert_proved(
     tolerance: float | None = None,
     dtype: Dtype | None = None,
     command_noise: float | None = None,
+    machine: GivenMachine | None = None,
     kind: Kind | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,

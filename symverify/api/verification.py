@@ -9,7 +9,7 @@ from symverify import subjects
 from symverify.budget import Progress
 from symverify.operators.findings import OperatorReport
 from symverify.settings import Constraint, Dtype, Executed, Orientation, one_of
-from symverify.signatures import Operator, Operators, Presented, job, settings_among
+from symverify.signatures import GivenMachine, Operator, Operators, Presented, job, settings_among
 from symverify.spelling import option
 from symverify.subjects import Kind
 
@@ -37,6 +37,7 @@ def verify(
     tolerance: float | None = None,
     dtype: Dtype | None = None,
     command_noise: float | None = None,
+    machine: GivenMachine | None = None,
     kind: Kind | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,

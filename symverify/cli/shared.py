@@ -76,6 +76,10 @@ _CLAIMS: dict[str, Any] = {
     "command_noise": Annotated[
         float | None, Option(help="Prove that commands this far from one-hot work.")
     ],
+    "machine": Annotated[
+        str | None,
+        Option(metavar="FILE", help="What a sequence model should output: JSON, DOT or a table."),
+    ],
 }
 
 
@@ -89,9 +93,13 @@ _OUTPUTS = ("json", "report", "out")
 def spare_model(model: str | None, *outputs: PathLike | list[Path] | None) -> None:
     """Refuse to write any of `outputs` over the Python file of `model`."""
     if file := model and python_file(model):
-        for given in filter(None, outputs):
-            for path in given if isinstance(given, list | tuple) else [given]:
-                require_writable(path, (file,))
+        _spare(file, *outputs)
+
+
+def _spare(file: Path, *outputs: PathLike | list[Path] | None) -> None:
+    for given in filter(None, outputs):
+        for path in given if isinstance(given, list | tuple) else [given]:
+            require_writable(path, (file,))
 
 
 def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callable[..., None]:
@@ -107,6 +115,8 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
         for name in parsers.keys() & arguments.keys():
             arguments[name] = parsers[name](arguments[name])
         spare_model(arguments.get("model"), *map(arguments.get, _OUTPUTS))
+        if machine := arguments.get("machine"):
+            _spare(Path(machine), *map(arguments.get, _OUTPUTS))
         command(**arguments)
 
     context = inspect.Parameter(

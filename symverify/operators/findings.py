@@ -27,7 +27,7 @@ _CONSTRAINTS = {
     "sinkhorn": "20 rounds of Sinkhorn",
     "hard": "a hard maximum",
 }
-_IN_SPECIFICATION = ("bind", "define", "claims", "intended")
+_IN_SPECIFICATION = ("bind", "define", "claims", "intended", "machine")
 _IF_USED = ("controller", "model", "constraint", "logits", "key", "axis", "names")
 _MOST_IMAGES = 2**19  # whose cycles are written out on a page
 
@@ -102,13 +102,13 @@ class OperatorReport(Report):
             heading=heading if self.operators else self.title,
             tables={"Conventions": self.conventions, **page.tables},
             steps=[f"Keep runs to {self.safe_depth:,} commands."] if limited else [],
-            stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256),
+            stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256) if stored else None,
             operators=len(self.operators),
             rows=self._rows,
         )
 
     def _rows(self, most: int) -> list[Row]:
-        most = min(most, max(1, _MOST_IMAGES // self.slots))
+        most = min(most, max(1, _MOST_IMAGES // max(1, self.slots)))
         return [
             Row(op.name, format_images(op.images), op.leak, op.margin)
             for op in self.operators[:most]

@@ -1,68 +1,113 @@
-"""The `machine` and `drift` claims of a recurrent network: for how long it follows its machine."""
+"""How long a network follows a machine: the shortest failing word, and the proof below it."""
 
-from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.claims.claim import Claim
-from symverify.errors import Incomplete, Inconsistent, NoPremise, OutOfBudget, count
-from symverify.numerics.formats import Format
-from symverify.spelling import option
-from symverify.subjects.sequences.depth import enclosure, stages
-from symverify.subjects.sequences.failure import failing_word, first_failure
-from symverify.subjects.sequences.findings import Tracking
-from symverify.subjects.sequences.machine import Machine, Recurrence, extract
-from symverify.subjects.sequences.statements import FailingWord, FollowsMachine, Tracks
+from symverify.errors import Inconsistent, OutOfBudget, Unsupported
+from symverify.numerics.accumulation import NO_LIMIT
+from symverify.subjects.sequences.cell import Cell
+from symverify.subjects.sequences.depths import Depth, prove_depth
+from symverify.subjects.sequences.failure import margins_of
+from symverify.subjects.sequences.findings import Failure
+from symverify.subjects.sequences.machine import Machine
+from symverify.subjects.sequences.networks import Network, Prefixes, Runner
+from symverify.subjects.sequences.searches import (
+    FIRST_SAMPLES,
+    LONG_SAMPLES,
+    LONGEST_SAMPLE,
+    Search,
+)
+from symverify.subjects.sequences.words import is_proved_along
 
+_FIRST_LENGTH = 64
+# Entries that a beam works out, in all.
+_FIRST_WORK = 2**25
+_LATER_WORK = (2**26, 2**29)
+_FURTHER = 16  # times the proved depth, that a beam goes
 _SHARE = 0.7  # of the time that is left, so that some remains for what follows
+_TYPICAL_WORDS = 15
+_DIFFERS = "its forward gives another output than its step, on the failing word"
 
 
-def prove_machine(
-    network: Recurrence, form: Format, meter: Meter
-) -> tuple[Claim, Machine | None, Tracking | None]:
-    """Extract a machine, and prove that the network follows it far enough to take every transition.
+@dataclass(frozen=True)
+class Followed:
+    search: Search
+    depth: Depth
 
-    Cones enclose every hidden state that a word of each length can reach, in any order of
-    summation. While no cone touches a wrong output, every word gives the machine's.
-    """
-    question = FollowsMachine()
+
+def cell_of(network: Network, meter: Meter) -> Cell | OutOfBudget:
     try:
-        machine = extract(network, meter)
+        return network.cell(meter)
     except OutOfBudget as reason:
-        return question.unknown(reason), None, None
-    proved, word = [], None
-    with suppress(OutOfBudget, np.linalg.LinAlgError), np.errstate(all="ignore"):
-        for stage in stages(network, machine, form, meter.share(_SHARE)):
-            proved.append(stage)
-    depth = sum(stage.steps * stage.rounds for stage in proved)
-    with suppress(OutOfBudget), np.errstate(all="ignore"):
-        word = failing_word(network, machine, form, 16 * depth + 256, meter.share(_SHARE))
-        word = word and word[: first_failure(network, machine, form, word)]
-    if word and len(word) <= depth:
-        raise Inconsistent(f"{depth:,} commands were proved, yet a word of {len(word):,} fails.")
-    tracking = Tracking(form.name, machine.outputs.tolist(), depth, word)
-    states = len(machine.outputs)
-    if depth < machine.radius:
-        short = f"only {depth} commands are proved, and it takes {machine.radius} to use all of it."
-        why = Incomplete(f"one of {states:,} states fits, but {short}")
-        return question.unknown(why), None, tracking
-    detail = f"It has {states:,} states, and every word of up to {depth:,} commands in {form.name} gives its output."
-    return question.proved(detail, enclosure(proved)), machine, tracking
+        return type(reason)(f"no step could be taken from the model: {reason}")
 
 
-def prove_tracking(tracking: Tracking | None, form: Format, depth: int | None) -> Claim:
-    """Decide whether the network follows its machine for `depth` commands, or else for ever."""
-    question = Tracks(depth, form.name)
-    if tracking is None:
-        return question.unknown(NoPremise("no machine was proved."))
-    if depth is not None and depth <= tracking.safe_depth:
-        return question.proved()
-    proved = count(tracking.safe_depth, "command")
-    advice = f" To ask about a limited length, give {option('depth')}." if depth is None else ""
-    if (word := tracking.failing_word) and (depth is None or len(word) <= depth):
-        detail = f"A word of {len(word):,} commands gives another output. Up to {proved} is proved."
-        return question.refuted(detail + advice, FailingWord(word))
-    return question.unknown(
-        Incomplete(f"only up to {proved} is proved, and no failure was found.{advice}")
+def runner_for(network: Network, cell: Cell | OutOfBudget) -> Runner:
+    return cell if isinstance(cell, Cell) else Prefixes(network)
+
+
+def follow(
+    network: Network, machine: Machine, cell: Cell | OutOfBudget, asked: int | None, meter: Meter
+) -> Followed:
+    """Cheap searches come first, since a failing word bounds what is worth proving."""
+    search, runner = Search(network, machine), runner_for(network, cell)
+    if not network.recurrence:
+        search.sample(FIRST_SAMPLES, meter)
+    search.sweep(runner, _FIRST_LENGTH, _FIRST_WORK, meter.share(_SHARE))
+    depth = (
+        prove_depth(cell, search, asked, meter) if isinstance(cell, Cell) else Depth(obstacle=cell)
+    )
+    if not (network.recurrence or search.word):
+        depth = _held_to_forward(search, depth, meter.share(_SHARE))
+    is_answered = asked is not None and asked <= depth.length
+    for work in _LATER_WORK[: 1 if is_answered or network.recurrence else None]:
+        if not depth.invariant and max(depth.length, search.passed) < search.bound(NO_LIMIT):
+            search.sweep(runner, _FURTHER * depth.length + 256, work, meter.share(_SHARE))
+    if (word := search.word) and isinstance(cell, Cell):
+        if network.recurrence and len(word) <= depth.length:
+            raise Inconsistent(f"{depth.length:,} tokens were proved, yet {len(word):,} fail.")
+        if len(word) <= depth.length or (depth.method and is_proved_along(cell, machine, word)):
+            depth = Depth(obstacle=Unsupported(_DIFFERS))
+    return Followed(search, depth)
+
+
+def _held_to_forward(search: Search, depth: Depth, meter: Meter) -> Depth:
+    """Python may do something else at some length, so run words just past each number that it names."""
+    numbers = search.network.numbers
+    sizes = [*LONG_SAMPLES, *((x + 2, 3) for x in numbers if x <= LONGEST_SAMPLE)]
+    search.sample(sorted(sizes), meter)
+    untried = [x for x in numbers if x >= search.sampled]
+    if search.word or not (untried or search.refused) or depth.length <= search.sampled:
+        return depth
+    why = (
+        f"its forward raises an error on a word of {search.refused:,} tokens"
+        if search.refused
+        else f"its code names the number {untried[0]:,}, and its forward was run on no word that long"
+    )
+    method = depth.method and ("merging" if depth.invariant else depth.method)
+    return replace(
+        depth, length=search.sampled, method=method, invariant=None, obstacle=Unsupported(why)
+    )
+
+
+def failure_of(search: Search) -> Failure | None:
+    """The failing word in a real run, beside the median of some uniform words of its length."""
+    if not (word := search.word):
+        return None
+    network, machine = search.network, search.machine
+    count = max(1, min(_TYPICAL_WORDS, LONGEST_SAMPLE // len(word)))
+    others = np.random.default_rng(0).integers(network.tokens, size=(count, len(word)))
+    batches = (np.array([word]), others)
+    logits = [network.logits(words).reshape(words.size, -1) for words in batches]
+    wanted = [machine.outputs[machine.states_along(words)].ravel() for words in batches]
+    own, typical = map(margins_of, logits, wanted)
+    place = int((logits[0].argmax(axis=1) != wanted[0]).argmax())
+    margins = (own, np.median(typical.reshape(others.shape), axis=0))
+    return Failure(
+        place + 1,
+        int(wanted[0][place]),
+        int(logits[0][place].argmax()),
+        *([float(f"{x:.4g}") for x in np.clip(row, -1e300, 1e300)] for row in margins),
     )

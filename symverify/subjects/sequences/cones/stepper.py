@@ -18,7 +18,7 @@ from symverify.budget import Meter
 from symverify.io.arrays import Floats
 from symverify.numerics.accumulation import general_rounding
 from symverify.numerics.formats import Format
-from symverify.subjects.sequences.forms import (
+from symverify.subjects.sequences.cones.forms import (
     DOING,
     SLACK,
     doubt,
@@ -30,8 +30,9 @@ from symverify.subjects.sequences.forms import (
     norms,
     raised,
 )
-from symverify.subjects.sequences.machine import Machine, Recurrence
-from symverify.subjects.sequences.magnitudes import Gains, Magnitudes, ratios, reach_of
+from symverify.subjects.sequences.cones.magnitudes import Gains, Magnitudes, ratios, reach_of
+from symverify.subjects.sequences.machine import Machine
+from symverify.subjects.sequences.networks import Recurrence
 
 _NORM_MARGIN = 1 + 2.0**-20  # keeps a norm a strict bound once it is rounded to float32
 _MARGIN = 1.001  # covers the rounding of a bound, and of a unit vector's length

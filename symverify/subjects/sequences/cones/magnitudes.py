@@ -9,7 +9,7 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.io.arrays import Floats
-from symverify.subjects.sequences.forms import SLACK, identity, norms
+from symverify.subjects.sequences.cones.forms import SLACK, identity, norms
 
 _ROOT_SLACK = 1e-6  # far more than the square root of float64's rounding
 _UNDERFLOW = 2.0**-300

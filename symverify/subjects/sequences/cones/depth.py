@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -13,11 +13,12 @@ from symverify.budget import Meter
 from symverify.errors import OutOfBudget
 from symverify.numerics.formats import Format
 from symverify.operators.stored import Stored
-from symverify.subjects.sequences.cones import Stepper
-from symverify.subjects.sequences.forms import DOING
-from symverify.subjects.sequences.leaps import Stride, leap, rounds_within, single_strides
-from symverify.subjects.sequences.machine import Machine, Recurrence
-from symverify.subjects.sequences.statements import Enclosure
+from symverify.subjects.sequences.cones.forms import DOING
+from symverify.subjects.sequences.cones.leaps import Stride, leap, rounds_within, single_strides
+from symverify.subjects.sequences.cones.stepper import Stepper
+from symverify.subjects.sequences.findings import ConeProof
+from symverify.subjects.sequences.machine import Machine
+from symverify.subjects.sequences.networks import Recurrence
 
 _LONGEST = 20_000
 _WORK = 4e9
@@ -72,7 +73,7 @@ def stages(network: Recurrence, machine: Machine, form: Format, meter: Meter) ->
             return
 
 
-def enclosure(proved: Sequence[Stage]) -> Enclosure:
+def enclosure(proved: Sequence[Stage]) -> ConeProof:
     """The certificate of those stages."""
     runs = [[0, 0, 0]]
     for stage in proved:
@@ -83,7 +84,7 @@ def enclosure(proved: Sequence[Stage]) -> Enclosure:
         else:
             runs[-1][1:] = stage.steps, stage.rounds
     numbers = np.concatenate([stage.numbers for stage in proved])
-    return Enclosure(runs, asdict(Stored.of(numbers, numbers.dtype.name)))
+    return ConeProof(runs, Stored.of(numbers, numbers.dtype.name))
 
 
 def _affordable_steps(network: Recurrence, machine: Machine, meter: Meter) -> int:

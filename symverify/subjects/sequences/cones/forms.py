@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from symverify.algebra.permutations.images import Images
 from symverify.budget import BLOCK_ENTRIES, Meter
 from symverify.io.arrays import Floats
-from symverify.subjects.sequences.machine import Recurrence
+from symverify.subjects.sequences.networks import Recurrence
 
 DOING = "bounding the hidden states"
 # For each term of a sum: 128 of float64's roundings, which leaves room for the checker's own.

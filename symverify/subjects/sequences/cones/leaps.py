@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from symverify.io.arrays import Floats
-from symverify.subjects.sequences.cones import Cones, Step, Stepper
-from symverify.subjects.sequences.forms import DOING, SLACK, doubt, norms, raised
+from symverify.subjects.sequences.cones.forms import DOING, SLACK, doubt, norms, raised
+from symverify.subjects.sequences.cones.magnitudes import Gains, Magnitudes
+from symverify.subjects.sequences.cones.stepper import Cones, Step, Stepper
 from symverify.subjects.sequences.machine import Machine
-from symverify.subjects.sequences.magnitudes import Gains, Magnitudes
 
 _SHORTEST_ROUND = 4
 _LONGEST_ROUND = 128

@@ -1,0 +1,1 @@
+"""The safe depth of a linear network, by cones that hold its hidden states."""
