@@ -15,6 +15,7 @@ import groups
 import learning
 import modules
 import scaling
+import sequences
 
 TOPICS = {
     topic.__name__: topic
@@ -31,6 +32,7 @@ TOPICS = {
         floats.flow,
         modules.balances,
         modules.symmetries,
+        sequences.sequences,
         scaling.commands,
         scaling.functions,
         budgets.budgets,

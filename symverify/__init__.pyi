@@ -12,6 +12,7 @@ from .api.groups import group_order as group_order
 from .api.groups import is_member as is_member
 from .api.groups import present as present
 from .api.saved import load_report as load_report
+from .api.sequences import failing_words as failing_words
 from .api.training import train as train
 from .api.verification import verify as verify
 from .claims.claim import Claim as Claim
