@@ -19,7 +19,9 @@ from symverify.subjects.sequences.searches import Search
 from symverify.subjects.sequences.words import MOST_WORDS, every_word, length_within
 
 _DEEPEST = 1_024  # for merged boxes, unless a depth is asked for
+_MOST_ASKED = 2**32  # words of the length that is asked for, to try them all
 _FEWEST_BOXES, _MOST_BOXES = 64, 2**16
+_PATIENCE = 4  # attempts in a row that reach the same length
 _MERGING_WORK = 2**24  # entries that one length's boxes may take
 # Of the time that is left.
 _INVARIANT_SHARE = 0.35
@@ -52,10 +54,12 @@ def prove_depth(cell: Cell, search: Search, asked: int | None, meter: Meter) -> 
     if not search.network.recurrence:
         goal, part = search.bound(max(asked or 0, _DEEPEST)), meter.share(_MERGING_SHARE)
         with suppress(OutOfBudget):
-            for length in _by_merging(cell, search, goal, part):
+            for length in _by_merging(cell, search, goal, asked, part):
                 found = Depth(length, "merging") if length > found.length else found
-    if asked is not None:
-        listed = search.bound(max(asked, search.machine.radius if asked < listed else 0))
+    if asked is not None and search.bound(asked) == asked <= length_within(
+        cell.tokens, _MOST_ASKED
+    ):
+        listed = max(asked, min(listed, search.machine.radius))
     try:
         if listed > found.length:
             for reached in every_word(cell, search.machine, listed, meter.share(_WORD_SHARE)):
@@ -76,16 +80,22 @@ def _by_cones(search: Search, meter: Meter) -> Depth:
     return Depth(length, "cones", enclosure(proved)) if proved else Depth()
 
 
-def _by_merging(cell: Cell, search: Search, goal: int, meter: Meter) -> Iterator[int]:
+def _by_merging(
+    cell: Cell, search: Search, goal: int, asked: int | None, meter: Meter
+) -> Iterator[int]:
     """With ever more boxes, the cheapest attempts first."""
     steppers = [BoxStepper(cell, search.machine, meter, is_affine=own) for own in (False, True)]
     counts = [_FEWEST_BOXES * 4**power for power in range(_MOST_BOXES.bit_length())]
     attempts = [(own, most) for own in steppers for most in counts if most <= _MOST_BOXES]
+    stalled: list[int] = []
     for stepper, most in sorted(attempts, key=lambda attempt: attempt[0].cost * attempt[1]):
         if stepper.cost * most > _MERGING_WORK:
             return
         length = 0
         for length in islice(merged_depths(stepper, most), goal):
             yield length
-        if length == goal:
+        if length == goal or (asked is not None and length >= max(asked, search.machine.radius)):
+            return
+        stalled = [own for own in (*stalled, length) if own == length]
+        if length > _FEWEST_BOXES.bit_length() and len(stalled) > _PATIENCE:
             return

@@ -7,6 +7,7 @@ where nearly all of the words are.
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -28,7 +29,9 @@ from symverify.subjects.sequences.machine import Machine
 MOST_WORDS = 2**20  # of one length, unless a depth is asked for
 _BLOCK_ENTRIES = 2**20
 _LEAP = 16  # a pass is tried on this many times as many words as the last, or more if there is time
-_SHARE_THAT_MAY_FAIL = 0.25
+_CAUTION = 0.6  # as words grow, each takes longer
+_MEMORY = 0.8  # of how often intervals failed, from one block to the next
+_SHARE_THAT_MAY_FAIL = 0.5
 
 
 def length_within(tokens: int, words: int) -> int:
@@ -46,18 +49,16 @@ class Reached:
 
 def every_word(cell: Cell, machine: Machine, longest: int, meter: Meter) -> Iterator[Reached]:
     """Ever longer proofs, up to `longest` or to where one fails. Each pass begins afresh."""
-    length, spare = 0, length_within(cell.tokens, _LEAP)
-    target, reach = min(longest, length_within(cell.tokens, _LEAP**2) or 1), longest
-    while target > length:
-        began, walk = time.monotonic(), _Walk(cell, machine, target, reach, meter)
-        walk.visit(start_of(cell), np.zeros(1, np.intp), np.zeros((1, 0), np.intp))
-        yield Reached(length := walk.limit, walk.suspects)
-        if length < target:
+    walk, length = _Walk(cell, machine, meter), 0
+    further = spare = max(1, length_within(cell.tokens, _LEAP))
+    while length < longest:
+        began, target = time.monotonic(), min(longest, length + further)
+        yield (reached := walk.up_to(target))
+        if (length := reached.length) < target:
             return
         affordable = max(0, meter.seconds_left) / max(time.monotonic() - began, 1e-3)
-        further = length_within(cell.tokens, max(1, int(affordable)))
-        target = min(longest, length + max(1, spare if length + further < longest else further))
-        target, reach = min(target, length + max(1, further)), walk.reach
+        further = max(1, length_within(cell.tokens, max(1, int(affordable * _CAUTION))))
+        further = further if length + further >= longest > length + spare else min(further, spare)
 
 
 def is_proved_along(cell: Cell, machine: Machine, word: Sequence[int]) -> bool:
@@ -107,29 +108,44 @@ def _stacked(parts: Sequence[Forms]) -> Forms:
 class _Walk:
     """Depth first, in blocks. `limit` falls to the length below any word that is not proved.
 
-    Intervals are tried within `reach` tokens of the limit.
+    For each number of tokens that are left, it learns whether intervals are worth a try.
     """
 
-    def __init__(self, cell: Cell, machine: Machine, limit: int, reach: int, meter: Meter) -> None:
+    def __init__(self, cell: Cell, machine: Machine, meter: Meter) -> None:
         self._cell, self._machine, self._meter = cell, machine, meter
-        self._encloser, self._doing = Encloser(cell.form), f"proving every word of {limit} tokens"
-        self.limit, self.reach, self.suspects = limit, reach, list[list[int]]()
+        self._encloser, self._doing = Encloser(cell.form), ""
+        self.limit, self.suspects = 0, list[list[int]]()
+        self._size = len(cell.start.centre)
         self._plain_rows = max(1, _BLOCK_ENTRIES // 4 // cell.entries)
-        self._rows = max(1, _BLOCK_ENTRIES // (cell.entries * len(cell.start.centre)))
-        unit = cell.tokens * len(cell.start.centre) ** 2 * self._rows
-        meter.reserve(8 * (unit * limit + 2 * self._rows * cell.entries * unit**0.5), self._doing)
+        self._rows = max(1, _BLOCK_ENTRIES // (cell.entries * self._size))
+        self._failing = defaultdict[int, float](float)
 
-    def visit(self, forms: Forms, states: Images, words: Images) -> None:
+    def up_to(self, limit: int) -> Reached:
+        self.limit, self._doing = limit, f"proving every word of {limit:,} tokens"
+        each = self._size * (self._cell.tokens * self._size * (limit + 2) + self._cell.entries)
+        self._meter.reserve(8 * self._rows * each, self._doing)
+        self._visit(start_of(self._cell), np.zeros(1, np.intp), np.zeros((1, 0), np.intp))
+        return Reached(self.limit, self.suspects)
+
+    def _visit(self, forms: Forms, states: Images, words: Images) -> None:
         length = words.shape[1]
-        if 0 < (left := self.limit - length) <= self.reach:
+        if (left := self.limit - length) > 0 and self._is_worth_intervals(left):
             is_open = self._fail_in_intervals(Forms(forms.centre, forms.radius), states, left)
-            if is_open.mean() > _SHARE_THAT_MAY_FAIL:
-                self.reach = left - 1
+            self._failing[left] += (1 - _MEMORY) * (is_open.mean() - self._failing[left])
             forms, states, words = forms[is_open], states[is_open], words[is_open]
         for start in range(0, len(states), self._rows):
             if length < self.limit:
                 block = slice(start, start + self._rows)
                 self._extend(forms[block], states[block], words[block])
+
+    def _is_worth_intervals(self, left: int) -> bool:
+        """An ellipsoid's step costs as much as an interval's for each entry of the state."""
+        if left > length_within(self._cell.tokens, _LEAP * self._size):
+            return False
+        if self._failing[left] > _SHARE_THAT_MAY_FAIL:
+            self._failing[left] *= _MEMORY**0.25  # so that they get another try
+            return False
+        return True
 
     def _extend(self, forms: Forms, states: Images, words: Images) -> None:
         self._meter.tick(self._doing)
@@ -147,7 +163,7 @@ class _Walk:
         if length + 1 < self.limit:
             tokens = np.repeat(np.arange(len(moves)), len(states))
             longer = np.column_stack([np.tile(words, (len(moves), 1)), tokens])
-            self.visit(_stacked(after), moves.ravel(), longer)
+            self._visit(_stacked(after), moves.ravel(), longer)
 
     def _fail_in_intervals(self, forms: Forms, states: Images, left: int) -> Images:
         """For each row, whether some word of up to `left` more tokens is not proved."""

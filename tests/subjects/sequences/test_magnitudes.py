@@ -1,6 +1,6 @@
 import numpy as np
 
-from symverify.subjects.sequences.magnitudes import ratios
+from symverify.subjects.sequences.cones.magnitudes import ratios
 
 
 def test_no_ratio_is_bounded_if_the_gauge_may_vanish_on_the_cone():

@@ -5,11 +5,10 @@ import pytest
 from support import DATA, S3, matrices, verdict
 
 from symverify import InputError, verify
-from symverify.budget import Meter
 from symverify.checker.recheck import recheck
 from symverify.errors import Inconsistent
-from symverify.subjects.sequences import tracking as recurrence
-from symverify.subjects.sequences.depth import Stage
+from symverify.subjects.sequences import tracking
+from symverify.subjects.sequences.depths import Depth
 
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
 
@@ -70,7 +69,7 @@ def test_the_depth_stops_before_the_state_underflows_or_overflows(factor):
 
 def test_a_machine_needs_a_depth_that_no_word_contradicts(monkeypatch):
     assert verdict(verify(NETWORK, kind="recurrent", depth=5000), "drift") == "refuted"
-    monkeypatch.setattr(recurrence, "stages", lambda *_: [Stage(1, 1, np.ones(1))])
+    monkeypatch.setattr(tracking, "prove_depth", lambda *_: Depth(1))
     report = verify(NETWORK, kind="recurrent", depth=1)
     assert [claim.reason for claim in report.claims] == ["incomplete", "premise"]
 
@@ -82,13 +81,25 @@ def test_no_machine_is_not_a_proved_machine():
 
 def test_a_machine_at_the_edges_of_its_depth(monkeypatch):
     shortest = len(verify(NETWORK, kind="recurrent").tracking.failing_word)
-    radius = recurrence.extract(recurrence.Recurrence(*NETWORK.values()), Meter()).radius
-    for depth, expected in ((radius - 1, "unknown"), (radius, "proved")):
-        monkeypatch.setattr(
-            recurrence, "stages", lambda *_, depth=depth: [Stage(1, 1, np.ones(1))] * depth
-        )
-        report = verify(NETWORK, kind="recurrent")
-        assert verdict(report, "machine") == expected
-    monkeypatch.setattr(recurrence, "stages", lambda *_: [Stage(1, 1, np.ones(1))] * shortest)
-    with pytest.raises(Inconsistent, match="yet a word"):
+    for depth, expected in (
+        (2, "unknown"),
+        (3, "proved"),
+    ):  # it takes three tokens to use all of it
+        monkeypatch.setattr(tracking, "prove_depth", lambda *_, depth=depth: Depth(depth))
+        assert verdict(verify(NETWORK, kind="recurrent"), "machine") == expected
+    monkeypatch.setattr(tracking, "prove_depth", lambda *_: Depth(shortest + 50))
+    with pytest.raises(Inconsistent, match="were proved, yet"):
         verify(NETWORK, kind="recurrent")
+
+
+def test_a_linear_network_is_held_to_a_given_machine():
+    follows = {"start": 0, "next": [[1, 0], [0, 2], [2, 1]], "output": [0, 1, 2]}
+    assert verify(NETWORK, kind="recurrent", machine=follows, depth=20)
+    report = verify(NETWORK, kind="recurrent", machine=follows | {"output": [0, 2, 1]}, depth=20)
+    assert (report.verdict, report.tracking.failing_word) == ("refuted", [0])
+
+
+def test_every_word_is_tried_where_cones_prove_little(monkeypatch):
+    monkeypatch.setattr("symverify.subjects.sequences.depths.stages", lambda *_: [])
+    report = verify(NETWORK, kind="recurrent", depth=10)
+    assert (report.verdict, report.tracking.method) == ("proved", "words")
