@@ -47,7 +47,25 @@ def migrated(report: Json) -> Json:
     foreign = {key for key in _OPTIONAL_FIELDS.split() if key not in own}
     kept = {key: x for key, x in report.items() if not (key in foreign and _is_empty(x))}
     claims = [claim | {"theorem": _theorem_of(claim, report)} for claim in report["claims"]]
+    if is_operators and report["settings"]["kind"] == "recurrent":
+        kept |= {"tracking": _tracking_of(report), "cones": None, "cell": None, "invariant": None}
     return kept | {"schema_version": VERSION, "claims": claims}
+
+
+def _tracking_of(report: Json) -> Json | None:
+    """Version 1 kept the moves only of a proved machine, and never the cones that proved a depth."""
+    if (tracking := report["tracking"]) is None:
+        return None
+    return {
+        "moves": [operator["images"] for operator in report["operators"]],
+        "names": [operator["name"] for operator in report["operators"]],
+        "is_given": False,
+        "method": "cones" if tracking["safe_depth"] else None,
+        "is_shortest": False,
+        "failure": None,
+        "compared": None,
+        **tracking,
+    }
 
 
 def _is_empty(value: Any) -> bool:
@@ -108,11 +126,11 @@ def _axiom(found: re.Match[str], _: Json, report: Json) -> Json:
     return {"type": "IntervalsCompose" if found["compose"] else "IntervalsUnique"}
 
 
-def _drifts(name: str) -> _Theorem:
+def _drifts(name: str, **fields: Any) -> _Theorem:
     def build(found: re.Match[str], _: Json, report: Json) -> Json:
         run = {"type": name, "depth": int(found["depth"].replace(",", "")), "dtype": found["dtype"]}
         if "x" not in found.groupdict():
-            return run
+            return run | fields
         return run | {"tolerance": _setting(found, report, "tolerance")}
 
     return build
@@ -181,7 +199,7 @@ _SENTENCES_OF_KIND: dict[str, list[tuple[str, _Theorem]]] = {
             r"\* sum\(abs\(x\)\)",
             _drifts("ProductDrift"),
         ),
-        (_AFTER + "the network's output is the machine's", _drifts("Tracks")),
+        (_AFTER + "the network's output is the machine's", _drifts("Tracks", step=None)),
     ],
     "robustness": [
         (
@@ -204,7 +222,7 @@ _SENTENCES_OF_KIND: dict[str, list[tuple[str, _Theorem]]] = {
             _of_a_module("RoundingBound"),
         ),
     ],
-    "machine": [("the outputs follow a finite machine", _plain("FollowsMachine"))],
+    "machine": [("the outputs follow a finite machine", _plain("FollowsMachine", step=None))],
     "equivariance": [
         (
             r"for every g, each entry of W @ source\(g\) - target\(g\) @ W is within (?P<x>\S+)",

@@ -19,14 +19,22 @@ OPERATOR_RULES = (
     STORED_RULES | EXACT_RULES | EXECUTED_RULES | SEQUENCE_RULES | NOISE_RULES | APPROVAL_RULES
 )
 _OF_SNAPS = ("operators", "group", "monoid")
-_OF_MACHINES = ("tracking", "stored_ends")
+_OF_MACHINES = ("tracking", "stored_ends", "cones", "cell", "invariant")
+_STORED_FIELDS = (
+    "stored stored_ends.start stored_ends.readout cones.numbers invariant.low invariant.high "
+    "cell.start.centre cell.start.radius cell.ops[][].centre cell.ops[][].radius"
+).split()
+_OF_AN_ARRAY = "dtype shape sha256 base64"
 _OPERATOR_FIELDS = Fields(
     {
         *"group monoid mixing tracking safe_depth drift slots operators specification".split(),
         *below("group", "order name orbits"),
         *below("monoid", "order is_group reset_word"),
         *below("mixing", "count depth mass gain max_norm_gain"),
-        *below("tracking", "dtype outputs safe_depth failing_word"),
+        *below("tracking", "dtype outputs safe_depth failing_word moves names is_given method"),
+        *below("tracking", "is_shortest failure failure.place failure.expected failure.actual"),
+        *"stored_ends cones cones.stages invariant invariant.states invariant.after cell".split(),
+        *below("cell", "dtype start ops after logits"),
         *below("drift", "dtype tolerance safe_depth mass bound run"),
         *below("drift.bound", "step scale rate potentials ceiling"),
         *below("drift.run", "cycle state broken_at"),
@@ -34,15 +42,15 @@ _OPERATOR_FIELDS = Fields(
         *below("specification", "name generators relations standard claims left_out approved"),
         *below("specification", "binding.* definitions.*"),
         *below("specification.approved", "sha256 kind slots names images outputs stored_sha256"),
-        *"stored stored_ends stored_ends.start stored_ends.readout".split(),
-        *below("stored", "dtype shape sha256 base64"),
-        *below("stored_ends.start", "dtype shape sha256 base64"),
-        *below("stored_ends.readout", "dtype shape sha256 base64"),
+        *_STORED_FIELDS,
+        *(path for array in _STORED_FIELDS for path in below(array, _OF_AN_ARRAY)),
+        *below("settings", "step vocabulary threshold"),
         *below("settings", " ".join(DEFAULT_SETTINGS)),
     },
     {
         *"conventions operators[].margin drift.run.curve".split(),
         *below("mixing", "columns rows worst"),
+        *below("tracking", "compared failure.margins failure.typical_margins"),
     },
 )
 
@@ -50,7 +58,8 @@ _OPERATOR_FIELDS = Fields(
 def check_operators(report: Json, files: Sequence[Path], ledger: Ledger) -> None:
     account_for_fields(report, _OPERATOR_FIELDS, OPERATOR_RULES, ledger)
     subject = decode(report, ledger)
-    check_stored_format(subject)
+    if not subject.is_module:
+        check_stored_format(subject)
     source = "none was compared with the report; give --operators"
     if files:
         from .sources import check_sources

@@ -1,7 +1,8 @@
 """What a confirmed report is about, in words, from the fields that were rechecked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from .rounding import NO_LIMIT
 from .subject import Subject
 
 _SHOWN = 8
@@ -13,8 +14,10 @@ def scope_of(subject: Subject, source: str) -> list[str]:
     report, settings = subject.report, subject.settings
     specification = report["specification"]
     names = f" ({listed(subject.images)})" if subject.images else ""
+    operators = f"{len(subject.stored):,}{names} on {subject.slots:,} slots, as {subject.kind}"
+    is_network = subject.kind == "recurrent"
     lines = [
-        f"operators: {len(subject.stored):,}{names} on {subject.slots:,} slots, as {subject.kind}",
+        *(_network_scope(subject, names) if is_network else [f"operators: {operators}"]),
         f"files: {source}",
         f"specification: {_presentation(subject)}",
     ]
@@ -29,9 +32,31 @@ def scope_of(subject: Subject, source: str) -> list[str]:
     tolerances = [f"{key} {settings[key]!r}" for key in _TOLERANCES if key in settings.used]
     lines.append(f"tolerances: {listed(tolerances)}")
     depth, safe = settings["depth"], report["safe_depth"]
-    asked = "none was asked for" if depth is None else f"{depth:,} commands were asked for"
+    unit = "tokens" if is_network else "commands"
+    asked = "none was asked for" if depth is None else f"{depth:,} {unit} were asked for"
     found = "" if safe is None else f"; up to {safe:,} are safe in {subject.dtype}"
+    if is_network and safe == NO_LIMIT:
+        found = f"; every length is safe in {subject.dtype}"
     return [*lines, f"depth: {asked}{found}"]
+
+
+def _network_scope(subject: Subject, names: str) -> Iterator[str]:
+    report = subject.report
+    if subject.is_module:
+        yield f"network: {subject.settings['step']}"
+    else:
+        yield f"network: three arrays, for {len(subject.stored):,} tokens and {subject.slots:,} units"
+    if report["safe_depth"] is None:
+        return
+    if report["cell"] is not None:
+        yield (
+            "trusted: that the report's cell is the module's step, as the prover captured it, and "
+            "the constants that the prover folded"
+        )
+    tracking = report["tracking"]
+    size = f"{len(tracking['outputs']):,} states and {len(tracking['moves']):,} tokens{names}"
+    whose = "the user's, as the report quotes it" if subject.has_given_machine else "extracted"
+    yield f"machine: {size}; {whose}"
 
 
 def _presentation(subject: Subject) -> str:

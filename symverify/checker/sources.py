@@ -33,7 +33,19 @@ def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> st
     """Compare names, order, count, format and values. Returns what was confirmed, in words."""
     contents = [path.read_bytes() for path in files]
     digests = [hashlib.sha256(data).hexdigest() for data in contents]
-    need(digests == [s["sha256"] for s in subject.report["inputs"]], "it is about other files")
+    inputs = [source["sha256"] for source in subject.report["inputs"]]
+    if subject.is_module:
+        need(set(digests) <= set(inputs), "it is about other files")
+        raise Skipped("only their SHA-256 was compared: this checker never runs a module's code")
+    if subject.has_given_machine and len(inputs) > 1:  # the machine's file follows the network's
+        if digests == inputs:
+            ledger.skipped.append(
+                f"only the SHA-256 of the machine's {files[-1].name} was compared"
+            )
+            files, digests = files[:1], digests[:1]
+        inputs = inputs[:1]
+        ledger.aside.add("inputs")
+    need(digests == inputs, "it is about other files")
     names: list[str] = []
     operators: list[Found] = []
     ends: dict[str, Tensor] = {}
@@ -42,7 +54,11 @@ def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> st
             part, ends = operators_in(content_of(path.suffix.lower(), data), subject.settings)
         names += _names_of(part, path.stem if len(files) > 1 else None)
         operators += part
-    if renamed := subject.settings["names"]:
+    renamed = subject.settings["names"]
+    if subject.has_given_machine and not renamed:  # the machine may have named the tokens
+        renamed = list(subject.images)
+        ledger.aside.add("operators[].name")
+    if renamed:
         need(len(renamed) == len(names), f"they hold {len(names):,} operators")
         names = renamed
     need(len(set(names)) == len(names), "two operators there have one name")

@@ -43,8 +43,10 @@ def asked_by_approval(subject: Subject) -> Iterator[Json]:
         yield {"type": "ApprovedMatrices" if subject.mixes else "ApprovedOperators"}
 
 
-def _is_approved(subject: Subject, *_: Json) -> bool:
+def _is_approved(subject: Subject, *_: Json) -> bool | None:
     """Compare with the approved operators as the report quotes them."""
+    if not (subject.mixes or subject.snapped):
+        return None
     report = subject.report
     own: Json = {"kind": subject.kind, "slots": subject.slots}
     if subject.mixes:

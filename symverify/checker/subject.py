@@ -51,7 +51,7 @@ class Subject:
     """`stored` holds image lists if `exact`, else matrices. `images` are the report's own snaps.
 
     `ends` are the entries of a recurrent network's start and readout. `in_files` has each operator
-    as `--operators` gave it, once those are read.
+    as `--operators` gave it, once those are read. A module has no `stored`, `ends` or `slots`.
     """
 
     report: Json
@@ -82,6 +82,15 @@ class Subject:
         return claim is not None and claim["verdict"] == "proved"
 
     @property
+    def is_module(self) -> bool:
+        return self.report["stored"] is None
+
+    @property
+    def has_given_machine(self) -> bool:
+        """Whether the report says that a sequence model's machine is the user's."""
+        return self.kind == "recurrent" and self.claim_of("Matches") is not None
+
+    @property
     def kind(self) -> str:
         return str(self.settings["kind"])
 
@@ -91,7 +100,10 @@ class Subject:
 
     @property
     def dtype(self) -> str:
-        """The format in which the operators run."""
+        """The format in which the operators run. Of a module's own, only its claim tells."""
+        if self.is_module:
+            claim = self.claim_of("Matches") or self.claim_of("Tracks") or {}
+            return str(self.settings["dtype"] or claim["theorem"]["dtype"])
         stored = self.report["stored"]["dtype"].replace("exact", "float32")
         return str(self.settings["dtype"] or stored)
 
@@ -106,6 +118,10 @@ class Subject:
 def decode(report: Json, ledger: Ledger) -> Subject:
     stored, n, settings = report["stored"], report["slots"], _settings(report["settings"])
     images = {operator["name"]: tuple(operator["images"]) for operator in report["operators"]}
+    if stored is None:
+        need(settings["kind"] == "recurrent" and n == 0, "the stored operators are missing")
+        need(len(images) == len(report["operators"]), "two operators have one name")
+        return Subject(report, settings, 0, False, [], images, {}, ledger)
     mixing = report.get("mixing")
     count = mixing["count"] if mixing else len(images) or stored["shape"][0]
     exact = stored["dtype"] == "exact"
@@ -128,14 +144,18 @@ def _settings(given: Json) -> Watched:
     return Watched(settings)
 
 
-def entries_of(stored: Json) -> list[Any]:
+def entries_of(stored: Json, *, must_be_finite: bool = True) -> list[Any]:
     dtype, data = stored["dtype"], base64.b64decode(stored["base64"], validate=True)
     digest = hashlib.sha256(f"{dtype} {stored['shape']} ".encode() + data).hexdigest()
     need(digest == stored["sha256"], "the stored operators do not match their digest")
     flat = [x for (x,) in struct.iter_unpack(_ENCODINGS[dtype], data)]
     need(len(flat) == math.prod(stored["shape"]) > 0, "the stored operators are cut off")
-    need(all(map(math.isfinite, flat)), "a stored entry is not finite")
+    need(not must_be_finite or all(map(math.isfinite, flat)), "a stored entry is not finite")
     return flat
+
+
+def are_below(numbers: Sequence[int], limit: float) -> bool:
+    return len(numbers) > 0 and all(type(x) is int and 0 <= x < limit for x in numbers)
 
 
 def chunks(items: list[Any], size: int) -> list[Any]:
