@@ -26,6 +26,7 @@ STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)
 CONTESTED = np.array([[0.6, 0.5, 0.1], [0.1, 0.4, 0.2], [0.3, 0.1, 0.7]])
 S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
+S3_MACHINE = {"start": 0, "next": np.transpose(S3).tolist(), "output": [0, 1, 2]}
 
 
 def folded():
@@ -95,6 +96,13 @@ JOBS = {
     "no machine": lambda: verify(NETWORK, "S3", kind="recurrent", max_seconds=1e-9),
     "short machine": lambda: verify(
         NETWORK | {"transitions": matrices(S3, 0.1)}, kind="recurrent", depth=4
+    ),
+    "given machine": lambda: verify(
+        NETWORK | {"transitions": matrices(S3, 0.1)}, kind="recurrent", machine=S3_MACHINE, depth=4
+    ),
+    "given machine and group": lambda: verify(NETWORK, "S3", kind="recurrent", machine=S3_MACHINE),
+    "other machine": lambda: verify(
+        NETWORK, kind="recurrent", machine=S3_MACHINE | {"output": [0, 2, 1]}
     ),
     "robust": lambda: verify(folded(), controller="mlp", command_noise=0.24),
     "fragile": lambda: verify(folded(), controller="mlp", command_noise=0.7),

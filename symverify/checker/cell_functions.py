@@ -105,7 +105,7 @@ CELL_FUNCTIONS = {
     "length": CellFunction(lambda x: math.sqrt(max(x, 0)), _root_turns, 2),
     "rsqrt": CellFunction(
         lambda x: 1 / math.sqrt(x),
-        lambda slope: [1 / math.cbrt(2 * slope) ** 2] if slope < 0 else [],
+        lambda slope: [math.pow(-2 * slope, -2 / 3)] if slope < 0 else [],
         4,
     ),
     "reciprocal": CellFunction(

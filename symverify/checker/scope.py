@@ -29,8 +29,8 @@ def scope_of(subject: Subject, source: str) -> list[str]:
         lines.append(f"left out: {listed(left_out)}")
     if approved := specification.get("approved"):
         lines.append(f"approval: as quoted from the report with SHA-256 {approved['sha256']}")
-    tolerances = [f"{key} {settings[key]!r}" for key in _TOLERANCES if key in settings.used]
-    lines.append(f"tolerances: {listed(tolerances)}")
+    if tolerances := [f"{key} {settings[key]!r}" for key in _TOLERANCES if key in settings.used]:
+        lines.append(f"tolerances: {listed(tolerances)}")
     depth, safe = settings["depth"], report["safe_depth"]
     unit = "tokens" if is_network else "commands"
     asked = "none was asked for" if depth is None else f"{depth:,} {unit} were asked for"

@@ -14,6 +14,7 @@ from symverify.subjects.permutations.settings import PermutationSettings
 REPORTS = [
     *("s3", "blurred", "quotient", "braids", "only relations", "one sign", "function"),
     *("approved", "unapproved mixers", "approved machine", "left out"),
+    *("given machine", "other machine"),
     *("robust", "fragile"),
     *("longer monoid", "no reset", "losing", "a4 x z2", "contested"),
     *("map", "skew map", "signed map", "intervals", "no intervals", "laws"),

@@ -17,7 +17,7 @@ from symverify.checker.recurrences import Machine, Recurrence, narrowed
 from symverify.checker.rounding import FORMATS
 from symverify.numerics import formats
 from symverify.operators.stored import Stored
-from symverify.subjects.sequences import depth
+from symverify.subjects.sequences.cones import depth
 
 EXACT = NETWORK | {"transitions": matrices(S3)}
 NETWORKS = {
@@ -48,7 +48,7 @@ def altered(stored, change):
 
 def with_depth(report, safe):
     report["safe_depth"] = report["tracking"]["safe_depth"] = safe
-    report["tracking"]["failing_word"] = None
+    report["tracking"] |= {"failing_word": None, "failure": None, "is_shortest": False}
     return report
 
 
@@ -69,22 +69,22 @@ def test_the_command_confirms_a_proof_and_a_refutation(cli, options, status):
     cli("verify", path, "--as", "recurrent", "-p", "S3", *options, "--report", "r.json")
     result = cli("check", "r.json", "--operators", path, "--json", "-")
     assert (result.status, result.json["confirmed"]) == (status, True)
-    assert document(load_report("r.json"))["claims"][0]["evidence"]["stages"]
+    assert document(load_report("r.json"))["cones"]["stages"]
 
 
 def test_leaps_reach_as_far_in_fewer_numbers():
     report = json.loads(honest("exact"))
-    evidence = report["claims"][0]["evidence"]
+    cones = report["cones"]
     assert report["safe_depth"] == LONGEST
-    assert sum(steps * rounds for _, steps, rounds in evidence["stages"]) > LONGEST / 3
+    assert sum(steps * rounds for _, steps, rounds in cones["stages"]) > LONGEST / 3
     single_step = 2 * 3 + 3 * (3 + 6)
-    assert evidence["numbers"]["shape"][0] < 0.75 * LONGEST * single_step
+    assert cones["numbers"]["shape"][0] < 0.75 * LONGEST * single_step
 
 
 def test_the_certificate_has_a_largest_size(monkeypatch):
     monkeypatch.setattr(depth, "_MOST_BYTES", 4_000)
     report = document(verify(EXACT, kind="recurrent", depth=3))
-    assert 4 * report["claims"][0]["evidence"]["numbers"]["shape"][0] < 4_200
+    assert 4 * report["cones"]["numbers"]["shape"][0] < 4_200
     assert (report["verdict"], recheck(report).status) == ("proved", 0)
 
 
@@ -92,16 +92,16 @@ def test_a_raised_safe_depth():
     report = json.loads(honest("leaky"))
     with_depth(report, report["safe_depth"] + 1)
     assert "its cones are for" in wrong(report)
-    evidence = report["claims"][0]["evidence"]
-    evidence["stages"][-1][0] += 1
+    cones = report["cones"]
+    cones["stages"][-1][0] += 1
     assert "end too soon" in wrong(report)
-    altered(evidence["numbers"], lambda x: np.append(x, x[-33:]))
+    altered(cones["numbers"], lambda x: np.append(x, x[-33:]))
     assert "out of a cone" in wrong(report)
 
 
 def test_a_leap_with_more_rounds():
     report = json.loads(honest("exact"))
-    leap = report["claims"][0]["evidence"]["stages"][0]
+    leap = report["cones"]["stages"][0]
     with_depth(report, report["safe_depth"] + leap[1] * leap[2])
     leap[2] *= 2
     assert "out of a cone" in wrong(report)
@@ -111,16 +111,16 @@ def test_no_cone_can_be_narrowed():
     """Each form's entries are lowered in turn, along a whole short proof that ends in a leap."""
     with patch.multiple(depth, _LONGEST=30, _SINGLE_STEPS=4, _LEAP_PART=0.1):
         true = document(verify(NETWORKS["signs"], kind="recurrent", depth=3))
-    evidence = true["claims"][0]["evidence"]
+    cones = true["cones"]
     assert recheck(true).status == 0
-    assert any(rounds for _, _, rounds in evidence["stages"])
-    numbers = Stored(**evidence["numbers"]).values
+    assert any(rounds for _, _, rounds in cones["stages"])
+    numbers = Stored(**cones["numbers"]).values
     forms = np.flatnonzero((numbers < 0) & (numbers != -1))
     assert len(forms) > 10
     for place in forms:
         report = copy.deepcopy(true)
         scale = np.where(np.arange(len(numbers)) == place, 1.5, 1)
-        altered(report["claims"][0]["evidence"]["numbers"], lambda x, scale=scale: x * scale)
+        altered(report["cones"]["numbers"], lambda x, scale=scale: x * scale)
         assert "out of a cone" in wrong(report), place
 
 
@@ -145,7 +145,7 @@ def test_no_cone_can_be_narrowed():
 )
 def test_altered_weights_and_certificates(part, change, why):
     report = json.loads(honest("exact"))
-    altered((report | report["stored_ends"] | report["claims"][0]["evidence"])[part], change)
+    altered((report | report["stored_ends"] | report["cones"])[part], change)
     assert why in wrong(report)
 
 
@@ -186,8 +186,8 @@ def test_a_word_longer_than_the_depth_refutes_nothing():
 
 
 def test_without_cones_the_claims_are_not_rechecked():
-    check = recheck(forged("short machine", {"claims.machine.evidence": {}}))
-    assert (check.status, len(check.skipped)) == (3, 2)
+    check = recheck(forged("short machine", {"cones": None}))
+    assert (check.status, len(check.skipped)) == (3, 1)
 
 
 def test_the_safe_depth_must_take_every_transition():
