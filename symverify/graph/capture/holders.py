@@ -96,8 +96,8 @@ def holders_of(value: Any) -> Iterator[Holder]:
         yield _mapping(attributes)
         if not type(value).__flags__ & _IMMUTABLE_TYPE:
             yield _attributes(value, lambda: ["__class__"], lambda _: type(value))
-    if members := _slot_names(type(value)):
-        yield _attributes(value, lambda: members, lambda name: getattr(value, name, ABSENT))
+    if members := _slots_of(type(value)):
+        yield _slots(value, members)
     if holder := _contents(value):
         yield holder
 
@@ -127,14 +127,35 @@ def _instance_dictionary(value: Any) -> Any:
     return None
 
 
-def _slot_names(kind: type) -> list[str]:
-    return [
-        name
-        for base in kind.__mro__
+def _slots_of(kind: type) -> dict[str, Any]:
+    return {
+        name: member
+        for base in reversed(kind.__mro__)
         if "__slots__" in vars(base)
         for name, member in vars(base).items()
         if isinstance(member, types.MemberDescriptorType)
-    ]
+    }
+
+
+def _slots(owner: Any, members: dict[str, Any]) -> Holder:
+    """By their own descriptors, since a subclass may hide one behind a property."""
+
+    def read() -> dict[Any, Any]:
+        found = {}
+        for name, member in members.items():
+            with suppress(AttributeError):
+                found[name] = member.__get__(owner)
+        return found
+
+    def write(saved: dict[Any, Any]) -> None:
+        now = read()
+        for name in now.keys() - saved.keys():
+            members[name].__delete__(owner)
+        for name, item in saved.items():
+            if now.get(name, ABSENT) is not item:
+                members[name].__set__(owner, item)
+
+    return Holder(read, write)
 
 
 def _contents(value: Any) -> Holder | None:
