@@ -22,11 +22,11 @@ Prints = NDArray[np.uint64]
 _PRODUCTS = {
     **dict.fromkeys(("mm", "bmm"), ("self", "mat2")),
     **{"mv": ("self", "vec"), "dot": ("self", "tensor"), "addmm": ("mat1", "mat2")},
-    **{"addmv": ("mat", "vec"), "baddbmm": ("batch1", "batch2")},
+    **{"addmv": ("mat", "vec"), "baddbmm": ("batch1", "batch2"), "vdot": ("self", "other")},
 }
 _POINTWISE = frozenset(
     "_to_copy copy complex polar gelu silu softplus elu leaky_relu hardtanh masked_fill rsub "
-    "log_sigmoid_forward".split()
+    "log_sigmoid_forward celu mish hardsigmoid hardswish _prelu_kernel".split()
 )
 _ALONG_DIM = frozenset(
     "sum mean var std amax amin max min argmax argmin linalg_vector_norm norm logsumexp cumsum "
@@ -74,6 +74,13 @@ def fingerprints(
     graph: Graph, given: Mapping[int, Prints], known: dict[Any, Prints]
 ) -> list[Prints]:
     """Of the outputs. `known` keeps those of the nodes that no input reaches, between calls."""
+    found = node_prints(graph, given, known)
+    return [found[output] for output in graph.outputs]
+
+
+def node_prints(
+    graph: Graph, given: Mapping[int, Prints], known: dict[Any, Prints]
+) -> list[Prints]:
     found: list[Prints] = []
     varying = set(given)
     for index, node in enumerate(graph.nodes):
@@ -86,7 +93,7 @@ def fingerprints(
             if node not in known:
                 known[node] = _of_node(node, found)
             found.append(known[node])
-    return [found[output] for output in graph.outputs]
+    return found
 
 
 def _of_node(node: Node, earlier: list[Prints]) -> Prints:
@@ -96,11 +103,16 @@ def _of_node(node: Node, earlier: list[Prints]) -> Prints:
     if "empty" in name:  # no enclosure holds such an entry, so it may only be written over
         return np.zeros(node.shape, np.uint64)
     a = substituted(node.arguments, earlier.__getitem__)
+    if node.op == "view.dtype":
+        raise Unsupported(f"at {node.line}, it reads the bits of one format as another")
     if name in RESHAPES:
         found = a["self"]
     elif name == "expand":
         found = np.broadcast_to(a["self"], node.shape)
-    elif name in _PRODUCTS:
+    elif name == "constant_pad_nd":
+        filling = _mixed(f"padding {node.dtype} {a['value']}")
+        found = _moved(node, a | {"self": np.asarray(a["self"] ^ filling), "value": 0}) ^ filling
+    elif name in _PRODUCTS and not (name == "vdot" and node.dtype.is_complex):
         found = _product(a, *_PRODUCTS[name], node)
     elif name in MOVES and not any(
         key in a for key in ("index", "indices") if _is_tensor(a.get(key))
@@ -133,16 +145,17 @@ def _product(a: dict[str, Any], left: str, right: str, node: Node) -> Prints:
     product = np.asarray(_mixed("dot", lanes[0]) + _mixed("dot", lanes[1])).reshape(node.shape)
     if "beta" not in a:
         return _mixed(product)
-    return _mixed(f"add {node.dtype} {[a['alpha']] * a['beta']}", _mixed(product), a["self"])
+    scales = {"alpha": 1} if a["alpha"] == a["beta"] == 1 else {"scales": (a["alpha"], a["beta"])}
+    return _mixed(f"add {node.dtype} {scales}", _mixed(product), a["self"])
 
 
 def _computed(name: str, node: Node, a: dict[str, Any], earlier: list[Prints]) -> Prints:
     operands = [earlier[operand] for operand in node.operands]
-    plain = [
-        value
+    plain = {
+        key: value
         for key, value in node.arguments.items()
         if key not in _ONLY_PLACE and not isinstance(value, Ref) and key != "indices"
-    ]
+    }
     label = f"{name} {node.dtype} {plain}" + (f" {node.item}" if node.item else "")
     if name in _POINTWISE or torch.Tag.pointwise in operation(node.op).tags:
         return np.broadcast_to(_mixed(label, *operands), node.shape)
@@ -161,6 +174,8 @@ def _computed(name: str, node: Node, a: dict[str, Any], earlier: list[Prints]) -
         case "native_layer_norm" | "_fused_rms_norm" if not node.item:
             axes = tuple(range(first.ndim - len(a["normalized_shape"]), first.ndim))
             return _mixed(label, *_lanes(first, axes), *operands[1:])
+        case _ if name in _ALONG_DIM and not first.ndim:
+            return _mixed(label, first)
         case _ if name in _ALONG_DIM:
             dims = (
                 [a["dim"]] if isinstance(a.get("dim"), int) else a.get("dim") or range(first.ndim)
@@ -171,7 +186,7 @@ def _computed(name: str, node: Node, a: dict[str, Any], earlier: list[Prints]) -
             axes = tuple(range(first.ndim - _OF_THE_LAST_AXES[name], first.ndim))
             lane = _lanes(first, axes)[0].reshape(*node.shape[:-2], 1, 1)
             return _mixed(label, lane, _places(node.shape[-2:]))
-        case _ if all(map(np.isscalar, plain)) and name == "_weight_norm_interface":
+        case _ if all(map(np.isscalar, plain.values())) and name == "_weight_norm_interface":
             whole = (_lanes(own, tuple(range(own.ndim)))[0].item() for own in operands)
             return _mixed(label, a["dim"] % first.ndim, *whole, _places(node.shape))
     raise Unsupported(f"at {node.line}, {name} cannot be followed from one token to the next")
@@ -186,6 +201,8 @@ def _looked_up(name: str, a: dict[str, Any]) -> Prints:
         if len(index) > axis + 1:
             raise Unsupported("it indexes several axes at once")
         index = index[axis]
+    if not source.ndim:
+        raise Unsupported("it indexes a tensor that has no axes")
     axis %= source.ndim
     lanes = _lanes(source, (axis,))[0]
     if name == "gather":

@@ -17,6 +17,8 @@ Arguments = dict[str, Any]
 Real = Callable[[Node, Arguments], Value]
 
 _SOFTPLUS_IS_LINEAR = 20  # Torch's default threshold, past which the two differ by under a rounding
+_EXP_IS_FINITE = 80  # in float32, which kernels use for narrower formats too
+_RESCALING = 4  # roundings, with which a complex division keeps clear of overflow
 
 
 class Pair(NamedTuple):
@@ -43,11 +45,32 @@ def _gelu(b: Builder, a: Arguments) -> Value:
 
 
 def _softplus(b: Builder, a: Arguments) -> Value:
-    if a["threshold"] < (_SOFTPLUS_IS_LINEAR if b.dtype != torch.float64 else math.inf):
-        bend = b.scaled(a["self"], a["beta"])
-        past = b.compare("gt", bend, float(a["threshold"]))
-        return b.div(b.pointwise("where", past, bend, b.function("softplus", bend)), a["beta"])
-    return b.div(b.function("softplus", b.scaled(a["self"], a["beta"])), a["beta"])
+    """Below its threshold the kernel takes `exp`, which may overflow."""
+    bend, threshold = b.scaled(a["self"], a["beta"]), float(a["threshold"])
+    smooth = b.function("softplus", bend)
+    if threshold > _EXP_IS_FINITE:
+        smooth = b.function("log1p", b.function("exp", bend))
+    if threshold < (_SOFTPLUS_IS_LINEAR if b.dtype != torch.float64 else math.inf):
+        smooth = b.pointwise("where", b.compare("gt", bend, threshold), bend, smooth)
+    return b.div(smooth, a["beta"])
+
+
+def _leaky(b: Builder, x: Value, slope: Any) -> Value:
+    return b.add(b.max(x, 0), b.mul(b.min(x, 0), slope))
+
+
+def _hard_sigmoid(b: Builder, a: Arguments) -> Value:
+    return b.div(b.min(b.max(b.add(a["self"], 3.0), 0), 6.0), 6.0)
+
+
+def _log_add_exp(b: Builder, a: Arguments) -> Value:
+    nearness = b.function("exp", b.mul(b.abs(b.sub(a["self"], a["other"])), -1))
+    return b.add(b.max(a["self"], a["other"]), b.function("log1p", nearness))
+
+
+def any_power(b: Builder, a: Arguments) -> Value:
+    """Of a positive number. Any other leaves it undefined."""
+    return b.function("exp", b.mul(b.function("log", b.constant(a["self"])), a["exponent"]))
 
 
 def _elu(b: Builder, a: Arguments) -> Value:
@@ -59,6 +82,8 @@ def _normalised(b: Builder, a: Arguments, *, centred: bool) -> Value:
     x, axes = a["input"], list(range(-len(a["normalized_shape"]), 0))
     if centred:  # the kernel scales the entry and the mean, and then subtracts
         x = b.sub(b.pointwise("cast", x), b.pointwise("cast", mean_along(b, x, axes)))
+    if a["eps"] is None and b.dtype.itemsize < 4:
+        raise Unsupported(f"at {b.line}, kernels differ in the eps that this norm has by default")
     spare = torch.finfo(b.dtype).eps if a["eps"] is None else a["eps"]
     x = b.mul(x, b.function("rsqrt", b.add(mean_along(b, b.mul(x, x), axes), spare)))
     x = x if a["weight"] is None else b.mul(x, a["weight"])
@@ -74,9 +99,14 @@ REAL_RULES: dict[str, Callable[[Builder, Arguments], Value]] = {
     "log_sigmoid_forward": lambda b, a: b.mul(b.function("softplus", b.mul(a["self"], -1)), -1),
     "expm1": lambda b, a: b.add(b.function("exp", a["self"]), -1.0),
     "elu": _elu,
-    "leaky_relu": lambda b, a: b.add(
-        b.max(a["self"], 0), b.mul(b.min(a["self"], 0), a["negative_slope"])
-    ),
+    "celu": lambda b, a: _elu(b, a | {"scale": 1, "input_scale": 1 / a["alpha"]}),
+    "leaky_relu": lambda b, a: _leaky(b, a["self"], a["negative_slope"]),
+    "_prelu_kernel": lambda b, a: _leaky(b, a["self"], a["weight"]),
+    "mish": lambda b, a: b.mul(a["self"], b.function("tanh", b.function("softplus", a["self"]))),
+    "logaddexp": _log_add_exp,
+    "sign": lambda b, a: b.sub(b.compare("gt", a["self"], 0), b.compare("gt", 0, a["self"])),
+    "hardsigmoid": _hard_sigmoid,
+    "hardswish": lambda b, a: b.mul(a["self"], _hard_sigmoid(b, a)),
     "native_layer_norm": lambda b, a: _normalised(b, a, centred=True),
     "_fused_rms_norm": lambda b, a: _normalised(b, a, centred=False),
 }
@@ -94,12 +124,24 @@ def _squared_size(b: Builder, x: Pair) -> Value:
     return b.add(b.mul(x.real, x.real), b.mul(x.imaginary, x.imaginary))
 
 
+def _size(b: Builder, x: Pair) -> Value:
+    return b.function("sqrt", _squared_size(b, x))
+
+
+def _square(b: Builder, a: Arguments, node: Node, _: Real) -> Pair:
+    if not (isinstance(a["exponent"], int | float) and a["exponent"] == 2):
+        raise Unsupported(f"at {node.line}, there is no rule for this power of complex numbers")
+    return _bilinear(b, b.mul, a["self"], a["self"])
+
+
 def _conjugate(b: Builder, x: Pair) -> Pair:
     return Pair(x.real, b.mul(x.imaginary, -1))
 
 
 def _quotient(b: Builder, a: Arguments) -> Pair:
     over, under = Pair.of(b, a["self"]), a["other"]
+    for _ in range(_RESCALING):
+        over = Pair(*(b.pointwise("cast", half) for half in over))
     if isinstance(under, Pair | complex):
         under = Pair.of(b, under)
         over, under = _bilinear(b, b.mul, over, _conjugate(b, under)), _squared_size(b, under)
@@ -134,7 +176,11 @@ COMPLEX_RULES: dict[str, Callable[[Builder, Arguments, Node, Real], Value | Pair
     "exp": lambda b, a, *_: _polar(b, b.function("exp", a["self"].real), a["self"].imaginary),
     "mul": lambda b, a, *_: _bilinear(b, b.mul, a["self"], a["other"]),
     "div": lambda b, a, *_: _quotient(b, a),
-    "abs": lambda b, a, *_: b.function("sqrt", _squared_size(b, a["self"])),
+    "reciprocal": lambda b, a, *_: _quotient(b, {"self": 1.0, "other": a["self"]}),
+    "abs": lambda b, a, *_: _size(b, a["self"]),
+    "sgn": lambda b, a, *_: _quotient(b, {"self": a["self"], "other": _size(b, a["self"])}),
+    "linalg_vector_norm": lambda b, a, node, real: real(node, a | {"self": _size(b, a["self"])}),
+    "pow": _square,
     **dict.fromkeys(("conj_physical", "_conj_physical"), lambda b, a, *_: _conjugate(b, a["self"])),
     **dict.fromkeys(("mm", "bmm", "mv", "addmm"), _matrix_product),
 }

@@ -1,4 +1,4 @@
-"""Torch's recurrent kernels written out, so that a capture sees their steps and their states.
+"""Torch's layers written out, so that a capture sees their steps and their states.
 
 Each formula rounds at least as often as the kernel that it stands for.
 """
@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
+from torch.nn.functional import layer_norm, linear, pad
 from torch.overrides import TorchFunctionMode
 
 from symverify.errors import Unsupported
@@ -38,6 +38,73 @@ _ADVANCES: dict[str, Advance] = {
 }
 
 
+def _glu(input: Tensor, dim: int = -1) -> Tensor:
+    value, gate = input.chunk(2, dim)
+    return value * gate.sigmoid()
+
+
+def _conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Tensor:
+    stride, padding, dilation = (
+        x[0] if isinstance(x, tuple | list) else x for x in (stride, padding, dilation)
+    )
+    reach = dilation * (weight.shape[2] - 1)
+    ends = {"valid": (0, 0), "same": (reach // 2, reach - reach // 2)}.get(padding, (padding,) * 2)
+    padded = pad(input, ends) if any(ends) else input
+    windows = padded.unfold(-1, reach + 1, stride)[..., ::dilation].mT
+    windows = windows.reshape(*input.shape[:-2], groups, -1, windows.shape[-1])
+    found = (weight.reshape(groups, len(weight) // groups, -1) @ windows).flatten(-3, -2)
+    return found if bias is None else found + bias[:, None]
+
+
+def _batch_norm(
+    input: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    if training:
+        raise Unsupported("it normalises by the statistics of the batch")
+    scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
+    shift = (0 if bias is None else bias) - running_mean * scale
+    return (input.movedim(1, -1) * scale + shift).movedim(-1, 1).to(input.dtype).contiguous()
+
+
+def _group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    groups = input.reshape(len(input), num_groups, -1)
+    found = layer_norm(groups, groups.shape[2:], eps=eps).view(input.shape).movedim(1, -1)
+    found = found if weight is None else found * weight
+    found = found if bias is None else found + bias * 1  # the kernel rounds its bias twice
+    return found.movedim(-1, 1).to(input.dtype).contiguous()
+
+
+_STATELESS: dict[Any, Callable[..., Tensor]] = {
+    torch.conj: torch.conj_physical,  # Torch's own only marks the tensor
+    Tensor.conj: torch.conj_physical,
+    torch.conv1d: _conv1d,
+    torch.nn.functional.glu: _glu,
+    torch.nn.functional.batch_norm: _batch_norm,
+    torch.nn.functional.group_norm: _group_norm,
+}
+
+
 class WrittenOut(TorchFunctionMode):
     """`starts` gathers the states that recurrent kernels are given, and `ends` what they leave.
 
@@ -52,8 +119,8 @@ class WrittenOut(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
-        if name == "conj":  # Torch's own only marks the tensor
-            return torch.conj_physical(*args, **kwargs)
+        if func in _STATELESS:
+            return _STATELESS[func](*args, **kwargs)
         if (advance := _ADVANCES.get(name.removesuffix("_cell"))) is None:
             return func(*args, **kwargs)
         if kwargs or (not name.endswith("_cell") and not isinstance(args[3], bool)):

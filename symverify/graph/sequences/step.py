@@ -1,6 +1,9 @@
 """Capturing one step of a sequence model, and making sure that whole words are only such steps."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from symverify.errors import InputError, Unsupported
 from symverify.graph.capture.calls import capture
 from symverify.graph.capture.real_calls import call
 from symverify.graph.nodes import Graph
+from symverify.graph.sequences.cutting import LENGTHS, cut, joined
 from symverify.graph.sequences.fingerprints import Prints, fingerprints, unknowns
 from symverify.graph.sequences.wrappers import OneStep, Unrolled, has_step
 
@@ -39,21 +43,52 @@ class StepGraph:
 
 def capture_step(model: nn.Module, device: torch.device, meter: Meter) -> StepGraph:
     """Raises `Unsupported` unless each word in a batch is this step, from the start, for each token."""
-    by_steps, words = has_step(model), torch.zeros(_WORDS, dtype=torch.long, device=device)
-    one, token = OneStep(model, by_steps=by_steps), words[0, :1].clone()
+    by_steps = has_step(model)
+
+    @cache
+    def whole(*shape: int) -> Graph:
+        words = torch.zeros(shape, dtype=torch.long, device=device)
+        return _only_graph(Unrolled(model, by_steps=by_steps), (words,), meter)
+
     try:
+        return _declared_step(OneStep(model, by_steps=by_steps), device, whole, meter)
+    except Unsupported as reason:
+        try:
+            first, later = cut([whole(1, length) for length in LENGTHS])
+            _require_only_steps(first, later, whole(*_WORDS))
+        except Unsupported:
+            raise reason from None
+    return StepGraph(joined(first, later))
+
+
+def _declared_step(
+    one: OneStep, device: torch.device, whole: Callable[..., Graph], meter: Meter
+) -> StepGraph:
+    """Its state is that of `step`, or of Torch's recurrent kernels."""
+    token = torch.zeros(1, dtype=torch.long, device=device)
+    with _as_unsupported():
         _, start, _ = call(one, (token,))
-        step = StepGraph(_only_graph(one, (token, *(x.contiguous() for x in start)), meter))
-    except InputError as error:
-        raise Unsupported(str(error).rpartition("Unsupported: ")[2]) from None
-    if set(step.graph.inputs).intersection(step.graph.beneath(step.start)):
+    step = StepGraph(_only_graph(one, (token, *(x.contiguous() for x in start)), meter))
+    graph = step.graph
+    if set(graph.inputs).intersection(graph.beneath(step.start)):
         raise Unsupported("the state that it starts from depends on the tokens")
-    _require_only_steps(step, _only_graph(Unrolled(model, by_steps=by_steps), (words,), meter))
+    later = graph.giving((step.logits, *step.after))
+    _require_only_steps(graph.giving(step.start), later, whole(*_WORDS))
     return step
 
 
+@contextmanager
+def _as_unsupported() -> Iterator[None]:
+    """The model runs as it is, so an error is about the way that it is being taken apart."""
+    try:
+        yield
+    except InputError as error:
+        raise Unsupported(str(error).rpartition("Unsupported: ")[2]) from None
+
+
 def _only_graph(module: nn.Module, inputs: tuple[Any, ...], meter: Meter) -> Graph:
-    graph, *others = capture(module, inputs, meter, gradients=False, complex_numbers=True)
+    with _as_unsupported():
+        graph, *others = capture(module, inputs, meter, gradients=False, complex_numbers=True)
     if any(node.random for node in graph.nodes):
         raise Unsupported("it draws random numbers")
     if others or any(graph.nodes[i].op == "state" for i in graph.beneath(graph.outputs)):
@@ -61,17 +96,20 @@ def _only_graph(module: nn.Module, inputs: tuple[Any, ...], meter: Meter) -> Gra
     return graph.giving(graph.outputs)
 
 
-def _require_only_steps(step: StepGraph, whole: Graph) -> None:
+def _require_only_steps(first: Graph, later: Graph, whole: Graph) -> None:
+    """`later` gives the logits and the next state. `first` gives the start, or does the first token."""
+    formats = (later.nodes[part].dtype for part in later.inputs[1:])
+    if not all(own.is_floating_point or own.is_complex for own in formats):
+        raise Unsupported("its state holds whole numbers")
     known: dict[Any, Prints] = {}
-    graph, tokens = step.graph, unknowns("token", _WORDS)
+    tokens, does_a_token = unknowns("token", _WORDS), len(first.outputs) == len(later.outputs)
     (found,) = fingerprints(whole, {whole.inputs[0]: tokens}, known)
-    start = fingerprints(graph.giving(step.start), {}, known)
     for word, outputs in zip(tokens, found):
-        state = start
+        state = [] if does_a_token else fingerprints(first, {}, known)
         for token, wanted in zip(word, outputs):
+            graph = later if state else first
             given = dict(zip(graph.inputs, [token.reshape(1), *state]))
-            logits, *rest = fingerprints(graph, given, known)
-            state = rest[len(start) :]
+            logits, *state = fingerprints(graph, given, known)
             if not np.array_equal(logits.ravel(), wanted.ravel()):
                 raise Unsupported(
                     "an output depends on more than the state and the token, such as on its position, "

@@ -18,7 +18,7 @@ from symverify.graph.lowering import MOVES, RESHAPES, lower_node
 from symverify.graph.nodes import SOURCES, Node, Ref, substituted
 from symverify.graph.primitives import Builder, Value
 from symverify.graph.run import apply
-from symverify.graph.sequences.formulas import COMPLEX_RULES, REAL_RULES, Pair
+from symverify.graph.sequences.formulas import COMPLEX_RULES, REAL_RULES, Pair, any_power
 from symverify.graph.sequences.step import StepGraph
 
 Lowest = Tensor | Value | Pair
@@ -30,7 +30,8 @@ _EXACT = MOVES | RESHAPES | frozenset(
     "view_as_real view_as_complex complex conj_physical".split()
 )  # fmt: skip
 _ON_EACH_PART = MOVES | RESHAPES | frozenset(
-    "expand _to_copy copy where add sub rsub neg sum mean cumsum diag_embed".split()
+    "expand _to_copy copy where add sub rsub neg sum mean cumsum diag_embed "
+    "constant_pad_nd scatter_add".split()
 )  # fmt: skip
 _CHOOSING = {"argmax": 1, "argmin": -1, "max": 1, "min": -1}
 
@@ -65,8 +66,6 @@ def lower_by_token(step: StepGraph, tokens: int, bounds: Bounds, meter: Meter) -
 
 
 def _state(b: Builder, parts: Sequence[Node]) -> tuple[Value, list[Lowest]]:
-    if not all(part.dtype.is_floating_point or part.dtype.is_complex for part in parts):
-        raise Unsupported("its state holds whole numbers")
     size = sum(math.prod(part.shape) * (1 + part.dtype.is_complex) for part in parts)
     whole, start, found = b.make("source", [size], detail="state"), 0, list[Lowest]()
     for part in parts:
@@ -110,19 +109,21 @@ class _Lowering:
             return torch.full(node.shape, 0 if is_whole else math.nan, dtype=node.dtype)
         is_written = name == "scatter" and "value" in node.arguments and len(node.arguments) == 4
         is_known = all(isinstance(self._values[operand], Tensor) for operand in node.operands)
-        if is_known and (is_whole or is_written or name in _EXACT):
+        formats = [node.dtype, *(self._nodes[operand].dtype for operand in node.operands)]
+        is_complex = any(form.is_complex for form in formats)
+        is_exact = name in _EXACT and not (name == "abs" and is_complex)
+        if is_known and (is_whole or is_written or is_exact):
             given = substituted(node.arguments, self._values.__getitem__)
             return apply(node, given | ({"device": None} if "device" in given else {}))
         b.line, b.dtype = node.line, node.dtype.to_real() if node.dtype.is_complex else node.dtype
         a = substituted(node.arguments, self._primitive)
-        if is_whole and name in _CHOOSING:
+        if name in _CHOOSING and (node.item or name.startswith("arg")):
             return self._chosen(node, a, _CHOOSING[name])
-        formats = [node.dtype, *(self._nodes[operand].dtype for operand in node.operands)]
-        if not any(form.is_complex for form in formats):
+        if not is_complex:
             return self._real(node, a)
         if name in COMPLEX_RULES:
             return COMPLEX_RULES[name](b, a, node, self._real)
-        if name in _ON_EACH_PART and node.dtype.is_complex and "stride" not in a:
+        if name in _ON_EACH_PART and node.dtype.is_complex:
             real = replace(node, dtype=node.dtype.to_real())
             return Pair(*(self._real(real, self._part(node, a, half)) for half in range(2)))
         raise Unsupported(f"at {node.line}, there is no rule for {name} on complex numbers")
@@ -134,7 +135,8 @@ class _Lowering:
             x for value in a.values() for x in (value if isinstance(value, list) else [value])
         )
         operands = [x for x in listed if isinstance(x, Value)]
-        return lower_node(self._b, node, a, operands, tuple(x.dtype for x in operands))
+        found = lower_node(self._b, node, a, operands, tuple(x.dtype for x in operands))
+        return any_power(self._b, a) if (name, found.kind) == ("pow", "unknown") else found
 
     def _part(self, node: Node, a: dict[str, Any], half: int) -> dict[str, Any]:
         """The arguments of a linear operation, for the real or the imaginary `half`."""
@@ -147,7 +149,8 @@ class _Lowering:
             )
 
         numbers = ("self", "other", "tensors", "src", "weight")
-        return {key: part(value) if key in numbers else value for key, value in a.items()}
+        filling = {"value": (a["value"].real, a["value"].imag)[half]} if "value" in a else {}
+        return {key: part(value) if key in numbers else value for key, value in a.items()} | filling
 
     def _chosen(self, node: Node, a: dict[str, Any], sign: int) -> Tensor:
         """A hard choice is known if no rounding can change it."""

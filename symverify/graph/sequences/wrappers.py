@@ -79,7 +79,8 @@ class OneStep(Forward):
             start, after = kernels.starts, kernels.ends
         if not start:
             raise Unsupported(
-                "it has no state that can be seen: no recurrent layer of Torch's, and no start and step"
+                "it has no state that can be seen: no recurrent layer of Torch's, no loop over the "
+                "tokens that passes the same tensors on each time, and no start and step"
             )
         if [(x.shape, x.dtype) for x in start] != [(x.shape, x.dtype) for x in after]:
             raise Unsupported("its state changes in shape or format from one token to the next")

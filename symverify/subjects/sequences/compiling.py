@@ -21,6 +21,7 @@ from symverify.subjects.sequences.enclosures import Encloser, Forms
 from symverify.subjects.sequences.functions import ACCURACY, FUNCTIONS
 
 _BLEND = 4  # roundings, whichever way a kernel writes it
+_LOG_SUM = 3  # a log-softmax takes the greatest away first, and so rounds twice as large a number
 _SOFTMAX = 4 * ACCURACY
 
 
@@ -34,6 +35,8 @@ def compile_step(step: StepGraph, tokens: int, form: Format, meter: Meter) -> Ce
     form = max(forms, key=lambda own: own.unit)
     if form.largest > min(own.largest for own in forms) * 2:
         raise Unsupported("it computes both in float16 and in bfloat16")
+    if form.name == "float16" and any(own.operand_bits for own in forms):
+        raise Unsupported("it computes both in float16 and in tf32")
     lowered = lower_by_token(step, tokens, partial(_bounds, form), meter)
     logits = list(map(_before_softmax, lowered.logits))
     ops = _Compiler([lowered.start, *lowered.after, *(x for x, _ in logits)], form, meter)
@@ -63,7 +66,7 @@ def _before_softmax(logits: Value) -> tuple[Value, bool]:
     while inner.kind == "move" and _is_in_order(inner):
         inner = inner.operands[0]
     found = (inner.operands[0], inner.detail) if inner.kind == "softmax" else less_logsumexp(inner)
-    if found and math.prod(found[0].shape[axis] for axis in found[1]) == logits.size:
+    if found and math.prod(found[0].shape[axis] for axis in found[1]) == logits.size > 1:
         return found[0], True
     return logits, False
 
@@ -76,12 +79,14 @@ def _terms_of_sums(values: Sequence[Value]) -> dict[Value, int]:
         if value.kind in ("matmul", "sum"):
             first = value.operands[0]
             terms[value] = first.shape[-1] if value.kind == "matmul" else first.size // value.size
+        elif value.kind == "scatter":
+            terms[value] = int(np.bincount(value.detail).max())
         elif value.kind == "add":
             terms[value] = sum(own)
         elif (value.kind == "move" or _is_negation(value)) and max(own) > 1:
             terms[value] = max(own)
     for value in reversed(values):
-        if value in terms and value.kind not in ("matmul", "sum"):
+        if value in terms and value.kind not in ("matmul", "sum", "scatter"):
             terms |= {x: max(terms[x], terms[value]) for x in value.operands if x in terms}
     return terms
 
@@ -184,6 +189,8 @@ class _Compiler(dict[Value, Op]):
                 left, right = (operand.shape for operand in value.operands)
                 sizes = math.prod(left[:-2]), left[-2], left[-1], right[-1]
                 return self.make("matmul", *given, detail=sizes, roundings=self._terms[value])
+            case "scatter":
+                return self._scattered(value, given[0])
             case "sum" | "amax" | "logsumexp" | "softmax":
                 return self._along(value, given[0])
             case "function" if value.detail not in FUNCTIONS:
@@ -224,16 +231,29 @@ class _Compiler(dict[Value, Op]):
                 return self._function("length" if is_length else value.detail, first)
         return None
 
+    def _totals(self, parts: Sequence[Op], lanes: Any, roundings: int) -> Op:
+        """The sum of the entries at each row of places."""
+        rows, length = lanes.shape
+        operands = self._gather(parts, lanes), self._constant([1] * length)
+        return self.make("matmul", *operands, detail=(1, rows, length, 1), roundings=roundings)
+
+    def _scattered(self, value: Value, op: Op) -> Op:
+        """Short sums are filled up with zeros."""
+        order = value.detail.argsort()
+        targets = value.detail[order]
+        turns = np.arange(op.size) - targets.searchsorted(targets)
+        lanes = np.full((value.size, turns.max() + 1), op.size)
+        lanes[targets, turns] = order
+        return self._totals([op, self._constant(0)], lanes, self._terms[value])
+
     def _along(self, value: Value, op: Op) -> Op:
         shape, axes = value.operands[0].shape, value.detail
         kept = [1 if axis in axes else size for axis, size in enumerate(shape)]
         lanes = np.moveaxis(np.arange(op.size).reshape(shape), axes, range(-len(axes), 0))
-        rows, length = (lanes := lanes.reshape(math.prod(kept), -1)).shape
+        lanes = lanes.reshape(math.prod(kept), -1)
 
         def total(own: Op) -> Op:
-            operands = self._gather([own], lanes), self._constant([1] * length)
-            roundings = self._terms.get(value, length)
-            return self.make("matmul", *operands, detail=(1, rows, length, 1), roundings=roundings)
+            return self._totals([own], lanes, self._terms.get(value, lanes.shape[1]))
 
         if value.kind == "sum":
             return total(op)
@@ -244,6 +264,6 @@ class _Compiler(dict[Value, Op]):
         rounded = self.make("mul", lowered, self._constant([1] * op.size), roundings=1)
         weights = self._function("exp", rounded)
         if value.kind == "logsumexp":
-            return self.make("add", top, self._function("log", total(weights)), roundings=1)
+            return self.make("add", top, self._function("log", total(weights)), roundings=_LOG_SUM)
         inverse = self._spread(self._function("reciprocal", total(weights)), kept, shape)
         return self.make("mul", weights, inverse, roundings=1)
