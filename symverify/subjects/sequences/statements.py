@@ -10,7 +10,7 @@ def _assumed(step: str | None) -> tuple[str, ...]:
         "sums may be taken in any order, and a fused kernel rounds no worse than its formula",
         "exp errs by at most 16 roundings of its result, and tanh, sigmoid and the like by 16 of "
         "their result's size plus 1",
-        f"at lengths other than those that were run, the forward is still {step}, token by token",
+        f"on words other than those that were run, the forward is still {step}, token by token",
     )
 
 

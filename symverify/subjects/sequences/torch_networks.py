@@ -25,6 +25,7 @@ from symverify.graph.sequences.wrappers import Forward, Unrolled, has_forward, h
 from symverify.io.arrays import Floats
 from symverify.numerics.formats import FORMATS, Format
 from symverify.spelling import option
+from symverify.subjects.sequences.agreement import are_near
 from symverify.subjects.sequences.cell import Cell, Constant, Op
 from symverify.subjects.sequences.compiling import compile_step
 from symverify.subjects.sequences.networks import Network
@@ -85,7 +86,7 @@ class Probed:
 
         def cell(meter: Meter) -> Cell:
             step = capture_step(module, device, meter)
-            if not _are_near(_run(Unrolled(module, by_steps=self.by_steps), words), seen, form):
+            if not are_near(_run(Unrolled(module, by_steps=self.by_steps), words), seen, form):
                 raise Unsupported("its forward gives other logits than its step")
             return _with_threshold(compile_step(step, tokens, form, meter), threshold)
 
@@ -145,12 +146,6 @@ def _vocabulary(run: Any, module: nn.Module) -> int | None:
     return high
 
 
-def _are_near(first: Floats, second: Floats, form: Format) -> bool:
-    """To a third of the digits, since kernels differ and a step may magnify that."""
-    slack = form.unit ** (1 / 3) * max(1, np.abs(np.nan_to_num(second, posinf=0, neginf=0)).max())
-    return first.shape == second.shape and np.allclose(first, second, 0, slack, equal_nan=True)
-
-
 def _causal_logits(run: Any, words: Images, tokens: int, form: Format) -> Floats:
     seen: Floats = run(words)
     with torch.random.fork_rng(devices=[]):
@@ -159,12 +154,12 @@ def _causal_logits(run: Any, words: Images, tokens: int, form: Format) -> Floats
             raise InputError("it gives other outputs in each call, even in evaluation mode.")
     half = words.shape[1] // 2
     changed = np.column_stack([words[:, :half], (words[:, half:] + 1) % tokens])
-    if not _are_near(run(changed)[:, :half], seen[:, :half], form):
+    if not are_near(run(changed)[:, :half], seen[:, :half], form):
         raise InputError(
             "an output depends on later tokens, so no machine can match it. Is a layer "
             "bidirectional, or attention not masked?"
         )
-    if not _are_near(run(words[1:]), seen[1:], form):
+    if not are_near(run(words[1:]), seen[1:], form):
         raise InputError(
             "an output depends on the other words in the batch. Tokens come as (batch, length): "
             "does a layer need batch_first=True?"

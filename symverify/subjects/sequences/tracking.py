@@ -7,6 +7,7 @@ import numpy as np
 from symverify.budget import Meter
 from symverify.errors import Inconsistent, OutOfBudget, Unsupported
 from symverify.numerics.accumulation import NO_LIMIT
+from symverify.subjects.sequences.agreement import agreement
 from symverify.subjects.sequences.cell import Cell
 from symverify.subjects.sequences.depths import Depth, prove_depth
 from symverify.subjects.sequences.failure import margins_of
@@ -61,6 +62,9 @@ def follow(
     )
     if not (network.recurrence or search.word):
         depth = _held_to_forward(search, depth, meter.share(_SHARE))
+    if isinstance(cell, Cell) and not network.recurrence:
+        agreed, why = agreement(network, cell, depth.length, meter)
+        depth = _shortened(depth, agreed, why) if why else depth
     is_answered = asked is not None and asked <= depth.length
     for work in _LATER_WORK[: 1 if is_answered or network.recurrence else None]:
         if not depth.invariant and max(depth.length, search.passed) < search.bound(NO_LIMIT):
@@ -86,10 +90,12 @@ def _held_to_forward(search: Search, depth: Depth, meter: Meter) -> Depth:
         if search.refused
         else f"its code names the number {untried[0]:,}, and its forward was run on no word that long"
     )
-    method = depth.method and ("merging" if depth.invariant else depth.method)
-    return replace(
-        depth, length=search.sampled, method=method, invariant=None, obstacle=Unsupported(why)
-    )
+    return _shortened(depth, search.sampled, Unsupported(why))
+
+
+def _shortened(depth: Depth, length: int, why: OutOfBudget) -> Depth:
+    method = ("merging" if depth.invariant else depth.method) if length else None
+    return replace(depth, length=length, method=method, invariant=None, obstacle=why)
 
 
 def failure_of(search: Search) -> Failure | None:
