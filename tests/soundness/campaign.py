@@ -12,13 +12,13 @@ import sys
 from collections import Counter
 
 import numpy as np
-from planted import algebra, floats, networks, symmetries
+from planted import algebra, cells, floats, networks, symmetries
 from support import verdict
 
 from symverify.checker.recheck import recheck
 
 FAMILIES = {
-    algebra.presented: 0.32,
+    algebra.presented: 0.315,
     algebra.equation: 0.06,
     algebra.monoid: 0.06,
     algebra.intervals: 0.02,
@@ -30,6 +30,7 @@ FAMILIES = {
     floats.products: 0.04,
     floats.equivariant: 0.03,
     networks.recurrent: 0.01,
+    cells.small_cell: 0.005,
     networks.noisy_command: 0.005,
     networks.module: 0.01,
     symmetries.symmetric_module: 0.01,
