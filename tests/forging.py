@@ -4,6 +4,7 @@ import base64
 import copy
 import hashlib
 import json
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from symverify import (
 )
 from symverify.algebra.words.action import Action
 from symverify.api.approval import held_to, read_approved
+from symverify.operators.stored import Stored
 
 SIGNED = matrices([[1, 0], [0, 1]], 1e-4) * np.array([[1, 1], [1, -1]], "f")[:, None]
 STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)), complete=False)
@@ -155,8 +157,11 @@ def honest(name):
 
 
 def forged(name, changes):
+    return changed(json.loads(honest(name)), changes)
+
+
+def changed(report, changes):
     """A path's step is a key, an index, or a kind, which stands for the first claim of that kind."""
-    report = json.loads(honest(name))
     for path, value in changes.items():
         *steps, last = [
             int(step) if step.lstrip("-").isdigit() else step for step in path.split(".")
@@ -177,15 +182,22 @@ def restated(text):
     }
 
 
+def altered(stored, change):
+    """Change a stored array's values in place, and give it the digest that fits."""
+    values = Stored(**stored).values.astype(float)
+    stored |= asdict(Stored.of(change(values), stored["dtype"]))
+    return stored
+
+
 def stored_bytes(change):
     """Alter the stored operators' bytes, and give them the digest that fits."""
 
-    def altered(stored):
+    def rewritten(stored):
         data = change(base64.b64decode(stored["base64"]))
         digest = hashlib.sha256(f"{stored['dtype']} {stored['shape']} ".encode() + data).hexdigest()
         return stored | {"base64": base64.b64encode(data).decode(), "sha256": digest}
 
-    return altered
+    return rewritten
 
 
 def passed_off(report, kind, **evidence):

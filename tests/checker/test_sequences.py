@@ -2,13 +2,12 @@
 
 import copy
 import json
-from dataclasses import asdict
 from functools import cache
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from forging import NETWORK, document, forged, passed_off
+from forging import NETWORK, altered, document, forged, passed_off
 from support import DATA, S3, matrices
 
 from symverify import load_report, verify
@@ -38,12 +37,6 @@ def honest(name, dtype="float32"):
     with patch.multiple(depth, _LONGEST=LONGEST, _SINGLE_STEPS=128):
         report = verify(NETWORKS[name], kind="recurrent", depth=3, dtype=dtype)
     return json.dumps(report.model_dump())
-
-
-def altered(stored, change):
-    """With the digest that fits."""
-    values = Stored(**stored).values.astype(float)
-    stored |= asdict(Stored.of(change(values), stored["dtype"]))
 
 
 def with_depth(report, safe):
