@@ -13,6 +13,12 @@ from symverify.checker.recheck import recheck
 RELEASED = DATA / "released"
 REPORTS = sorted(RELEASED.glob("*-report.json"))
 WITHOUT_CERTIFICATES = "module leaky recurrent tracks noise map laws intervals".split()
+# A sentence is rendered from its theorem, and this one now speaks of tokens.
+REWORDED = {
+    "after any 500 commands in float64, the network's output is the machine's": (
+        "on every word of up to 500 tokens, in float64, the output is the machine's"
+    )
+}
 
 
 def holds(new, old):
@@ -22,6 +28,7 @@ def holds(new, old):
         return all(holds(new.get(key), old[key]) for key in old.keys() - {"schema_version"})
     if isinstance(old, list) and old and isinstance(old[0], dict):
         return len(new) == len(old) and all(map(holds, new, old))
+    old = REWORDED.get(old, old) if isinstance(old, str) else old
     return new == old or (new is None and old == [])
 
 

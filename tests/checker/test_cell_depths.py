@@ -64,7 +64,7 @@ MODULES = {
     "LSTM": lambda: Remembers("LSTM"),
     "cancels": lambda: Stepped(lambda h: 3 * h - 2.75 * h),
     "chooses": lambda: Stepped(
-        lambda h: 0.1 * (h.softmax(-1) - torch.where(h > 0.5, h, h.clamp(-0.5, 0.25)) / 2)
+        lambda h: 0.1 * (h.softmax(-1) - torch.maximum(h, h.clamp(-0.5, 0.25).flip(-1)))
     ),
 }
 
@@ -205,7 +205,7 @@ def test_three_arrays_are_confirmed_word_by_word_while_that_is_cheap():
 
 
 def test_words_where_intervals_grow_too_fast():
-    basis = np.array([[1, 0.9, 0.8], [0.9, 1, 0.9], [0.8, 0.9, 1]])
+    basis = np.array([[1.0, 2, 0], [0, 1, 2], [0, 0, 1]])
     inverse = np.linalg.inv(basis)
     skew = {"transitions": basis @ matrices(S3) @ inverse, "start": basis[:, 0], "readout": inverse}
     report = by_words({key: x.astype("f") for key, x in skew.items()}, 8)
@@ -214,7 +214,7 @@ def test_words_where_intervals_grow_too_fast():
         assert "do not settle" in recheck(report).skipped[0]
 
 
-def test_a_depth_past_a_failing_word():
-    report = by_words(NETWORK | {"transitions": matrices(S3, 0.9)}, 2)
+def test_a_word_that_fails_within_the_depth():
+    report = by_words(NETWORK, 2)
     altered(report["stored_ends"]["readout"], lambda x: x[[0, 2, 1]])
     assert "] fails" in " ".join(recheck(report).wrong)

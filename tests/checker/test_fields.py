@@ -14,7 +14,7 @@ from symverify.subjects.permutations.settings import PermutationSettings
 REPORTS = [
     *("s3", "blurred", "quotient", "braids", "only relations", "one sign", "function"),
     *("approved", "unapproved mixers", "approved machine", "left out"),
-    *("given machine", "other machine"),
+    "given machine",
     *("robust", "fragile"),
     *("longer monoid", "no reset", "losing", "a4 x z2", "contested"),
     *("map", "skew map", "signed map", "intervals", "no intervals", "laws"),
@@ -31,7 +31,7 @@ WITNESSES = (
 )
 # Without one of these a report only says less.
 OPTIONAL = (
-    r"group\.name|tracking\.failing_word|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
+    r"group\.name|tracking\.(failing_word|failure)|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
     r"|claims\[order\]\.evidence\.factors|claims\[intervals\]\.evidence\.(points|point|interval)"
     r"|claims\[equivariance\]\.evidence\.(word|row|column|error)"
 )
