@@ -205,10 +205,10 @@ def test_three_arrays_are_confirmed_word_by_word_while_that_is_cheap():
 
 
 def test_words_where_intervals_grow_too_fast():
-    basis = np.array([[1.0, 2, 0], [0, 1, 2], [0, 0, 1]])
+    basis = np.array([[1.0, 5, 0], [0, 1, 5], [0, 0, 1]])
     inverse = np.linalg.inv(basis)
     skew = {"transitions": basis @ matrices(S3) @ inverse, "start": basis[:, 0], "readout": inverse}
-    report = by_words({key: x.astype("f") for key, x in skew.items()}, 8)
+    report = by_words({key: x.astype("f") for key, x in skew.items()}, 7)
     assert (report["verdict"], recheck(report).status) == ("proved", 0)
     with patch.object(Enclosure, "with_unknowns", lambda held: held):
         assert "do not settle" in recheck(report).skipped[0]

@@ -1,13 +1,14 @@
 """Reports on recurrent networks: true ones are confirmed, and forged ones never."""
 
 import copy
+import hashlib
 import json
 from functools import cache
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from forging import NETWORK, altered, document, forged, passed_off
+from forging import NETWORK, S3_MACHINE, altered, document, forged, passed_off
 from support import DATA, S3, matrices
 
 from symverify import load_report, verify
@@ -222,3 +223,29 @@ def test_a_replay_overflows_as_torch_does():
         [[[300.0, 0.0], [0.0, 1.0]]], [1.0, 1.0], [[1.0, 0], [0, 1.0]], FORMATS["float16"]
     )
     assert [network.output_after([0] * n, lambda: None) for n in (1, 2)] == [0, 1]
+
+
+def test_a_machines_file_may_be_left_out_and_is_never_read(tmp_path):
+    network, machine = tmp_path / "net.npz", tmp_path / "machine.json"
+    np.savez(network, **NETWORK)
+    machine.write_text(json.dumps(S3_MACHINE))
+    report = document(verify(network, kind="recurrent", machine=machine, depth=3))
+    digest = hashlib.sha256(machine.read_bytes()).hexdigest()
+    report["inputs"][1:] = [{"name": machine.name, "sha256": digest}]
+    given = [network], [network, machine], [machine]
+    assert [recheck(report, files).status for files in given] == [0, 3, 1]
+    assert "the user's, as the report quotes it" in " ".join(recheck(report).scope)
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"),
+    [
+        ({"tracking.failure.expected": 1}, 1),
+        ({"tracking.failure.place": 2}, 1),
+        ({"tracking.failure.actual": 0}, 3),
+        ({"tracking.outputs": [0, 1, 2]}, 3),
+        ({"tracking.is_given": False}, 1),
+    ],
+)
+def test_a_forged_failure_against_a_given_machine(changes, status):
+    assert recheck(forged("other machine", changes)).status == status
