@@ -130,6 +130,7 @@ def _of_arrays(
     meter: Meter,
 ) -> Question:
     machine, names, sources = _given_machine(options, len(stored.names), meter)
+    title = stored.title
     stored = replace(stored, sources=(*stored.sources, *sources))
     stored, request = _specified(stored, names, machine, presentation, options, meter)
     options, precision = in_torchs_precision(options, stored)
@@ -140,6 +141,7 @@ def _of_arrays(
     network = linear_network(Recurrence(*held), form)
     _require_labels(network, machine)
     fields = {
+        "title": title,
         "slots": stored.slots,
         "stored": Stored.of(stored.values, stored.dtype),
         "stored_ends": {name: Stored.of(end, stored.dtype) for name, end in ends.items()},
@@ -175,7 +177,8 @@ def _of_module(
         tokens, request = _specified(tokens, names, machine, presentation, options, meter)
         if request.left_out:
             raise InputError(_ALL_TOKENS.format(listing(request.left_out)))
-        fields = {"slots": 0} | ({} if sources else {"title": name})
+        title = replace(tokens, sources=sources).title if sources else name
+        fields = {"slots": 0, "title": title}
         yield Question(network, machine, tokens, request, options, module, fields)
 
 
@@ -193,8 +196,7 @@ def _given_machine(
 ) -> tuple[Machine | None, tuple[str, ...] | None, tuple[Source, ...]]:
     if options.machine is None:
         return None, None, ()
-    found: Any = read_machine(options.machine, options.names, tokens, meter)
-    return found
+    return read_machine(options.machine, options.names, tokens, meter)
 
 
 def _specified(
