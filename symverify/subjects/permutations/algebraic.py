@@ -144,7 +144,8 @@ def _hints(action: Action, request: Request, options: Specified, meter: Meter) -
     if not (action.invertible and written and len(request.binding) == len(written.generators)):
         return []
     bound = action.select(request.binding.values())
-    return relation_hints(written, bound, options.orientation, meter)
+    orientation = None if options.kind == "recurrent" else options.orientation
+    return relation_hints(written, bound, orientation, meter)
 
 
 def _extended(action: Action, request: Request, meter: Meter) -> Action:

@@ -20,12 +20,13 @@ _DOING = "looking for an explanation"
 
 
 def relation_hints(
-    presentation: Presentation, action: Action, orientation: str, meter: Meter
+    presentation: Presentation, action: Action, orientation: str | None, meter: Meter
 ) -> list[str]:
     """Say if every relation would hold transposed, or with the operators bound otherwise.
 
     `action` holds the operators in the order of the generators that they are bound to. A wrongly
     learned operator looks just the same, so each hint says what following it would assert.
+    A machine's tokens have no `orientation`.
     """
     other, product = ("row", "x @ M") if orientation == "column" else ("column", "M @ x")
     transposed = Action(presentation.generators, np.array([invert(row) for row in action.images]))
@@ -35,6 +36,8 @@ def relation_hints(
             hints.append(
                 "Every relation holds for the transposed operators, which undo what these do. "
                 f"Use {option('orientation', other)} only if your executor computes {product}."
+                if orientation
+                else "Every relation holds when read from right to left. Here a*b reads a, then b."
             )
         if order := next(_bindings(presentation, action, meter), None):
             hints.append(_rebinding(presentation.generators, action, order))
@@ -50,7 +53,7 @@ def _rebinding(generators: Sequence[str], action: Action, order: list[int]) -> s
     )
     pairs = {name: action.names[i] for name, i in zip(generators, order)}
     return (
-        f"Every relation would hold if {listing(moved, 4)}. If the commands are meant as they are "
+        f"Every relation would hold if {listing(moved, 4)}. If they are meant as they are "
         "bound now, they were learned wrongly, and another binding would only hide that. If they "
         f"are just stored in another order, use {option('bind', pairs)}."
     )

@@ -75,7 +75,7 @@ def decide_monoid(
             equation = Relation(left, right)
             if (quotient := separating(equation)) and action.satisfies([equation], meter):
                 return question.refuted(
-                    f"{equation} holds for the operators, yet does not follow from the relations. "
+                    f"{equation} holds here, yet does not follow from the relations. "
                     "They generate a proper quotient.",
                     LargerQuotient(described(quotient), equation=str(equation)),
                 )
@@ -87,7 +87,7 @@ def decide_monoid(
     presented = monoids.presented_monoid(presentation, meter.holding(ball.bytes))
     if presented.degree == len(ball):
         return question.proved(
-            f"The relations allow {brief(len(ball))} elements, and the operators reach them."
+            f"The relations allow {brief(len(ball))} elements, and the generators reach them."
         )
     if presented.satisfies(presentation.relations, meter) and (
         claim := refutation(lambda r: None if presented.satisfies([r], meter) else presented)

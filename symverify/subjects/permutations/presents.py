@@ -85,7 +85,7 @@ def _by_descent(question: Presents, descent: Descent, action: Action, order: int
         for subgroup, index in descent.steps
     ]
     return question.proved(
-        f"The relations allow at most {brief(order)} elements, and the operators reach that many.",
+        f"The relations allow at most {brief(order)} elements, and the generators reach that many.",
         Subgroups(steps, digits(descent.last_order)),
     )
 
@@ -94,8 +94,8 @@ def _by_separation(question: Presents, separation: Separation, order: int) -> Cl
     word = spell(separation.word)
     shown = word if len(word) < 200 else f"{word[:200]}..."
     return question.refuted(
-        f"{shown} does nothing to the slots, yet the relations do not make it trivial. "
-        f"The operators generate a proper quotient, of order {brief(order)}.",
+        f"{shown} moves nothing, yet the relations do not make it trivial. "
+        f"The generators give a proper quotient, of order {brief(order)}.",
         LargerQuotient(described(separation.quotient), word),
     )
 
@@ -119,10 +119,10 @@ def _prove_like_standard(
         found = SeparationSearch(action, order, meter).by_action(standard)
         if found and found.holds(presentation, action, meter):
             word = spell(found.word)
-            detail = f"{word[:200]} does nothing to the slots, but is not trivial in the group."
+            detail = f"{word[:200]} moves nothing, but is not trivial in the group."
             return question.refuted(detail, SideBySide(*orders, word))
     return question.refuted(
-        f"The operators generate {brief(order)} elements and the group has {brief(wanted)}; "
+        f"The generators give {brief(order)} elements and the group has {brief(wanted)}; "
         f"side by side they generate {brief(both)}.",
         SideBySide(*orders),
     )

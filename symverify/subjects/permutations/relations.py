@@ -51,7 +51,7 @@ def _difference(action: Action, relation: Relation, slot: int, meter: Meter) -> 
         text = f"{_arrangement(action.evaluate(IDENTITY))} ends as {_arrangement(left)}{other}."
     else:
         other = "" if plain else f" on the left and {slot_name(right[slot], degree)} on the right"
-        text = f"Slot {slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
+        text = f"{slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
     word = relation.left
     if plain and relation.equal and isinstance(word, Power) and is_permutation(left):
         order = brief(element_order(action.evaluate(word.base, meter)))

@@ -105,7 +105,7 @@ class RelationHolds(_Exact):
     """One of the presentation's relations."""
 
     kind, certificates = "relation", (Sides,)
-    remedy = "Check the training data of the operators in that relation, and their binding."
+    remedy = "Check the training data of the generators in that relation, and their binding."
 
     text: str
 
@@ -117,7 +117,7 @@ class EquationHolds(RelationHolds):
     """One of the user's own equalities or inequalities."""
 
     kind = "equation"
-    remedy = "Check the training data and the names of those commands."
+    remedy = "Check the training data and the names in that claim."
 
 
 class Derives(RelationHolds):
@@ -167,7 +167,7 @@ class MonoidOrder(_Exact):
 def _order_sentence(noun: str, order: str | None) -> str:
     if order is None:
         return f"the generated {noun}'s order"
-    return f"the operators generate a {noun} of order {brief(Decimal(order))}"
+    return f"the generated {noun} has order {brief(Decimal(order))}"
 
 
 class ResetWord(Certificate):
@@ -187,8 +187,8 @@ class Reset(_Exact):
 
     def __str__(self) -> str:
         if self.exists is None:
-            return "whether some word resets the slots"
-        return f"{'some' if self.exists else 'no'} word sends every slot to one slot"
+            return "whether some word is a reset"
+        return f"{'some' if self.exists else 'no'} word is a reset, which ends in one place from everywhere"
 
 
 class Subgroups(Certificate):
@@ -223,14 +223,14 @@ class Presents(_Exact):
 
     kind, rests_on = "presents", (*EXACT, "relation", "order")
     certificates = Subgroups, LargerQuotient, BrokenRelation, SideBySide
-    remedy = "Look for commands that were learned as the identity or as one another."
+    remedy = "Look for generators that were learned as the identity or as one another."
 
     name: str | None
     monoid: bool
 
     def __str__(self) -> str:
         name = self.name or f"the presented {'monoid' if self.monoid else 'group'}"
-        return f"the operators generate {name}, not a quotient of it"
+        return f"the generators give {name}, not a quotient of it"
 
 
 class Unreached(Certificate):
