@@ -28,6 +28,7 @@ from .learned.constraints import Sinkhorn as Sinkhorn
 from .learned.constraints import StraightThrough as StraightThrough
 from .learned.controller import Controller as Controller
 from .learned.exact_executor import ExactExecutor as ExactExecutor
+from .learned.exact_tagger import ExactTagger as ExactTagger
 from .learned.examples import Examples as Examples
 from .learned.executor import Executor as Executor
 from .learned.executor_files import load_executor as load_executor
@@ -36,6 +37,7 @@ from .learned.flow import train_flow as train_flow
 from .learned.model import OperatorModel as OperatorModel
 from .learned.model import load_model as load_model
 from .learned.model import save_model as save_model
+from .learned.tagger_files import load_tagger as load_tagger
 from .learned.training import Training as Training
 from .operators.findings import OperatorReport as OperatorReport
 from .render.graph_files import save_graph as save_graph

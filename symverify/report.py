@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -45,6 +45,8 @@ class Record(BaseModel):
 
 class Report(Record):
     """The result of a verification."""
+
+    depth_unit: ClassVar[str] = "command"
 
     schema_version: Literal[2] = 2
     verdict: Verdict
@@ -104,11 +106,14 @@ class Report(Record):
     @property
     def scope(self) -> list[str]:
         """What the verdict covers and assumes, in the phrases that go beside it in every headline."""
-        return [*depth_limit(self.proved_depth if self else None), *self.conditions]
+        return [
+            *depth_limit(self.proved_depth if self else None, self.depth_unit),
+            *self.conditions,
+        ]
 
     @property
     def proved_depth(self) -> int | None:
-        """The most commands that are proved, for a subject that runs commands."""
+        """The most commands or tokens that are proved, for a subject that runs them."""
         return None
 
     @property
@@ -142,7 +147,7 @@ class Report(Record):
         )
 
 
-def depth_limit(safe_depth: int | None) -> list[str]:
+def depth_limit(safe_depth: int | None, unit: str) -> list[str]:
     if safe_depth is None or safe_depth >= NO_LIMIT:
         return []
-    return [f"for up to {count(safe_depth, 'command')}"]
+    return [f"for up to {count(safe_depth, unit)}"]

@@ -25,7 +25,7 @@ def read_approved(path: Path) -> Approved:
         digest = hashlib.sha256(read_bytes(path)).hexdigest()
         if not isinstance(report, OperatorReport) or not (identity := report.identity(digest)):
             raise InputError(
-                "this report proves no operators, so there is nothing to compare with."
+                "this report proves no operators or machine, so there is nothing to compare with."
             )
     return Approved(identity, report.figures_to_compare())
 

@@ -1,5 +1,6 @@
 """Auditing many checkpoints against one policy."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from symverify.api.verification import verify
 from symverify.api.workers import started
 from symverify.budget import Progress
 from symverify.errors import InputError, OutOfBudget, blaming
-from symverify.io.files import PathLike, write_atomically
+from symverify.io.files import PathLike, read_bytes, write_atomically
 from symverify.io.shards import checkpoints_among, files_of
 from symverify.numerics.precision import allow_products, float32_products
 from symverify.render.digest import failures
@@ -25,6 +26,7 @@ from symverify.spelling import speaking
 from symverify.subjects.modules.settings import ConserveSettings
 from symverify.subjects.permutations.multiplication_tables import EXTENSIONS
 from symverify.subjects.permutations.specification import read_presentation
+from symverify.subjects.sequences.findings import SequenceReport
 from symverify.subjects.symmetries.settings import NamedSymmetrySettings
 
 Outcome = Literal["refuted", "error", "unknown", "proved"]
@@ -38,7 +40,9 @@ _BATCH = 8
 class Finding:
     """One checkpoint's outcome, why it failed if it did, and how its figures have changed.
 
-    `conditions` say what the verdict covers and assumes, apart from `safe_depth`.
+    `conditions` say what the verdict covers and assumes, apart from `safe_depth`, which counts
+    `depth_unit`s. A sequence model has a `rank` by safe depth, unless more than its length is at
+    fault, and may have a failing word of `failing_length`.
     """
 
     checkpoint: str
@@ -48,6 +52,9 @@ class Finding:
     changes: tuple[str, ...] = ()
     reports: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
+    depth_unit: str = Report.depth_unit
+    failing_length: int | None = None
+    rank: int | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,13 @@ class Audit:
         proved = [finding for finding in self.findings if finding.verdict == "proved"]
         depths = (finding.safe_depth for finding in proved if finding.safe_depth is not None)
         assumed = dict.fromkeys(text for finding in proved for text in finding.conditions)
-        return [*depth_limit(min(depths, default=None)), *assumed]
+        unit = proved[0].depth_unit if proved else Report.depth_unit
+        return [*depth_limit(min(depths, default=None), unit), *assumed]
+
+    @property
+    def ranking(self) -> list[Finding]:
+        """The sequence models that have a rank, with the longest proved length first."""
+        return sorted((f for f in self.findings if f.rank), key=lambda f: f.rank or 0)
 
     def __bool__(self) -> bool:
         return self.verdict == "proved"
@@ -115,7 +128,16 @@ def audit(
             findings += [_written(finding, texts) for finding, texts in examined]
             if progress:
                 progress(f"audited {len(findings):,} of {len(paths):,}")
-    return Audit(tuple(findings), rules.reports)
+    return Audit(_ranked(findings), rules.reports)
+
+
+def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
+    """Each one that has a rank was ranked alone. Equal depths share a place."""
+    depths = sorted(-(finding.safe_depth or 0) for finding in findings if finding.rank)
+    return tuple(
+        replace(f, rank=1 + bisect_left(depths, -(f.safe_depth or 0))) if f.rank else f
+        for f in findings
+    )
 
 
 def _prepare(policy: Policy, reserved: Iterable[PathLike]) -> list[Path]:
@@ -140,6 +162,9 @@ def _standard(policy: Policy) -> _Standard:
     given: Any = policy.presentation
     is_table = isinstance(given, Path) and given.suffix.lower() in EXTENSIONS
     presentation = given if given is None or is_table else read_presentation(given)
+    if isinstance(machine := policy.options.get("machine"), Path):
+        with blaming(machine):
+            read_bytes(machine)  # a missing file is the policy's fault, and no checkpoint's
     approved = read_approved(policy.approved) if policy.approved else None
     return _Standard(policy, presentation, approved, float32_products())
 
@@ -188,7 +213,13 @@ def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]
         report.proved_depth,
         tuple(changes),
         conditions=tuple(report.conditions),
+        depth_unit=report.depth_unit,
     )
+    if isinstance(report, SequenceReport) and report.tracking and report.safe_depth is not None:
+        # A network that tracks the wrong group for ever must not come first.
+        is_wrong = any(c.verdict != "proved" and c.kind != "drift" for c in report.claims)
+        length = len(report.tracking.failing_word or ()) or None
+        finding = replace(finding, failing_length=length, rank=None if is_wrong else 1)
     targets = (policy.report_path(path, extension) for extension in policy.formats)
     return finding, {target: renderer_for(target)(report.page()) for target in targets}
 

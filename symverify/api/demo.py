@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
+from typing import cast
 
 import torch
 
@@ -11,6 +12,7 @@ from symverify.api.deployment import export
 from symverify.api.derivation import derive
 from symverify.api.training import train
 from symverify.api.verification import verify
+from symverify.learned.exact_executor import ExactExecutor
 from symverify.learned.executor import Executor
 from symverify.learned.flow import flow_examples, train_flow
 from symverify.learned.model import save_model
@@ -67,7 +69,7 @@ def _drift(folder: Path) -> Iterator[Line]:
     report = verify(operators, "S3")
     state = torch.tensor([10.0, 20.0, 30.0])
     _save(report, folder, "article-s3")
-    exact = export(report, folder / "article-s3-exact.safetensors")
+    exact = cast(ExactExecutor, export(report, folder / "article-s3-exact.safetensors"))
     word = torch.arange(10**6) % 2
     drifted = Executor().run(torch.stack(list(operators.values())), word[:10_000], state)
     yield (

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from symverify.api.verification import verify
 from symverify.budget import Progress
-from symverify.errors import InputError, Refuted
+from symverify.errors import Incomplete, InputError, Refuted, count, no_effect
 from symverify.io.files import PathLike, write_atomically
+from symverify.numerics.formats import FORMATS
 from symverify.render.digest import by_urgency, failures
 from symverify.report import Report
 from symverify.settings import Constraint, Dtype, Orientation, number
@@ -16,9 +17,11 @@ from symverify.signatures import GivenMachine, Operator, Operators, Presented, j
 from symverify.spelling import option
 from symverify.subjects import Kind
 from symverify.subjects.permutations.findings import PermutationReport
+from symverify.subjects.sequences.findings import SequenceReport
 
 if TYPE_CHECKING:
     from symverify.learned.exact_executor import ExactExecutor
+    from symverify.learned.exact_tagger import ExactTagger
 
 _FEATURE_AXES = number("a whole number from 0 to 6", 0, 6, whole=True)
 
@@ -65,11 +68,12 @@ def export(
     max_seconds: float | None = None,
     max_megabytes: float | None = None,
     progress: Progress | None = None,
-) -> ExactExecutor:
+) -> ExactExecutor | ExactTagger:
     """Verify `operators`, or take their report, and return their exact executor.
 
     It is written to `path` if that is given. Raises `Refuted` or `OutOfBudget`, and writes nothing,
     unless every claim is proved. A .pt2 or .onnx file takes states with `feature_axes` after the slots.
+    A sequence model gives its machine, as an exact tagger.
     """
     given = settings_among(locals(), "path", "feature_axes")
     from symverify.learned.exact_executor import ExactExecutor
@@ -86,14 +90,37 @@ def export(
         raise refusal(
             f"{report.title} did not verify, so nothing was exported. {failures(report.claims)[0]}"
         )
+    if isinstance(report, SequenceReport):
+        if feature_axes:
+            raise no_effect("feature_axes", "a tagger", ())
+        return _tagger(report, path)
     if not (isinstance(report, PermutationReport) and report.is_gather):
-        raise InputError("only permutations can be exported as a gather.")
+        raise InputError("only permutations, as a gather, and sequence models can be exported.")
     executor = ExactExecutor(report.action.names, report.action.images)
     if path and write:
         only_products = "matmul_precision" in report.settings
         held = report.drift.dtype if report.drift and not only_products else "float32"
         write_atomically(path, write(executor, held.replace("tf32", "float32"), feature_axes))
     return executor
+
+
+def _tagger(report: SequenceReport, path: PathLike | None) -> ExactTagger:
+    """The model must have been proved to take every transition that the tagger has."""
+    import torch
+
+    from symverify.learned.exact_tagger import ExactTagger
+    from symverify.learned.tagger_files import tagger_writer_for
+
+    if not (found := report.followed):
+        raise Incomplete(
+            f"{report.title} is proved for {count(report.safe_depth or 0, 'token')}, too few to take "
+            f"every transition of the machine, so nothing was exported. Raise {option('depth')}."
+        )
+    tagger = ExactTagger(found.names, found.moves, found.outputs, report.classes)
+    tagger.to(getattr(torch, FORMATS[found.dtype].storage))
+    if path:
+        write_atomically(path, tagger_writer_for(path)(tagger))
+    return tagger
 
 
 @job

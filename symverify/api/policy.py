@@ -56,6 +56,7 @@ class Policy:
             self.presentation,
             model and python_file(model),
             self.options.get("group"),
+            self.options.get("machine"),
         )
         return [path for path in named if isinstance(path, Path)]
 
@@ -100,6 +101,8 @@ def read_policy(path: PathLike) -> Policy:
             options["model"] = resolve_reference(options["model"], folder)
         if isinstance(group := options.get("group"), str) and (folder / group).is_file():
             options["group"] = folder / group
+        if isinstance(machine := options.get("machine"), str):
+            options["machine"] = folder / machine
         if not given.get("checkpoints"):
             raise InputError(
                 'it names no checkpoints. Add a line such as checkpoints = ["runs/*.pt"].'

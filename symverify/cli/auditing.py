@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,6 +57,8 @@ def audit(
         _record_failure(earlier, str(error), policy)
         raise
     findings = sorted(result.findings, key=lambda f: (f.verdict == "proved", not f.changes))
+    if result.ranking:
+        findings = [*(finding for finding in findings if not finding.rank), *result.ranking]
     rows = list(map(_row, findings))
     verdicts = Counter(finding.verdict for finding in findings)
     counts = ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.items())
@@ -71,6 +74,8 @@ def audit(
             emit(sys.stderr, printable(f"error: {finding.checkpoint}: {finding.reason}") + "\n")
     checkpoints = list(map(asdict, result.findings))
     document = {"verdict": result.verdict, "scope": result.scope, "checkpoints": checkpoints}
+    if result.ranking:
+        document["ranking"] = [finding.checkpoint for finding in result.ranking]
     output.finish(document, result.verdict)
 
 
@@ -95,6 +100,8 @@ def _row(finding: "Finding") -> Row:
     depth = finding.safe_depth
     shown = "" if depth is None else "no limit" if depth == NO_LIMIT else f"{depth:,}"
     why = f"{finding.reason} {'; '.join(finding.changes)}".strip()
+    if finding.rank:
+        why = f"Rank {finding.rank:,}. {why}".strip()
     return finding.verdict, finding.checkpoint, shown, why
 
 
@@ -124,8 +131,10 @@ def _table(rows: list[Row], footer: str) -> Any:
 
     from symverify.render.lines import STYLES
 
-    shown = sum(row[0] != "proved" for row in rows) + _PASSES_SHOWN
-    cells = [tuple(map(printable, row)) for row in [_HEADER, *rows[:shown]]]
+    passes = accumulate(row[0] == "proved" for row in rows)
+    kept = [row for row, n in zip(rows, passes) if row[0] != "proved" or n <= _PASSES_SHOWN]
+    shown = len(kept)
+    cells = [tuple(map(printable, row)) for row in [_HEADER, *kept]]
     width, text = max(len(row[1]) for row in cells), Text()
     for verdict, name, depth, why in cells:
         text.append(f"{verdict:<8} ", STYLES.get(verdict, "bold"))

@@ -8,7 +8,7 @@ from typer import Option
 import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json, Operators, proves_claims
-from symverify.errors import listing
+from symverify.errors import count, listing
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -44,8 +44,9 @@ def export(
     json: Json = None,
     **options: Any,
 ) -> None:
-    """Verify operators, then write them as an exact executor."""
+    """Verify operators, then write them as an exact executor, or a machine as an exact tagger."""
     from symverify.learned.executor_files import writer_for
+    from symverify.report import depth_limit
 
     output = Output(json, [*operators, *filter(None, [presentation])], [out])
     with output.working() as progress:
@@ -53,7 +54,12 @@ def export(
         report = symverify.verify(operators, presentation, progress=progress, **options)
         executor = symverify.export(report, out, feature_axes=feature_axes)
     covered = report.conditions  # the export is exact, so the floats' depth does not limit it
-    output.say("proved", "; ".join([f"and exported {listing(executor.names)} to {out}", *covered]))
+    exported = listing(executor.names)
+    if isinstance(executor, symverify.ExactTagger):
+        exported = f"a tagger of {count(len(executor.outputs), 'state')}"
+        limits = depth_limit(report.proved_depth, report.depth_unit) or ["at every length"]
+        covered = [f"its labels are the model's {limits[0]}", *covered]
+    output.say("proved", "; ".join([f"and exported {exported} to {out}", *covered]))
     result = {"verdict": "proved", "scope": covered, "file": str(out), "names": executor.names}
     output.finish(result)
 

@@ -1,6 +1,5 @@
 """The exact executor as safetensors, an exported program or ONNX."""
 
-import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ from symverify.errors import InputError, blaming, reading
 from symverify.io.arrays import Array, read_safetensors
 from symverify.io.files import PathLike, by_extension, read_bytes
 from symverify.learned.exact_executor import ExactExecutor
+from symverify.learned.graph_files import onnx_bytes, onnx_module, onnx_type, program_bytes
 from symverify.learned.model import description_in
 
 FORMAT_VERSION = 1
@@ -51,29 +51,14 @@ def _exported_program(executor: ExactExecutor, dtype: str, feature_axes: int = 0
     inputs = torch.zeros(shape, dtype=getattr(torch, dtype)), torch.zeros(2).long()
     batch = {0: torch.export.Dim("batch")}
     features = dict(enumerate(map(torch.export.Dim, _feature_names(feature_axes)), 2))
-    program = torch.export.export(
-        _Batched(executor), inputs, dynamic_shapes=(batch | features, batch)
-    )
-    for node in program.graph.nodes:
-        node.meta.pop("stack_trace", None)  # it would carry this machine's paths
-    torch.export.save(
-        program, stream := io.BytesIO(), extra_files={"names": json.dumps(executor.names)}
-    )
-    return stream.getvalue()
+    return program_bytes(_Batched(executor), inputs, (batch | features, batch), executor.names)
 
 
 def _onnx(executor: ExactExecutor, dtype: str, feature_axes: int = 0) -> bytes:
-    try:
-        from onnx import TensorProto, helper, numpy_helper
-    except ImportError:
-        raise InputError("writing ONNX needs the `onnx` extra: pip install onnx") from None
-    kind = {"float32": "FLOAT", "float64": "DOUBLE"}.get(dtype, dtype.upper())
+    helper, kind = onnx_module().helper, onnx_type(dtype)
     shape: list[str | int] = ["batch", executor.sources.shape[1], *_feature_names(feature_axes)]
-    state, result = (
-        helper.make_tensor_value_info(n, getattr(TensorProto, kind), shape)
-        for n in ("state", "next_state")
-    )
-    command = helper.make_tensor_value_info("command", TensorProto.INT64, ["batch"])
+    state, result = (helper.make_tensor_value_info(n, kind, shape) for n in ("state", "next_state"))
+    command = helper.make_tensor_value_info("command", onnx_type("int64"), ["batch"])
     nodes = [
         # ONNX counts a negative index from the end, so it is sent out of range, which is an error.
         helper.make_node("Less", ["command", "zero"], ["negative"]),
@@ -85,11 +70,7 @@ def _onnx(executor: ExactExecutor, dtype: str, feature_axes: int = 0) -> bytes:
     ]
     sources = executor.sources.reshape(*executor.sources.shape, *[1] * feature_axes)
     constants = {"sources": sources, "zero": 0, "count": len(executor.names)}
-    tables = [numpy_helper.from_array(torch.as_tensor(v).numpy(), k) for k, v in constants.items()]
-    graph = helper.make_graph(nodes, "symverify", [state, command], [result], tables)
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    helper.set_model_props(model, {"names": json.dumps(executor.names)})
-    return model.SerializeToString()
+    return onnx_bytes(nodes, [state, command], [result], constants, executor.names)
 
 
 WRITERS: dict[str, Writer] = {

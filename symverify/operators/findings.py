@@ -101,7 +101,7 @@ class OperatorReport(Report):
             page,
             heading=heading if self.operators else self.title,
             tables={"Conventions": self.conventions, **page.tables},
-            steps=[f"Keep runs to {self.safe_depth:,} commands."] if limited else [],
+            steps=[f"Keep runs to {self.safe_depth:,} {self.depth_unit}s."] if limited else [],
             stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256) if stored else None,
             operators=len(self.operators),
             rows=self._rows,

@@ -34,6 +34,7 @@ def render(page: Page) -> str:
         heatmaps=figures.heatmaps,
         decades=LEAK_DECADES,
         plots=figures.plots,
+        plots_title=figures.title,
         skipped=gallery.notes,
     )
 

@@ -23,7 +23,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], unlisted: int = 
     more = len(rows) - len(lines) + unlisted
     rest = [f"{more:,} more rows are in the JSON.", ""] if more > 0 else []
     return [
-        f"| {' | '.join(header)} |",
+        f"| {' | '.join(map(escaped, header))} |",
         "| --- " * len(header) + "|",
         *lines,
         "",
@@ -49,6 +49,9 @@ def render(page: Page) -> str:
         shown = page.rows(_MOST_ROWS)
         rows = ((op.name, shorten(op.snapped, 80), f"{op.leak:.1e}") for op in shown)
         lines += table(("operator", "snapped to", "leak"), rows, page.operators - len(shown))
+    for listed in page.listings:
+        lines += [f"### {listed.title}", "", *table(listed.header, listed.rows)]
+        lines += [escaped(listed.note), ""] if listed.note else []
     if page.inputs:
         lines += table(("input", "SHA-256"), page.inputs)
     return "\n".join(lines)

@@ -30,11 +30,23 @@ class Branch:
 
 
 @dataclass(frozen=True)
+class Table:
+    """A subject's own table. `marked` is the row at which the trouble is."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    marked: int | None = None
+
+
+@dataclass(frozen=True)
 class Figures:
     """Pictures as data URIs by caption. `heatmaps` has a few for each of some operators."""
 
     heatmaps: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     plots: Mapping[str, str] = field(default_factory=dict)
+    title: str = "Structure and drift"
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,7 @@ class Page:
     facts: Sequence[tuple[str, str]] = ()
     steps: Sequence[str] = ()
     tree: Sequence[Branch] = ()
+    listings: Sequence[Table] = ()
     order: str | None = None
     stored: tuple[str, str] | None = None
     operators: int = 0

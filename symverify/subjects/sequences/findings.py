@@ -2,15 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
+
+from symverify.algebra.words.word import spell
 from symverify.errors import count
 from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.approval import Identity
 from symverify.operators.stored import Stored
+from symverify.render.page import Figures, Page
 from symverify.subjects.permutations.findings import AlgebraicReport
+from symverify.subjects.sequences.machine import Machine
+from symverify.subjects.sequences.tables import tracking_tables
+
+if TYPE_CHECKING:
+    from symverify.render.figures import Gallery
 
 Method = Literal["cones", "words", "merging", "invariant"]
+
+_WORD_CHARACTERS = 400
+_CONVENTIONS = {
+    "words": "tokens are read from left to right, and an output is compared after each",
+    "relations": "a*b reads a, then b",
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,10 @@ class Tracking:
     failure: Failure | None = None
     compared: int | None = None
 
+    @property
+    def machine(self) -> Machine:
+        return Machine(np.array(self.moves, np.intp), np.array(self.outputs, np.intp))
+
 
 @dataclass(frozen=True)
 class ConeProof:
@@ -79,6 +99,8 @@ class SequenceReport(AlgebraicReport):
     module has neither. Its `cell` is here if it has an `invariant`.
     """
 
+    depth_unit: ClassVar[str] = "token"
+
     stored: Stored | None = None  # type: ignore[assignment]
     stored_ends: dict[str, Stored] = {}
     tracking: Tracking | None = None
@@ -86,9 +108,34 @@ class SequenceReport(AlgebraicReport):
     cell: dict[str, Any] | None = None
     invariant: InvariantProof | None = None
 
+    @property
+    def followed(self) -> Tracking | None:
+        """The machine, if the words that are proved are long enough to take all its transitions."""
+        if not (tracking := self.tracking):
+            return None
+        if self.is_exact and not tracking.moves:  # a version 1 report has them only as operators
+            action = self.action
+            return replace(tracking, moves=action.images.tolist(), names=list(action.names))
+        reaches = tracking.is_given and tracking.safe_depth >= tracking.machine.radius
+        return tracking if self.is_exact or reaches else None
+
+    @property
+    def classes(self) -> int:
+        """How many labels there are: the readout's rows, or else as many as the machine needs."""
+        if readout := self.stored_ends.get("readout"):
+            return readout.shape[0]
+        return max(1, *(self.tracking.outputs if self.tracking else [0])) + 1
+
     def identity(self, sha256: str) -> Identity | None:
-        found = super().identity(sha256)
-        return replace(found, outputs=self.tracking.outputs) if found and self.tracking else None
+        if not (found := self.followed):
+            return None
+        kind = self.settings["kind"]
+        return Identity(sha256, kind, self.slots, found.names, found.moves, found.outputs, None)
+
+    def figures_to_compare(self) -> dict[str, object]:
+        figures = super().figures_to_compare()
+        del figures["the leak"]
+        return figures
 
     def _held_to(self) -> Iterator[str]:
         tracking, settings = self.tracking, self.settings
@@ -101,15 +148,64 @@ class SequenceReport(AlgebraicReport):
         if (threshold := settings.get("threshold")) is not None:
             yield f"taking an output above {threshold:g} as 1"
         if tracking and tracking.method and (step := settings.get("step")):
-            yield f"about {step}, which the forward matched on words of up to {tracking.compared:,} tokens"
+            run = count(tracking.compared or 0, "token")
+            yield f"about {step}, with the forward run on words of up to {run}"
+
+    def page(self) -> Page:
+        page, tracking = super().page(), self.tracking
+        heading, settings = self.title, dict(self.settings)
+        if tracking and tracking.moves:
+            sizes = count(len(tracking.moves), "token"), count(len(tracking.outputs), "state")
+            heading = f"{self.title}: {sizes[0]}, and a machine of {sizes[1]}"
+        if self.stored is None:
+            del settings["orientation"]
+        return replace(
+            page,
+            heading=heading,
+            steps=list(self._advice()),
+            tables={**page.tables, "Conventions": _CONVENTIONS, "Settings": settings},
+            listings=list(tracking_tables(tracking)) if tracking else [],
+            operators=0,
+            rows=lambda _: (),
+        )
+
+    def _advice(self) -> Iterator[str]:
+        if self.safe_depth is not None and self.safe_depth < NO_LIMIT:
+            yield f"Keep words to {count(self.safe_depth, 'token')}."
+            if self.followed:
+                yield "For longer ones, deploy the machine with symverify export."
+        if not (self.tracking and self.tracking.is_given):
+            yield "To prove that these are the outputs you meant, give a machine."
 
     def _facts(self) -> Iterator[tuple[str, str]]:
-        yield from super()._facts()
-        if tracking := self.tracking:
-            depth, word = tracking.safe_depth, tracking.failing_word
-            span = "any length" if depth == NO_LIMIT else f"up to {count(depth, 'token')}"
-            failure = f"a word of {len(word):,} fails" if word else "no word was seen to fail"
-            yield "depth", f"every word of {span} is proved; {failure}" if depth else failure
+        yield from ((label, text) for label, text in super()._facts() if label != "orbits")
+        if not (tracking := self.tracking):
+            return
+        depth, word = tracking.safe_depth, tracking.failing_word
+        span = "any length" if depth == NO_LIMIT else f"up to {count(depth, 'token')}"
+        fails = f"a word of {len(word):,} fails" if word else "no word was seen to fail"
+        proved = f"every word of {span} is proved"
+        yield "depth", proved if depth == NO_LIMIT else f"{proved}; {fails}" if depth else fails
+        if word:
+            yield "word", _spelt(word, tracking)
+
+    def _figures(self, gallery: "Gallery") -> Figures:
+        from symverify.subjects.sequences.figures import tracking_figures
+
+        plots = tracking_figures(self.tracking, gallery) if self.tracking else {}
+        return Figures(plots=plots, title="Figures")
+
+
+def _spelt(word: list[int], tracking: Tracking) -> str:
+    """The failing word by its tokens' names, with runs as powers, and what goes wrong on it."""
+    runs = ((token, len(list(run))) for token, run in groupby(word))
+    names = tracking.names or [str(token) for token in range(max(word) + 1)]
+    text = " ".join(spell(names[token]) + (f"^{n}" if n > 1 else "") for token, n in runs)
+    if len(text) > _WORD_CHARACTERS:
+        text = f"{text[:_WORD_CHARACTERS].rpartition(' ')[0]} ... (the JSON has all of it)"
+    if failure := tracking.failure:
+        text += f" gives {failure.actual} at token {failure.place:,}, and should give {failure.expected}"
+    return text
 
 
 REPORT = SequenceReport
