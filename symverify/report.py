@@ -95,6 +95,11 @@ class Report(Record):
 
         return framed(self.page())
 
+    @property
+    def worded_claims(self) -> list[Claim]:
+        """The claims as people are shown them, in the subject's own words."""
+        return self.claims
+
     def claims_of(self, kind: str) -> list[Claim]:
         return [claim for claim in self.claims if claim.kind == kind]
 
@@ -137,7 +142,7 @@ class Report(Record):
             title=self.title,
             heading=self.title,
             verdict=self.verdict,
-            claims=self.claims,
+            claims=self.worded_claims,
             scope=self.scope,
             notes=self.notes,
             inputs=[(source.name, source.sha256) for source in self.inputs],

@@ -209,7 +209,7 @@ def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]
     finding = Finding(
         path.as_posix(),
         report.verdict,
-        "".join(failures(report.claims)[:1]),
+        "".join(failures(report.worded_claims)[:1]),
         report.proved_depth,
         tuple(changes),
         conditions=tuple(report.conditions),

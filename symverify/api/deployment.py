@@ -88,7 +88,7 @@ def export(
         failed = by_urgency(report.claims)[0].claim
         refusal = Refuted if failed.verdict == "refuted" else failed.why_unknown
         raise refusal(
-            f"{report.title} did not verify, so nothing was exported. {failures(report.claims)[0]}"
+            f"{report.title} did not verify, so nothing was exported. {failures(report.worded_claims)[0]}"
         )
     if isinstance(report, SequenceReport):
         if feature_axes:
@@ -158,5 +158,5 @@ def assert_proved(
     report = _report(operators, settings_among(locals()), progress)
     __tracebackhide__ = True
     if not report:
-        raise AssertionError("\n".join([*failures(report.claims), *report.notes]))
+        raise AssertionError("\n".join([*failures(report.worded_claims), *report.notes]))
     return report

@@ -135,10 +135,7 @@ def test_an_audit_ranks_seeds_and_spares_the_machine(tmp_path):
     approving = rules.replace("seed-*", "seed-b.pt") + 'approved = "ok.json"\n'
     policy.write_text(f'{approving}machine = "seed-machine.json"\n')
     assert symverify.audit(policy).scope[0] == "for up to 7 tokens"
-    torch.save(fading(-1.0).state_dict(), tmp_path / "seed-b.pt")
-    policy.write_text(
-        f"{approving}machine = {{start = 0, next = [[1, 1], [0, 0]], output = [0, 1]}}"
-    )
+    policy.write_text(f'{policy.read_text()}names = ["t1", "t0"]\n')
     [finding] = symverify.audit(policy).findings
     assert (finding.verdict, finding.rank) == ("refuted", None)
-    assert "It differs: t0 was" in finding.reason
+    assert finding.reason.startswith("Not true: the machine is the approved one. It differs: t0")

@@ -49,6 +49,7 @@ class Snaps(Statement):
 
 class _Exact(Statement):
     about, rests_on = "exact", EXACT
+    subject, point = "the operators", "slot"  # what a sentence calls them
 
 
 class KeepsTotal(_Exact):
@@ -105,7 +106,7 @@ class RelationHolds(_Exact):
     """One of the presentation's relations."""
 
     kind, certificates = "relation", (Sides,)
-    remedy = "Check the training data of the generators in that relation, and their binding."
+    remedy = "Check the training data of the operators in that relation, and their binding."
 
     text: str
 
@@ -117,7 +118,7 @@ class EquationHolds(RelationHolds):
     """One of the user's own equalities or inequalities."""
 
     kind = "equation"
-    remedy = "Check the training data and the names in that claim."
+    remedy = "Check the training data and the names of those commands."
 
 
 class Derives(RelationHolds):
@@ -150,7 +151,7 @@ class GroupOrder(_Exact):
     order: str | None
 
     def __str__(self) -> str:
-        return _order_sentence("group", self.order)
+        return _order_sentence(self.subject, "group", self.order)
 
 
 class MonoidOrder(_Exact):
@@ -161,13 +162,13 @@ class MonoidOrder(_Exact):
     order: str | None
 
     def __str__(self) -> str:
-        return _order_sentence("monoid", self.order)
+        return _order_sentence(self.subject, "monoid", self.order)
 
 
-def _order_sentence(noun: str, order: str | None) -> str:
+def _order_sentence(subject: str, noun: str, order: str | None) -> str:
     if order is None:
         return f"the generated {noun}'s order"
-    return f"the generated {noun} has order {brief(Decimal(order))}"
+    return f"{subject} generate a {noun} of order {brief(Decimal(order))}"
 
 
 class ResetWord(Certificate):
@@ -187,8 +188,10 @@ class Reset(_Exact):
 
     def __str__(self) -> str:
         if self.exists is None:
-            return "whether some word is a reset"
-        return f"{'some' if self.exists else 'no'} word is a reset, which ends in one place from everywhere"
+            return f"whether some word resets the {self.point}s"
+        return (
+            f"{'some' if self.exists else 'no'} word sends every {self.point} to one {self.point}"
+        )
 
 
 class Subgroups(Certificate):
@@ -223,14 +226,14 @@ class Presents(_Exact):
 
     kind, rests_on = "presents", (*EXACT, "relation", "order")
     certificates = Subgroups, LargerQuotient, BrokenRelation, SideBySide
-    remedy = "Look for generators that were learned as the identity or as one another."
+    remedy = "Look for commands that were learned as the identity or as one another."
 
     name: str | None
     monoid: bool
 
     def __str__(self) -> str:
         name = self.name or f"the presented {'monoid' if self.monoid else 'group'}"
-        return f"the generators give {name}, not a quotient of it"
+        return f"{self.subject} generate {name}, not a quotient of it"
 
 
 class Unreached(Certificate):

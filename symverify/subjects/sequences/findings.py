@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from symverify.algebra.words.word import spell
+from symverify.claims.claim import Claim
 from symverify.errors import count
 from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.approval import Identity
@@ -16,6 +17,7 @@ from symverify.render.page import Figures, Page
 from symverify.subjects.permutations.findings import AlgebraicReport
 from symverify.subjects.sequences.machine import Machine
 from symverify.subjects.sequences.tables import tracking_tables
+from symverify.subjects.sequences.wording import in_tokens
 
 if TYPE_CHECKING:
     from symverify.render.figures import Gallery
@@ -107,6 +109,10 @@ class SequenceReport(AlgebraicReport):
     cones: ConeProof | None = None
     cell: dict[str, Any] | None = None
     invariant: InvariantProof | None = None
+
+    @property
+    def worded_claims(self) -> list[Claim]:
+        return list(map(in_tokens, self.claims))
 
     @property
     def followed(self) -> Tracking | None:

@@ -149,6 +149,13 @@ def _from_table(given: Any, names: Sequence[str], tokens: int | None) -> tuple[M
                 f"its elements ({listing(in_order)}) do not count from 0, and the model takes more "
                 f"than {size:,} tokens. Number them as the model does, or order them with {option('names')}."
             )
+        if not all(map(str.isdecimal, elements)) and any(
+            text.isdecimal() and text != str(place) for place, text in enumerate(elements)
+        ):
+            raise InputError(
+                f"its elements ({listing(elements)}) mix names with numbers that are not their places. "
+                f"Check that no row or column is missing, or order them with {option('names')}."
+            )
         names = in_order
     ordered = in_token_order(elements, names)
     row = {element: index for index, element in enumerate(elements)}

@@ -111,6 +111,7 @@ def test_a_table_needs_no_identity_and_may_be_large():
         (ENDS, ("a",), "has 2 tokens"),
         (BY_NAME, (), "model's order with"),
         (BY_NAME, ("a", "c"), "lacks b"),
+        ([["*", 0], [0, 0], [1, 1]], (), "no row or column is missing"),
         ([[1, 2], [2, 1]], (), "do not count from 0"),
         (lambda state, token: state ^ token, ("a", "b"), "must return"),
         (lambda state, token: (state, token), (), "how many tokens"),
