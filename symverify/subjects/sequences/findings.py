@@ -141,7 +141,7 @@ class SequenceReport(AlgebraicReport):
     def figures_to_compare(self) -> dict[str, object]:
         figures = super().figures_to_compare()
         del figures["the leak"]
-        return figures
+        return figures | ({"the safe depth": "unlimited"} if self.safe_depth == NO_LIMIT else {})
 
     def _held_to(self) -> Iterator[str]:
         tracking, settings = self.tracking, self.settings
