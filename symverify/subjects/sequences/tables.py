@@ -57,7 +57,7 @@ def _transitions(tracking: "Tracking") -> Table:
         )
         for state, output in enumerate(tracking.outputs[:_STATES])
     ]
-    note = f"It starts in {slot_name(0, states)}. Under each token is the next state."
+    note = f"It starts in state {slot_name(0, states)}. Under each token is the next state."
     if states > _STATES or tokens > _TOKENS:
         note += f" The JSON report has all {count(states, 'state')} and {count(tokens, 'token')}."
     title = "The given machine, minimised" if tracking.is_given else "The extracted machine"
