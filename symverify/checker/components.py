@@ -35,7 +35,7 @@ from .table_actions import guessed_actions, moves_as
 _MOST_WORK = 2**20  # terms written since polynomials last had an action
 _MOST_TERMS_KEPT = 64
 _MOST_FACTORS = 64  # of one term. Each squaring doubles these, and the next
-_MOST_BITS = 2**14  # of one coefficient
+_MOST_FACTOR_BITS = 2**14  # of one coefficient
 _DEEPEST_CONSTANT = 32  # steps through which an invariant is followed back to its constants
 _SHARE_REACH = 4  # steps through which one is followed back to a share of a total
 _LAYOUT = ("reshape", "permute", "expand")
@@ -304,7 +304,7 @@ def _has_pattern(step: Step) -> bool:
 def _is_small(value: Surds) -> bool:
     return all(
         len(monomial) <= _MOST_FACTORS
-        and max(abs(factor.numerator), factor.denominator).bit_length() <= _MOST_BITS
+        and max(abs(factor.numerator), factor.denominator).bit_length() <= _MOST_FACTOR_BITS
         for (_, monomial), factor in value.items()
     )
 

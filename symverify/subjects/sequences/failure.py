@@ -61,10 +61,10 @@ def margins_of(logits: Floats, wanted: Images) -> Floats:
 
 @dataclass(frozen=True)
 class Level:
-    """The beam at one `length`. It `is_complete` if it has left out no word so far."""
+    """The beam at one `length`. It `is_clear` if every word so far was tried, and was right."""
 
     length: int
-    is_complete: bool
+    is_clear: bool
     suspects: Iterator[list[int]]
 
 
@@ -73,24 +73,26 @@ def beam(
 ) -> Iterator[Level]:
     """It keeps the words of least margin, the oddest and the most varied, in each machine state."""
     random, history = np.random.default_rng(width), list[Images]()
-    hidden, states, is_complete = runner.first_state(), np.zeros(1, np.intp), True
+    hidden, states, is_clear = runner.first_state(), np.zeros(1, np.intp), True
     block = max(1, _BLOCK_ENTRIES // (runner.entries * runner.tokens))
     while True:
         doing = f"{DOING} ({len(history):,} tokens)"
         held = 3 * len(hidden) * runner.tokens * (hidden.shape[1] + 8) + len(history) * width
         meter.reserve(8 * held, DOING)
         states = machine.moves.T[states].ravel()
-        parts, margins = [], []
+        parts, margins, wrongs = [], [], []
         for start in meter.each(range(0, len(hidden), block), doing):
             after, logits = successors(runner, hidden[start : start + block])
             wanted = machine.outputs[states[start * runner.tokens :][: len(after)]]
             parts.append(after)
             margins.append(margins_of(logits, wanted))
+            wrongs.append(logits.argmax(axis=1) != wanted)
         least = np.concatenate(margins)
-        wrong = np.flatnonzero(least <= 0)
+        wrong = np.flatnonzero(np.concatenate(wrongs))
         suspects = (_word(history, int(i), runner.tokens) for i in wrong[least[wrong].argsort()])
-        yield Level(len(history) + 1, is_complete, suspects)
-        is_complete &= len(least) <= width
+        yield Level(len(history) + 1, is_clear and not len(wrong), suspects)
+        is_complete = len(least) <= width
+        is_clear &= is_complete and not len(wrong)
         hidden, kept = np.concatenate(parts), np.arange(len(least))
         if not is_complete:
             seen = hidden

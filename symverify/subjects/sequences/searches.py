@@ -84,7 +84,7 @@ class Search:
             for level in islice(levels, longest):
                 if self.confirm(level.suspects):
                     return
-                if level.is_complete and isinstance(runner, Prefixes):
+                if level.is_clear and isinstance(runner, Prefixes):
                     self.passed = max(self.passed, level.length)
 
 

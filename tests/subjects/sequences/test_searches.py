@@ -49,3 +49,15 @@ def test_failing_words_are_a_data_set():
     assert not failing_words(model, PARITY, longest=12).words
     with pytest.raises(InputError, match="count"):
         failing_words(model, PARITY, count=0)
+
+
+def test_tied_logits_that_give_the_right_label_hide_no_shorter_failure():
+    class Tied(nn.Module):
+        def forward(self, tokens):
+            ending = 64 * tokens.roll(2, 1) + 8 * tokens.roll(1, 1) + tokens
+            is_wrong = (ending == 0o765) & (torch.arange(tokens.shape[1]) > 1)
+            return nn.functional.one_hot(is_wrong.long(), 2) * is_wrong[..., None] * 1e-30
+
+    constant = {"start": 0, "next": [[0] * 8], "output": [0]}
+    tracking = verify(Tied(), kind="recurrent", machine=constant).tracking
+    assert (tracking.failing_word, tracking.is_shortest) == ([7, 6, 5], True)
