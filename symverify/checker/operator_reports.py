@@ -44,7 +44,7 @@ _OPERATOR_FIELDS = Fields(
         *below("specification.approved", "sha256 kind slots names images outputs stored_sha256"),
         *_STORED_FIELDS,
         *(path for array in _STORED_FIELDS for path in below(array, _OF_AN_ARRAY)),
-        *below("settings", "step vocabulary threshold"),
+        *below("settings", "step vocabulary threshold labels"),
         *below("settings", " ".join(DEFAULT_SETTINGS)),
     },
     {

@@ -45,12 +45,15 @@ def asked_by_approval(subject: Subject) -> Iterator[Json]:
 
 def _is_approved(subject: Subject, *_: Json) -> bool | None:
     """Compare with the approved operators as the report quotes them."""
-    if not (subject.mixes or subject.snapped):
-        return None
     report = subject.report
+    machine = report.get("tracking") or {}
+    if not (subject.mixes or subject.snapped or machine.get("is_given")):
+        return None
     own: Json = {"kind": subject.kind, "slots": subject.slots}
     if subject.mixes:
         own["stored_sha256"] = report["stored"]["sha256"]
+    elif not subject.snapped:
+        own["names"], own["images"] = machine["names"], machine["moves"]
     else:
         own["names"] = list(subject.images)
         own["images"] = list(map(list, subject.images.values()))

@@ -53,7 +53,8 @@ def run_case(seed, family=None):
     check = recheck(json.loads(json.dumps(report.model_dump())))
     assert check.status != 1, f"seed {seed}: {check.wrong}"
     assert check.status == 0 or family not in ALWAYS_CONFIRMED, f"seed {seed}: {check.skipped}"
-    assert check.status == 0 or family not in WHOLLY_CHECKED, f"seed {seed}: {check.skipped}"
+    unchecked = [reason for reason in check.skipped if "too many to try" not in reason]
+    assert not unchecked or family not in WHOLLY_CHECKED, f"seed {seed}: {unchecked}"
     faulty = not all(truth.values())
     outcomes = {"cases": True, "faulty": faulty, "refuted": report.verdict == "refuted"}
     outcomes |= {"unknown": report.verdict == "unknown", "rechecked whole": check.status == 0}

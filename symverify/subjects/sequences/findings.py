@@ -127,10 +127,10 @@ class SequenceReport(AlgebraicReport):
 
     @property
     def classes(self) -> int:
-        """How many labels there are: the readout's rows, or else as many as the machine needs."""
+        """How many labels the network chooses among."""
         if readout := self.stored_ends.get("readout"):
             return readout.shape[0]
-        return max(1, *(self.tracking.outputs if self.tracking else [0])) + 1
+        return int(self.settings["labels"])
 
     def identity(self, sha256: str) -> Identity | None:
         if not (found := self.followed):

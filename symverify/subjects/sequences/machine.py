@@ -50,10 +50,12 @@ def minimal(moves: Images, outputs: Images, start: int) -> Machine:
     """
     moves, outputs = np.column_stack([moves, moves[:, start]]), np.append(outputs, -1)
     classes, known = np.unique(outputs, return_inverse=True)[1], 0
+    leaps = moves  # by one token over and over, so that a long counter takes few rounds
     while classes.max() + 1 > known:
         known = classes.max() + 1
-        classes = np.unique(np.vstack([classes, classes[moves]]), axis=1, return_inverse=True)[1]
-        classes = classes.ravel()
+        classes = np.vstack([classes, classes[moves], classes[leaps]])
+        classes = np.unique(classes, axis=1, return_inverse=True)[1].ravel()
+        leaps = np.take_along_axis(leaps, leaps, axis=1)
     members = np.unique(classes, return_index=True)[1]
     moves, outputs, start = classes[moves[:, members]], outputs[members], int(classes[-1])
     later = np.concatenate(_rims(moves, start))[1:]

@@ -173,6 +173,7 @@ def _of_module(
         _require_labels(network, machine)
         used |= precision | {"step": f"{name}.step" if probed.by_steps else f"one step of {name}"}
         used |= {"vocabulary": probed.vocabulary or 0, "threshold": threshold}
+        used |= {"labels": network.labels}
         tokens = replace(_placeholder(network.tokens, own), sources=(*sources, *read), used=used)
         tokens, request = _specified(tokens, names, machine, presentation, options, meter)
         if request.left_out:

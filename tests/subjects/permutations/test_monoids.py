@@ -44,7 +44,7 @@ def test_presented_monoids(operators, text, expected):
 
 
 def test_a_presented_monoid_is_not_taken_for_its_largest_group(monkeypatch):
-    monkeypatch.setattr("symverify.subjects.sequences.depth._LONGEST", 50)
+    monkeypatch.setattr("symverify.subjects.sequences.cones.depth._LONGEST", 50)
 
     unmoved = {"a": [0, 1], "b": [0, 1]}
     with pytest.raises(InputError, match="this is a monoid"):
