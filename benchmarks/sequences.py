@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-from harness import Row, command, python_peer, timed
+from harness import Row, launch, python_peer, timed
 from taggers import MACHINES, trained
 
 import symverify
@@ -70,7 +70,7 @@ def rows_for(name, model, arguments, machine, folder: Path) -> Iterator[Row]:
 
     line = "verify", weights, "--model", f"{here / 'taggers.py'}:Tagger{arguments}"
     line += "--as", "recurrent", "--machine", wanted, "--json", folder / "report.json"
-    cost = command(*line, most_runs=1)
+    _, cost, _ = launch(*line)
     found = json.loads((folder / "report.json").read_text())["tracking"]
     depth = "every length" if found["method"] == "invariant" else f"to {found['safe_depth']:,}"
     broken = f", broken at {len(word):,}" if (word := found["failing_word"]) else ""
