@@ -1,0 +1,1 @@
+"""What a finite group lends to its representations: normal forms, classes and their names."""
