@@ -142,6 +142,11 @@ class Reading(Settings):
         return False
 
     @property
+    def in_any_basis(self) -> bool:
+        """Whether entries may be complex, and whole numbers in a square are always a matrix."""
+        return False
+
+    @property
     def other_kinds(self) -> Mapping[str, Sequence[str]]:
         """Kinds of network that are not read here, each with the items that mark its files."""
         return {}

@@ -36,8 +36,11 @@ class Unordered(dict[str, Any]):
     """Tensors from a format that does not keep the order in which they were saved."""
 
 
-def as_array(value: Any) -> Array:
-    """A tensor, an array or nested lists of real numbers, with every value unchanged."""
+def as_array(value: Any, *, may_be_complex: bool = False) -> Array:
+    """A tensor, an array or nested lists of numbers, with every value unchanged.
+
+    The format of complex numbers is that of their parts.
+    """
     if isinstance(value, Array):
         return value
     if hasattr(value, "detach"):
@@ -45,12 +48,16 @@ def as_array(value: Any) -> Array:
         with reading("a tensor of values"):
             tensor = value.detach().cpu().to_dense()
             dtype = str(value.dtype).removeprefix("torch.")
+            if may_be_complex and tensor.is_complex():
+                return as_array(tensor.resolve_conj().numpy(), may_be_complex=True)
             narrow = tensor.is_floating_point() and tensor.element_size() < 4
             return Array(_real((tensor.float() if narrow else tensor).numpy()), dtype)
     try:
         values = np.asarray(value)
     except (ValueError, RuntimeError):
         raise InputError("the rows differ in length or depth.") from None
+    if may_be_complex and values.dtype.kind == "c":
+        return Array(values, _real(values.real).dtype.name)
     return Array(_real(values), values.dtype.name)
 
 
@@ -63,6 +70,7 @@ def _real(values: NDArray[Any]) -> NDArray[Any]:
 
 def require_in_range(values: NDArray[Any], describe: Callable[..., str]) -> None:
     """Refuse entries that are not finite or are huge. `describe` gets one's value and indices."""
+    values = np.abs(values) if values.dtype.kind == "c" else values
     limit = limits.MAGNITUDE if values.dtype.kind == "f" else limits.WHOLE_NUMBER
     if values.size and not max(float(values.max()), -float(values.min())) <= limit:
         index = np.argwhere(~(np.abs(values.astype(float)) <= limit))[0].tolist()

@@ -34,7 +34,7 @@ def interpret(
         return _named({lone_name or "op1": value}, options)
     if _holds_operators(value):
         return _named(dict(zip(default_names(len(value)), value)), options)
-    array = as_array(value)
+    array = as_array(value, may_be_complex=options.in_any_basis)
     values = array.values
     if not values.size:
         raise InputError("it holds no operators.")
@@ -94,6 +94,10 @@ def _is_cycles(value: Any) -> bool:
 
 def _is_listed(values: Images, options: Reading) -> bool:
     """Whether `values` is an image list, or a stack of them."""
+    if options.in_any_basis and (
+        values.dtype.kind == "c" or values.shape[-2:-1] == values.shape[-1:]
+    ):
+        return False
     integral = values.ndim == 1 and np.isin(values, np.arange(len(values) + 1)).all()
     whole = (values.dtype.kind in "iu" or bool(integral)) and not options.logits
     return whole and (
@@ -112,7 +116,7 @@ def _is_matrix(values: Images, may_merge: bool) -> bool:
 def _named(items: dict[str, Any], options: Reading) -> OperatorSet:
     if not items:
         raise InputError("it holds no operators.")
-    items = {name: _parsed(name, item) for name, item in items.items()}
+    items = {name: _parsed(name, item, options) for name, item in items.items()}
     written = {name: item for name, item in items.items() if isinstance(item, Written)}
     arrays = [item.values for item in items.values() if isinstance(item, Array)]
     lists = [values for values in arrays if values.size and _is_listed(values, options)]
@@ -129,7 +133,7 @@ def _named(items: dict[str, Any], options: Reading) -> OperatorSet:
     return joined([parts[name] for name in items])
 
 
-def _parsed(name: str, item: Any) -> Any:
+def _parsed(name: str, item: Any, options: Reading) -> Any:
     """One named item as a written permutation or an array, unless it is a list of such."""
     with blaming(name):
         if isinstance(item, Mapping):
@@ -140,7 +144,9 @@ def _parsed(name: str, item: Any) -> Any:
             item = parse_operator(item)
         if _is_cycles(item):
             return item if isinstance(item, Written) else from_sympy(item)
-        return item if _holds_operators(item) else as_array(item)
+        return (
+            item if _holds_operators(item) else as_array(item, may_be_complex=options.in_any_basis)
+        )
 
 
 def _holds_operators(value: Any) -> bool:
@@ -184,7 +190,8 @@ def _from_matrices(names: tuple[str, ...], stack: Array, options: Reading) -> Op
         if np.abs(matrices.astype(float)).max() >= 2**24:
             raise InputError("whole-number entries must be below 2^24 in size.")
         dtype = "float32"
-    matrices = matrices.astype(np.float64 if dtype == "float64" else np.float32, copy=False)
+    if matrices.dtype.kind != "c":
+        matrices = matrices.astype(np.float64 if dtype == "float64" else np.float32, copy=False)
     if options.orientation == "row":
         matrices = matrices.transpose(0, 2, 1)
     return OperatorSet(names, matrices, dtype=dtype, used=used)

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_COMPLEX = "complex "
+
 
 @dataclass(frozen=True)
 class Stored:
     """Little-endian values, row by row, acting on columns.
 
     They are int32 image lists if `dtype` is `exact`, float64 if it is that, and else float32.
+    Complex ones have one more axis, of 2 parts, and `complex ` before their format.
     `sha256` is of the text `"{dtype} {shape} "` followed by those bytes.
     """
 
@@ -24,6 +27,8 @@ class Stored:
 
     @classmethod
     def of(cls, values: NDArray[Any], dtype: str) -> "Stored":
+        if np.iscomplexobj(values):
+            values, dtype = np.stack([values.real, values.imag], -1), _COMPLEX + dtype
         data = _encoded(values, dtype)
         return cls(
             dtype, list(data.shape), digest_of(data, dtype), base64.b64encode(data.data).decode()
@@ -32,7 +37,8 @@ class Stored:
     @property
     def values(self) -> NDArray[Any]:
         data = base64.b64decode(self.base64)
-        return np.frombuffer(data, _encoding(self.dtype)).reshape(self.shape)
+        found = np.frombuffer(data, _encoding(self.dtype)).reshape(self.shape)
+        return found[..., 0] + 1j * found[..., 1] if self.dtype.startswith(_COMPLEX) else found
 
     def matrix(self, index: int) -> NDArray[Any]:
         """One matrix of a stack, decoded without the rest. Three of any size fill whole base64 groups."""
@@ -58,4 +64,4 @@ def _encoded(values: NDArray[Any], dtype: str) -> NDArray[Any]:
 
 
 def _encoding(dtype: str) -> str:
-    return {"exact": "<i4", "float64": "<f8"}.get(dtype, "<f4")
+    return {"exact": "<i4", "float64": "<f8"}.get(dtype.removeprefix(_COMPLEX), "<f4")
