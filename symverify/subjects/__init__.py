@@ -7,7 +7,9 @@ reaches also has `settings`, whose `BY_KIND` gives each kind's class, and `prove
 from importlib import import_module
 from typing import Any, Literal
 
-Kind = Literal["permutation", "signed", "function", "stochastic", "doubly-stochastic", "recurrent"]
+Kind = Literal[
+    "permutation", "signed", "function", "stochastic", "doubly-stochastic", "recurrent", "matrix"
+]
 DEFAULT_KIND: Kind = "permutation"
 
 # The folder for each kind that `verify` takes, and for each other value of a report's `subject`.
@@ -18,6 +20,7 @@ BY_KIND: dict[str, str] = {
     "stochastic": "mixers",
     "doubly-stochastic": "mixers",
     "recurrent": "sequences",
+    "matrix": "matrices",
 }
 BY_SUBJECT = {
     "module": "modules",
