@@ -20,7 +20,7 @@ from symverify.algebra.permutations.images import Images, element_order, is_iden
 from symverify.algebra.presentations.relators import letters_to_word
 from symverify.algebra.words.word import spell
 from symverify.budget import Meter
-from symverify.errors import Inconsistent
+from symverify.errors import Incomplete, Inconsistent
 from symverify.subjects.matrices.findings import ClassRecord, PartRecord
 from symverify.subjects.matrices.images import Multiplied
 from symverify.subjects.matrices.norms import Matrices, adjoint
@@ -84,6 +84,8 @@ def _on_parts(snapped: Snapped, matrices: Matrices) -> list[Matrices]:
 def _turns(snapped: Snapped, elements: Images) -> list[list[list[int]]]:
     """For each element of order n and each part, its eigenvalues as powers of exp(2 pi i / n)."""
     orders, found = np.array([[element_order(own)] for own in elements]), []
+    if not snapped.split.error * orders.max() < 1:  # an eigenvalue is then within 1/4 of a step
+        raise Incomplete("float64's rounding is too coarse to tell neighbouring frequencies apart.")
     for blocks in _on_parts(snapped, snapped.multiplied.at(elements)):
         turns = np.angle(np.linalg.eigvals(blocks)) / (2 * np.pi) * orders
         if np.abs(turns - np.rint(turns)).max() > 1 / 4:

@@ -69,6 +69,8 @@ def _cycles(both: Matrices, gap: float, meter: Meter) -> Iterator[list[Letters]]
         first, radius = len(known_words), len(words[0]) + 1
         for letter in meter.each(range(len(both)), _DOING):
             rows = [row for row, word in enumerate(words) if word[-1:] != (letter ^ 1,)]
+            if not rows:
+                continue
             after, back = both[letter] @ rim[rows], inverses[rows] @ both[letter ^ 1]
             if len(known_words) > most or not (frobenius(after) < largest).all():
                 yield cycles

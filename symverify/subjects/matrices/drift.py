@@ -55,7 +55,10 @@ def bound_drift(
     back = basis.inverse
     skew = basis.most * back.most * OUTWARD
     turned = [back @ Near(matrix) @ basis for matrix in held]
-    steps, longest = np.array([own.centre for own in turned]), max(own.most for own in turned)
+    steps, longest = (
+        np.array([own.centre for own in turned]),
+        max(1.0, *(own.most for own in turned)),
+    )
     own_rounding = product_error(size) * size * max(longest, _EXACT_NORM)
     doubt = max(own.radius for own in turned) + skew * rounding_of(held, form) + own_rounding
     slack = (back.radius * basis.most + 2 * product_error(size) * size * skew) * OUTWARD

@@ -8,42 +8,56 @@ from symverify.budget import Meter
 from symverify.subjects.matrices.averaging import Guess
 from symverify.subjects.matrices.norms import Matrices, adjoint, spectral
 
-_ROUNDS = 8
+_ROUNDS = 12
 _STEPS = 40  # of conjugate gradients in a round, for matrices of `_USUAL_WORK`
 _USUAL_WORK = 2 * 64**3
-_MOST_STEPS = 400
+_MOST_STEPS = 600
 _NEAR_ENOUGH = 1.15  # times a bound from below
 _LEAST_WEIGHT = 1e-3
+_ONLY_ROUNDING = 1e-14  # of the largest entry
+_SOLVED, _BEST_SOLVED = 1e-8, 1e-26  # of the first slope's square
+_DOING = "looking for the nearest exact matrices"
 
 
 def nearest(guess: Guess, stored: Matrices, meter: Meter) -> Guess:
     """Lawson's method: least squares, weighted ever more towards where the gaps are largest.
 
-    The weighted mean square that is left is also a bound from below, to first order.
+    The weighted mean square that is left is also a bound from below, to first order. A skewed basis
+    makes the least squares ill-conditioned, so they get more steps.
     """
-    size = stored.shape[-1]
-    steps = int(np.clip(_STEPS * _USUAL_WORK / (len(stored) * size**3), _STEPS // 2, _MOST_STEPS))
+    size, skew = stored.shape[-1], float(np.linalg.cond(guess.basis))
+    steps = max(_STEPS * _USUAL_WORK / (len(stored) * size**3), _STEPS // 2) * max(1, skew / 2)
+    steps, solved = int(min(steps, _MOST_STEPS, size**2)), max(_SOLVED / skew**6, _BEST_SOLVED)
     weights, best = np.broadcast_to(np.eye(size), stored.shape), guess
-    least = spectral(stored - (exact := guess.matrices)).max()
-    for _ in meter.each(range(_ROUNDS), "looking for the nearest exact matrices"):
-        change = _least_squares(exact, stored - exact, weights, steps)
+    least = spectral(gaps := stored - (exact := guess.matrices)).max()
+    for _ in range(_ROUNDS):
+        if least < _ONLY_ROUNDING * np.abs(stored).max():
+            break
+        change = _least_squares(exact, gaps, weights, steps, solved, meter)
+        expected = gaps - (change @ exact - exact @ change)
         guess = replace(guess, basis=guess.basis + change @ guess.basis)
         gaps = stored - (exact := guess.matrices)
         if not (distance := spectral(gaps).max()) < np.inf:
             break
         best, least = (guess, distance) if distance < least else (best, least)
-        below = np.sqrt(np.vdot(gaps, weights @ gaps).real / np.einsum("sii->", weights).real)
-        if least <= _NEAR_ENOUGH * below:
+        squares = np.vdot(expected, weights @ expected).real / np.einsum("sii->", weights).real
+        if least**2 <= _NEAR_ENOUGH**2 * squares or not expected.any():
             break
-        values, axes = np.linalg.eigh(gaps @ adjoint(gaps) / distance**2)
+        scaled = expected / spectral(expected).max()
+        values, axes = np.linalg.eigh(scaled @ adjoint(scaled))
         root = axes * (np.maximum(values, 0)[:, None] + _LEAST_WEIGHT) ** 0.5 @ adjoint(axes)
         weights = root @ weights @ root
         weights = weights / np.abs(weights).max() + _LEAST_WEIGHT * np.eye(size)
     return best
 
 
-def _least_squares(exact: Matrices, gaps: Matrices, weights: Matrices, steps: int) -> Matrices:
-    """The A for which `A @ exact - exact @ A` is nearest to `gaps`, by conjugate gradients."""
+def _least_squares(
+    exact: Matrices, gaps: Matrices, weights: Matrices, steps: int, solved: float, meter: Meter
+) -> Matrices:
+    """The A for which `A @ exact - exact @ A` is nearest to `gaps`, by conjugate gradients.
+
+    Each slope is made orthogonal to the earlier ones again, or rounding would stall the descent.
+    """
     back = adjoint(exact)
 
     def pulled(rest: Matrices) -> Matrices:
@@ -51,15 +65,18 @@ def _least_squares(exact: Matrices, gaps: Matrices, weights: Matrices, steps: in
         found: Matrices = (weighted @ back - back @ weighted).sum(axis=0)
         return found
 
-    found, direction = np.zeros_like(exact[0]), (slope := pulled(gaps))
-    size = first = np.vdot(slope, slope).real
-    floor = max(1e-10 * first, 1e-20 * np.vdot(gaps, gaps).real)
-    for _ in range(steps):
-        if not size > floor:
-            break
+    direction = slope = pulled(gaps)
+    meter.reserve(steps * slope.nbytes, _DOING)
+    found, earlier = np.zeros_like(slope), np.empty((steps, slope.size), slope.dtype)
+    size = np.vdot(slope, slope).real
+    floor = max(solved * size, 1e-20 * np.vdot(gaps, gaps).real)
+    for step in meter.each(range(steps), _DOING):
         pushed = pulled(direction @ exact - exact @ direction)
-        stride = size / np.vdot(direction, pushed).real
-        found, slope = found + stride * direction, slope - stride * pushed
+        if not (size > floor and (bend := np.vdot(direction, pushed).real) > 0):
+            break
+        earlier[step], seen = slope.ravel() / np.sqrt(size), earlier[: step + 1]
+        found, slope = found + size / bend * direction, slope - size / bend * pushed
+        slope -= ((seen @ slope.ravel().conj()).conj() @ seen).reshape(slope.shape)
         size, last = np.vdot(slope, slope).real, size
         direction = slope + size / last * direction
     return found

@@ -28,7 +28,7 @@ def product_error(size: int) -> float:
 
 def frobenius(matrices: Matrices) -> Any:
     """Never less than the spectral norm."""
-    entries = matrices.reshape(*matrices.shape[:-2], -1)
+    entries = matrices.reshape(*matrices.shape[:-2], matrices.shape[-2] * matrices.shape[-1])
     return (
         np.sqrt(np.vecdot(entries, entries).real) * (1 + product_error(entries.shape[-1])) + 1e-150
     )

@@ -7,12 +7,13 @@ import numpy as np
 
 from symverify.errors import Incomplete
 from symverify.subjects.matrices.images import Multiplied
-from symverify.subjects.matrices.norms import Matrices, adjoint, frobenius, product_error
+from symverify.subjects.matrices.norms import Matrices, adjoint, frobenius, product_error, spectral
 from symverify.subjects.matrices.stability import Stable
 
 _SAME_EIGENVALUE = 1e-8
 _MOST_ERROR = 0.05  # of a trace. A mean of products of two characters is then within 1/4
 _DRAWS = 3
+_TOO_COARSE = "float64's rounding is too coarse to tell the irreducible parts apart."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Split:
 
     kinds: list[int]
     is_faithful: bool
+    error: float  # of any element's matrix on any block
 
 
 def blocks_of(multiplied: Multiplied, within: Blocks | None, *, is_complex: bool) -> Blocks:
@@ -85,7 +87,34 @@ def prove_split(multiplied: Multiplied, stable: Stable, blocks: Blocks) -> Split
         and np.abs(means - whole).max() < 1 / 4
         and (whole.diagonal() == 1).all()
     ):
-        raise Incomplete("float64's rounding is too coarse to tell the irreducible parts apart.")
+        raise Incomplete(_TOO_COARSE)
     firsts = whole.argmax(axis=1)
     is_faithful = bool(size - nearest > 2 * size * (leak + stable.error))
-    return Split(np.unique(firsts, return_inverse=True)[1].tolist(), is_faithful)
+    return Split(np.unique(firsts, return_inverse=True)[1].tolist(), is_faithful, error / size)
+
+
+def prove_real_blocks(
+    multiplied: Multiplied, real: list[slice], fine: Blocks, split: Split
+) -> None:
+    """Raises `Incomplete` unless each of the `real` blocks is irreducible over the reals.
+
+    It is if it has one complex part, or two of which the first is not of real type. Beside a different
+    part, one of real type is its own conjugate. One that keeps an antisymmetric form is quaternionic.
+    """
+    random, size = np.random.default_rng(0), len(fine.basis)
+    drawn, doubled = np.zeros((size, size), complex), []
+    for block in real:
+        held = [n for n, span in enumerate(fine.spans) if block.start <= span.start < block.stop]
+        if len(held) == 1:
+            continue
+        first = fine.basis[:, fine.spans[held[0]]]
+        if len(held) > 2 or spectral(first.T @ first) > 1 / 2:
+            raise Incomplete(_TOO_COARSE)
+        if split.kinds[held[0]] == split.kinds[held[1]]:
+            form = random.standard_normal((first.shape[1],) * 2)
+            drawn += first @ (form - form.T) @ first.T
+            doubled.append(block)
+    if doubled:
+        kept = multiplied.mean_of_conjugates(drawn)
+        if not all(spectral(kept[own, own]) > split.error * spectral(drawn) for own in doubled):
+            raise Incomplete(_TOO_COARSE)

@@ -1,6 +1,7 @@
 """Finding a finite group and an exact representation of it near the stored matrices."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from symverify.algebra.characters.actions import (
     coset_actions,
     fewest_points,
     from_regular,
+    side_by_side,
 )
 from symverify.algebra.characters.ladder import Ladder, ladder_of
 from symverify.algebra.permutations.group import generate
@@ -26,7 +28,13 @@ from symverify.subjects.matrices.discovery import GAPS, near_relators
 from symverify.subjects.matrices.images import Multiplied
 from symverify.subjects.matrices.nearest import nearest
 from symverify.subjects.matrices.norms import Matrices, Near, adjoint, spectral
-from symverify.subjects.matrices.parts import Blocks, Split, blocks_of, prove_split
+from symverify.subjects.matrices.parts import (
+    Blocks,
+    Split,
+    blocks_of,
+    prove_real_blocks,
+    prove_split,
+)
 from symverify.subjects.matrices.stability import Stable, prove_stable
 
 MOST_ORDER = 10**9
@@ -88,7 +96,13 @@ def search(
         if best and (best.distance <= tolerance or best.group.is_whole):
             return best
     for gap in GAPS:
-        found = _best_of(_discovered(stored, names, given, gap, meter), stored, tolerance, meter)
+        try:
+            groups = _discovered(stored, names, given, gap, meter)
+            found = _best_of(groups, stored, tolerance, meter)
+        except Incomplete:
+            if best is None:
+                raise
+            break
         if found and (best is None or _is_better(found, best, tolerance)):
             best = found
         if best and best.distance <= min(tolerance, np.sqrt(GAPS[-1])) / best.group.order:
@@ -118,7 +132,8 @@ def _best_of(
                 if spectral(stored - guess.matrices).max() < _HOPELESS * tolerance * np.linalg.cond(
                     guess.basis
                 ):
-                    guess = nearest(guess, stored, meter)
+                    with suppress(np.linalg.LinAlgError):
+                        guess = nearest(guess, stored, meter)
                 found = Found(group, ladder, guess, float(spectral(stored - guess.matrices).max()))
                 best = found if best is None or found.distance < best.distance else best
         if best and best.group.order == group.order:
@@ -183,9 +198,18 @@ def prove_snapped(found: Found, meter: Meter) -> Snapped:
         stable, fine = prove_stable(multiplied), Blocks(np.eye(len(basis)), blocks.spans)
         fine = fine if is_complex else blocks_of(multiplied, fine, is_complex=True)
         if (split := prove_split(multiplied, stable, fine)).is_faithful:
+            if not is_complex:
+                prove_real_blocks(multiplied, blocks.spans, fine, split)
             return Snapped(multiplied, stable, basis, blocks.spans, fine, split, found.group)
         table = _regular_action(unitary, meter)
-        ladder = ladder_of(from_regular(table, meter), table.shape[1], meter)
+        images, order = from_regular(table, meter), table.shape[1]
+        both = side_by_side(found.group.images, images)
+        if (generate(images, meter).order, generate(both, meter).order) != (
+            order,
+            found.group.order,
+        ):
+            break  # it is a guess, and not a quotient after all
+        ladder = ladder_of(images, order, meter)
     raise Incomplete("float64's rounding is too coarse to tell the group's elements apart.")
 
 

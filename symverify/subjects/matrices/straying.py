@@ -115,7 +115,10 @@ def _replayed(
     start: Matrices,
     meter: Meter,
 ) -> float:
-    """At least how far a run strays, as a fraction of the state's length. Each sum is rounded once."""
+    """At least how far a run strays, as a fraction of the state's length. Each sum is rounded once.
+
+    A run that overflows is outside the claim, and shows nothing.
+    """
     state, operands = start, _cut(held, form)
     for step, letter in enumerate(islice(cycle(word), length)):
         if not step % 1_024:
@@ -127,7 +130,7 @@ def _replayed(
     exact: Near = snapped.in_users_basis(snapped.multiplied.at(element[None])[0])
     size = float(np.linalg.norm(start))
     error = float(np.linalg.norm(state - exact.centre @ start)) / size
-    return error * (1 - 1e-9) - exact.radius - 1e-12 * exact.most if np.isfinite(error) else 1e300
+    return error * (1 - 1e-9) - exact.radius - 1e-12 * exact.most if np.isfinite(error) else 0.0
 
 
 def _cut(values: Matrices, form: Format) -> Matrices:
