@@ -12,13 +12,13 @@ import sys
 from collections import Counter
 
 import numpy as np
-from planted import algebra, cells, floats, networks, symmetries
+from planted import algebra, cells, floats, networks, representations, symmetries
 from support import verdict
 
 from symverify.checker.recheck import recheck
 
 FAMILIES = {
-    algebra.presented: 0.315,
+    algebra.presented: 0.255,
     algebra.equation: 0.06,
     algebra.monoid: 0.06,
     algebra.intervals: 0.02,
@@ -34,6 +34,9 @@ FAMILIES = {
     networks.noisy_command: 0.005,
     networks.module: 0.01,
     symmetries.symmetric_module: 0.01,
+    representations.representation: 0.025,
+    representations.skewed_basis: 0.015,
+    representations.near_miss: 0.02,
 }
 ALWAYS_CONFIRMED = {floats.equivariant}
 

@@ -9,6 +9,7 @@ from symverify.budget import Meter
 from symverify.subjects.matrices.images import Multiplied, chosen, mean_product
 from symverify.subjects.matrices.norms import Matrices, adjoint, frobenius
 
+_DOING = "averaging over the group"
 _MOST_ROUNDS = 40
 _SETTLED = 1e-7  # a round squares the defect, so one that moves this little leaves only rounding
 _FURTHEST = 1.0  # of a generator's own size
@@ -56,6 +57,8 @@ def _settled(multiplied: Multiplied, is_unitary: bool) -> Multiplied | None:
     ladder, meter, first = multiplied.ladder, multiplied.meter, multiplied.generators
     if not ladder.rungs:
         return Multiplied(ladder, dict.fromkeys(multiplied.matrices, np.eye(len(first[0]))), meter)
+    if len(first) == 1:
+        return _root_of_unity(multiplied)
     matrices = dict(multiplied.matrices)
     moving = Multiplied(ladder, matrices, meter)
     for _ in range(_MOST_ROUNDS):
@@ -63,7 +66,7 @@ def _settled(multiplied: Multiplied, is_unitary: bool) -> Multiplied | None:
         for level in reversed(range(len(ladder.rungs))):
             below.insert(0, moving.factors_at(level))
             inverses = adjoint(below[0]) if is_unitary else np.linalg.inv(below[0])
-            for letter in meter.each(ladder.letters_from(level), "averaging over the group"):
+            for letter in meter.each(ladder.letters_from(level), _DOING):
                 matrices[letter] = mean_product(
                     chosen(below, ladder.products(level, letter)), inverses
                 )
@@ -76,4 +79,17 @@ def _settled(multiplied: Multiplied, is_unitary: bool) -> Multiplied | None:
             frobenius(matrices[x] - old) < _SETTLED * frobenius(old) for x, old in before.items()
         ):
             return moving
+    return None
+
+
+def _root_of_unity(multiplied: Multiplied) -> Multiplied | None:
+    """With one generator s of order n, that mean is `((n - 1) s + s^(1 - n)) / n`: Newton's method."""
+    ladder, meter, first = multiplied.ladder, multiplied.meter, multiplied.generators
+    root, order = first, ladder.order
+    for _ in meter.each(range(_MOST_ROUNDS), _DOING):
+        step = (np.linalg.matrix_power(root, 1 - order) - root) / order
+        if not frobenius((root := root + step) - first) < _FURTHEST * frobenius(first):
+            return None
+        if order * frobenius(step) < _SETTLED * frobenius(root):
+            return Multiplied.of(ladder, root, np.linalg.inv(root), meter)
     return None

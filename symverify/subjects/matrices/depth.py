@@ -44,7 +44,8 @@ def find_drift(
     asked = options.depth if (options.depth or 0) > bound.safe_depth else 0
     try:
         longest = min(max(asked or 0, _USUAL_RUN), _LONGEST_RUN)
-        run = straying_run(held, snapped, form, tolerance, longest, meter)
+        lengths = range(bound.safe_depth + 1, longest + 1)
+        run = straying_run(held, snapped, form, tolerance, lengths, meter)
     except OutOfBudget as reason:
         notes.append(skipped("The search for a word that strays", reason))
     record = None

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from symverify.algebra.characters.ladder import Ladder, Letter
 from symverify.algebra.permutations.images import Images
 from symverify.algebra.presentations.relators import Letters
-from symverify.budget import Meter
+from symverify.budget import Meter, blocks
 from symverify.subjects.matrices.norms import Matrices, adjoint
 
 _DOING = "averaging over the group"
@@ -62,16 +63,20 @@ class Multiplied:
 
     def mean_of_conjugates(self, matrix: Matrices) -> Matrices:
         """The mean of `f(g) @ matrix @ f(g)*` over the group, one rung at a time."""
+        if len(self.ladder.generators) == 1:
+            return _mean_over_powers(self.generators[0], self.ladder.order, matrix)
         for factors in self.meter.each(self.factors[::-1], _DOING):
-            matrix = mean_product(factors @ matrix, adjoint(factors))
+            parts = (factors[rows] for rows in blocks(factors))
+            total: Any = sum(_sum_of_products(own @ matrix, adjoint(own)) for own in parts)
+            matrix = total / len(factors)
         return matrix
 
-    def traces(self, basis: Matrices, blocks: list[slice]) -> Iterator[Matrices]:
+    def traces(self, basis: Matrices, spans: list[slice]) -> Iterator[Matrices]:
         """For some elements at a time, from the identity on, the trace on each block of the basis.
 
         The trace of a product is a dot product, so the group is met as two halves and never listed.
         """
-        places = [np.mgrid[own, own].reshape(2, -1) for own in blocks]
+        places = [np.mgrid[own, own].reshape(2, -1) for own in spans]
         rows, columns = np.concatenate(places, axis=1)
         starts = np.cumsum([0, *(own.shape[1] for own in places)])
         is_inside = np.zeros((len(basis),) * 2, bool)
@@ -90,7 +95,7 @@ class Multiplied:
             )
         left, right = halves[0][:, rows, columns], halves[1][:, columns, rows]
         self.meter.expect(len(left) * right.size, _DOING)
-        count = max(1, _BLOCK_ENTRIES // (len(right) * len(blocks)))
+        count = max(1, _BLOCK_ENTRIES // (len(right) * len(spans)))
         for start in self.meter.each(range(0, len(left), count), _DOING):
             part = left[start : start + count]
             each = (part[:, a:b] @ right[:, a:b].T for a, b in pairwise(starts))
@@ -115,9 +120,24 @@ def chosen(factors: list[Matrices], places: Images) -> Matrices:
 
 
 def mean_product(left: Matrices, right: Matrices) -> Matrices:
-    """The mean of `left[i] @ right[i]`, as one matrix product."""
+    """The mean of `left[i] @ right[i]`, in parts that fit the processor's cache."""
+    total: Any = sum(_sum_of_products(left[rows], right[rows]) for rows in blocks(left))
+    found: Matrices = total / len(left)
+    return found
+
+
+def _sum_of_products(left: Matrices, right: Matrices) -> Matrices:
     size = left.shape[-1]
-    found: Matrices = (
-        left.transpose(1, 0, 2).reshape(size, -1) @ right.reshape(-1, size) / len(left)
-    )
+    found: Matrices = left.transpose(1, 0, 2).reshape(size, -1) @ right.reshape(-1, size)
+    return found
+
+
+def _mean_over_powers(generator: Matrices, order: int, matrix: Matrices) -> Matrices:
+    """Each binary digit of `order` doubles the number of conjugates that have been summed."""
+    total, power = matrix, generator
+    for digit in f"{order:b}"[1:]:
+        total, power = total + power @ total @ adjoint(power), power @ power
+        if digit == "1":
+            total, power = total + power @ matrix @ adjoint(power), power @ generator
+    found: Matrices = total / order
     return found

@@ -1,9 +1,7 @@
-"""Searching for a short word, and a state, on which the stored matrices stray past the tolerance."""
+"""A short word, and a state, on which the stored matrices stray past the tolerance."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
-from itertools import cycle, islice, product
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -11,14 +9,22 @@ from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Power, Product, from_path
 from symverify.budget import Meter
 from symverify.numerics.formats import Format
+from symverify.subjects.matrices.cycles import (
+    DOING,
+    along,
+    beam,
+    gap,
+    repeats,
+    short_words,
+    steered,
+)
 from symverify.subjects.matrices.drift import in_format
-from symverify.subjects.matrices.norms import Matrices, Near, frobenius, spectral
+from symverify.subjects.matrices.norms import Matrices, Near
 from symverify.subjects.matrices.snapping import Snapped
 
-_DOING = "searching for a word that strays"
-_WORK = 2**22  # multiplications, for one length of the beam
-_WIDEST_BEAM, _LONGEST_BEAM = 64, 96
-_LONGEST_CYCLE, _MOST_CYCLES = 4, 24
+_LONGEST_BEAM = 96
+_LONGEST_STEERED = 4_096  # such a word is written out whole
+_SHORT_ENOUGH = 3  # times the safe depth
 _PAST = (1.02, 1.5, 4.0)  # of the tolerance, to aim for in turn, since a real run rounds
 
 
@@ -34,76 +40,43 @@ class Run:
 
 @np.errstate(all="ignore")
 def straying_run(
-    held: Matrices, snapped: Snapped, form: Format, tolerance: float, longest: int, meter: Meter
+    held: Matrices,
+    snapped: Snapped,
+    form: Format,
+    tolerance: float,
+    lengths: range,
+    meter: Meter,
 ) -> Run | None:
+    """`lengths` start after the safe depth, and end at the longest run that may be replayed."""
     exact = snapped.basis @ snapped.multiplied.generators @ np.linalg.inv(snapped.basis)
     pairs = np.stack([held, exact], axis=1)
-    for past in _PAST:
-        word = _beam(pairs, past * tolerance, min(longest, _LONGEST_BEAM), meter)
-        cycles = (
-            [word] if _gap(_along(pairs, word)) > past * tolerance else [word, *_short_words(pairs)]
-        )
-        found = [
-            (_repeats(_along(pairs, own), past * tolerance, longest // len(own)), own)
-            for own in meter.each(cycles, _DOING)
-        ]
-        if not (lengths := [(times * len(own), own) for times, own in found if times]):
+    for past in _PAST if lengths else ():
+        if not (found := _candidates(pairs, snapped.basis, past * tolerance, lengths, meter)):
             return None
-        length, own = min(lengths)
-        ends = np.linalg.matrix_power(_along(pairs, own), length // len(own))
+        length, word = min(found)
+        ends = np.linalg.matrix_power(along(pairs, word), length // len(word))
         if not np.isfinite(ends).all():
             return None
         state = in_format(np.linalg.svd(ends[0] - ends[1])[2][0].conj(), form)
-        if (error := _replayed(held, snapped, form, own, length, state, meter)) > tolerance:
-            return Run(own, length, state, error)
+        if (error := _replayed(held, snapped, form, word, length, state, meter)) > tolerance:
+            return Run(word, length, state, error)
     return None
 
 
-def _gap(pair: Matrices) -> float:
-    return float(spectral(pair[0] - pair[1]))
-
-
-def _along(pairs: Matrices, word: list[int]) -> Matrices:
-    found: Matrices = reduce(lambda done, letter: pairs[letter] @ done, word[1:], pairs[word[0]])
+def _candidates(
+    pairs: Matrices, basis: Matrices, wanted: float, lengths: range, meter: Meter
+) -> list[tuple[int, list[int]]]:
+    """How many commands each takes to stray that far, and the cycle that it repeats."""
+    longest, found = lengths[-1], []
+    word = beam(pairs, wanted, min(longest, _LONGEST_BEAM), meter)
+    cycles = [word] if gap(along(pairs, word)) > wanted else [word, *short_words(pairs)]
+    for own in meter.each(cycles, DOING):
+        if times := repeats(along(pairs, own), wanted, longest // len(own)):
+            found.append((times * len(own), own))
+    shortest = min([longest, _LONGEST_STEERED, *(length for length, _ in found)])
+    if len(pairs) > 1 and shortest > _SHORT_ENOUGH * lengths[0]:
+        found += [(len(own), own) for own in steered(pairs, basis, wanted, shortest, meter)]
     return found
-
-
-def _short_words(pairs: Matrices) -> Iterator[list[int]]:
-    lengths = range(1, 1 + (_LONGEST_CYCLE if len(pairs) > 1 else 1))
-    words = (list(word) for length in lengths for word in product(range(len(pairs)), repeat=length))
-    return islice(
-        (w for w in words if w == min(w[i:] + w[:i] for i in range(len(w)))), _MOST_CYCLES
-    )
-
-
-def _beam(pairs: Matrices, wanted: float, longest: int, meter: Meter) -> list[int]:
-    """The first word that strays that far, or else the longest. Each follows one direction that strays."""
-    size = pairs.shape[-1]
-    width = int(np.clip(_WORK // (len(pairs) * size**3), 1, _WIDEST_BEAM))
-    words, ends = [[letter] for letter in range(len(pairs))], pairs
-    for _ in meter.each(range(longest - 1 if len(pairs) > 1 else 0), _DOING):
-        gaps = ends[:, 0] - ends[:, 1]
-        squares = gaps @ gaps.conj().mT
-        best = np.argsort(-frobenius(squares @ squares))[:width]  # nearly the spectral norm's order
-        if _gap(ends[best[0]]) > wanted:
-            return words[best[0]]
-        words = [[*words[row], letter] for row in best for letter in range(len(pairs))]
-        ends = (pairs[None] @ ends[best][:, None]).reshape(-1, 2, size, size)
-    return words[int(frobenius(ends[:, 0] - ends[:, 1]).argmax())]
-
-
-def _repeats(pair: Matrices, wanted: float, most: int) -> int | None:
-    """About the fewest repeats after which the two differ by that much: by doubling, then by halves."""
-    powers = [pair]
-    while _gap(powers[-1]) <= wanted:
-        if 2 ** (len(powers) - 1) >= most:
-            return None
-        powers.append(powers[-1] @ powers[-1])
-    times, below = 0, None
-    for exponent in reversed(range(len(powers) - 1)):
-        if _gap(tried := powers[exponent] if below is None else powers[exponent] @ below) <= wanted:
-            times, below = times + 2**exponent, tried
-    return times + 1 if times < most else None
 
 
 def _replayed(
@@ -122,7 +95,7 @@ def _replayed(
     state, operands = start, _cut(held, form)
     for step, letter in enumerate(islice(cycle(word), length)):
         if not step % 1_024:
-            meter.tick(f"{_DOING} ({step:,} commands)")
+            meter.tick(f"{DOING} ({step:,} commands)")
         state = in_format(operands[letter] @ _cut(state, form), form)
     names = tuple(map(str, range(len(held))))
     whole = Product((Power(from_path(names, word), length // len(word)),))
