@@ -13,6 +13,7 @@ import deployment
 import floats
 import groups
 import learning
+import matrices
 import modules
 import scaling
 import sequences
@@ -30,6 +31,7 @@ TOPICS = {
         floats.drift,
         floats.noise,
         floats.flow,
+        matrices.matrices,
         modules.balances,
         modules.symmetries,
         sequences.sequences,

@@ -12,6 +12,7 @@ from symverify.subjects.matrices.norms import Matrices, adjoint, frobenius
 _DOING = "averaging over the group"
 _MOST_ROUNDS = 40
 _SETTLED = 1e-7  # a round squares the defect, so one that moves this little leaves only rounding
+_WORST_AXES = 1e7  # the condition number of eigenvectors that can be used
 _FURTHEST = 1.0  # of a generator's own size
 
 
@@ -85,7 +86,7 @@ def _settled(multiplied: Multiplied, is_unitary: bool) -> Multiplied | None:
 def _root_of_unity(multiplied: Multiplied) -> Multiplied | None:
     """With one generator s of order n, that mean is `((n - 1) s + s^(1 - n)) / n`: Newton's method."""
     ladder, meter, first = multiplied.ladder, multiplied.meter, multiplied.generators
-    root, order = first, ladder.order
+    root, order = _with_nearest_roots(first[0], ladder.order)[None], ladder.order
     for _ in meter.each(range(_MOST_ROUNDS), _DOING):
         step = (np.linalg.matrix_power(root, 1 - order) - root) / order
         if not frobenius((root := root + step) - first) < _FURTHEST * frobenius(first):
@@ -93,3 +94,13 @@ def _root_of_unity(multiplied: Multiplied) -> Multiplied | None:
         if order * frobenius(step) < _SETTLED * frobenius(root):
             return Multiplied.of(ladder, root, np.linalg.inv(root), meter)
     return None
+
+
+def _with_nearest_roots(matrix: Matrices, order: int) -> Matrices:
+    """Each eigenvalue becomes the nearest root of unity, which Newton's method alone may miss."""
+    values, axes = np.linalg.eig(matrix)
+    if not np.linalg.cond(axes) < _WORST_AXES:
+        return matrix
+    roots = np.exp(2j * np.pi / order * np.rint(np.angle(values) * order / (2 * np.pi)))
+    found: Matrices = matrix + axes * (roots - values) @ np.linalg.inv(axes)
+    return found if np.iscomplexobj(matrix) else found.real

@@ -21,6 +21,7 @@ from symverify.subjects.matrices.stability import LONGEST
 _DOING = "bounding the drift"
 _WORK = 2**25  # multiplications, for all the words that are tried
 _FEWEST_WORDS, _MOST_WORDS = 24, 4_096
+_SHORT, _LITTLE_GAIN = 64, 1.05  # past such words, stop once doubling them gains so little
 _EXACT_NORM = LONGEST + 0.03  # with the most that `Stable.error` can be
 
 
@@ -64,7 +65,7 @@ def bound_drift(
     slack = (back.radius * basis.most + 2 * product_error(size) * size * skew) * OUTWARD
     words, errors = int(np.clip(_WORK // size**3, _FEWEST_WORDS, _MOST_WORDS)), [0.0]
     products = ideal = np.eye(size)[None]
-    plainly, safe, block = 0, 0, 0
+    plainly = safe = block = at_half = 0
     while len(errors) == 1 or (words := words - len(products) * len(steps)) >= 0:
         meter.tick(_DOING)
         meter.reserve(80 * len(steps) * products.size, _DOING)
@@ -81,6 +82,10 @@ def bound_drift(
             plainly += bool(seen * OUTWARD <= tolerance)
         if (depth := max(plainly, _deepest(errors, tolerance / skew))) > safe:
             safe, block = depth, length
+        if length.bit_count() == 1:
+            if length >= _SHORT and _SHORT * length < safe < _LITTLE_GAIN * at_half:
+                break
+            at_half = safe
         if plainly < length and not errors[-1] * skew < 4 * tolerance:
             break
     return Bound(safe, block)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+
+import numpy as np
 
 from symverify.algebra.cayley.trivial_words import short_relators
+from symverify.algebra.permutations.group import generate
+from symverify.algebra.permutations.images import Images, is_identity
 from symverify.algebra.words.action import Action
-from symverify.algebra.words.word import Relation, spell
+from symverify.algebra.words.word import spell
 from symverify.budget import Meter
 from symverify.claims.claim import Claim, worst
 from symverify.errors import OutOfBudget
@@ -38,12 +41,8 @@ def record_of(
     faithful = {"proved": True, "refuted": False}.get(verdict)
     given, kernel = request.presentation, None
     if given and source.is_whole:
-        faithful, words = source.order == order, list[str]()
-        with suppress(OutOfBudget):
-            whole = Action(names, source.images)
-            trivial = () if faithful else short_relators(Action(names, snapped.images), meter)
-            apart = (spell(word) for word in trivial if not whole.satisfies([Relation(word)]))
-            words = list(islice(apart, _KERNEL_WORDS))
+        faithful = source.order == order
+        words = [] if faithful else _kernel_words(snapped, names, meter)
         kernel = KernelRecord(order=digits(source.order // order), words=words)
     elif given and not given.complete and not faithful:
         faithful = None  # its relations hold, but that does not make this a representation of it
@@ -68,6 +67,25 @@ def record_of(
             for rung in snapped.multiplied.ladder.rungs
         ],
     )
+
+
+def _kernel_words(snapped: Snapped, names: tuple[str, ...], meter: Meter) -> list[str]:
+    """A few short words that do nothing, none of them a product of the earlier ones."""
+    whole, words, rows, reached = Action(names, snapped.source.images), [], list[Images](), 1
+    with suppress(OutOfBudget):
+        for word in short_relators(Action(names, snapped.images), meter):
+            row = whole.evaluate(word, meter)
+            if (
+                not is_identity(row)
+                and (order := generate(np.array([*rows, row]), meter).order) > reached
+            ):
+                words.append(spell(word))
+                rows, reached = [*rows, row], order
+            if len(words) == _KERNEL_WORDS or (
+                reached * snapped.multiplied.ladder.order == snapped.source.order
+            ):
+                break
+    return words
 
 
 def stored_values(values: Matrices) -> Stored:

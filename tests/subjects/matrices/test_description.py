@@ -27,7 +27,9 @@ def value_of(text):
 
 
 def image_of_zero(action, word):
-    (relation,) = symverify.read_presentation(f"<g0, g1 | {word} = g0>").relations
+    if word == "1":
+        return 0
+    (relation,) = symverify.read_presentation(f"<g0, g1 | {word}>").relations
     return action.evaluate(relation.left)[0]
 
 

@@ -46,10 +46,10 @@ def test_singular_huge_and_unipotent_matrices_never_snap(matrix, group):
 
 def test_a_miss_is_refuted_and_a_narrow_one_names_a_tolerance_that_does():
     assert verdict(verified(turn(7, 1)[None], "Z6"), "snap") == "refuted"
-    stored = (turn(6, 1) + np.diag([0.024, 0]))[None]
-    claim = verified(stored, "Z6").claims[0]
+    stored = np.array([[[1, 0.1], [0, -1.012]]])
+    claim = verified(stored, "Z2", snap_tolerance=0.0117).claims[0]
     assert claim.verdict == "unknown" and "0.013" in claim.detail
-    assert verified(stored, "Z6", snap_tolerance=0.013).verdict == "proved"
+    assert verified(stored, "Z2", snap_tolerance=0.013).verdict == "proved"
 
 
 def test_a_false_equation_is_refuted():
