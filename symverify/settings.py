@@ -144,7 +144,7 @@ class Reading(Settings):
     @property
     def in_any_basis(self) -> bool:
         """Whether entries may be complex, and whole numbers in a square are always a matrix."""
-        return False
+        return self.kind == "matrix"
 
     @property
     def other_kinds(self) -> Mapping[str, Sequence[str]]:

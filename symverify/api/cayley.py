@@ -15,6 +15,7 @@ from symverify.algebra.cayley.growth import growth
 from symverify.algebra.permutations.group import generate
 from symverify.algebra.permutations.images import Images
 from symverify.algebra.words.action import Action
+from symverify.api.actions import action_of
 from symverify.budget import Allowance, Progress
 from symverify.errors import OutOfBudget
 from symverify.exact import brief
@@ -22,7 +23,6 @@ from symverify.io.files import PathLike
 from symverify.settings import Constraint, Orientation
 from symverify.signatures import Operators, job, settings_among
 from symverify.subjects.permutations.settings import CayleySettings
-from symverify.subjects.permutations.snapped import snapped
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -105,7 +105,7 @@ def cayley(
     *,
     inverses: bool = False,
     radius: int | None = None,
-    kind: Literal["permutation", "signed"] | None = None,
+    kind: Literal["permutation", "signed", "matrix"] | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
     controller: Literal["mlp"] | None = None,
@@ -126,5 +126,5 @@ def cayley(
     """
     settings = CayleySettings.of(settings_among(locals()), "cayley")
     meter = settings.meter(progress)
-    action = snapped(operators, settings, meter).action
+    action = action_of(operators, settings, meter)
     return Cayley(action, settings.inverses, settings.radius, Allowance(meter))

@@ -13,7 +13,7 @@ from symverify.algebra.notation.cycles import format_cycles, read_permutation, s
 from symverify.algebra.permutations.group import Group, generate
 from symverify.algebra.permutations.images import Images, is_odd, orbits
 from symverify.algebra.words.action import Action, move_name
-from symverify.algebra.words.word import Explicit, Relation, from_letters
+from symverify.algebra.words.word import Explicit, Relation, from_letters, spell
 from symverify.budget import Meter, Progress, skipped
 from symverify.claims.claim import Claim
 from symverify.errors import Inconsistent, OutOfBudget, Refuted
@@ -35,7 +35,7 @@ class Derivation:
     """A `word` of commands in order of execution, with the `claim` that it equals the target.
 
     `output` is what the stored operators make of `input`, and `error` its largest distance from
-    the exact result. An inverse runs as the transpose. If the run did not fit the budget, `output`
+    the exact result. A permutation's inverse runs as the transpose. If the run did not fit the budget, `output`
     is empty, `error` is None and `notes` says why.
     """
 
@@ -58,7 +58,7 @@ def derive(
     target: Operator,
     *,
     inverses: bool = False,
-    kind: Literal["permutation"] | None = None,
+    kind: Literal["permutation", "matrix"] | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
     controller: Literal["mlp"] | None = None,
@@ -74,11 +74,15 @@ def derive(
 ) -> Derivation:
     """Write `target` in the commands. Raises `Refuted`, with the reason, if no word reaches it.
 
+    For matrices in any basis the target is a word, or a matrix to within the snap's tolerance.
+
     >>> derive({"AB": "(1,2)", "BC": "(2,3)"}, "(A C)").length
     3
     """
     settings = DeriveSettings.of(settings_among(locals(), "target"), "derive")
     meter = settings.meter(progress)
+    if settings.in_any_basis:
+        return _of_matrices(operators, target, settings, meter)
     found = snapped(operators, settings, meter, target)
     action = found.action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
@@ -89,18 +93,7 @@ def derive(
         )
     order = group.order
     del group  # its chains may fill the memory
-    labels, moves = action.moves(inverses)
-    word, shortest = factorise(moves, order, images, meter)
-    letters = [labels[move] for move in word]
-    relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
-    prover = Prover(meter)
-    claim = prove_relation(Derives(str(relation)), relation, Equations(action, prover))
-    if claim.verdict == "refuted":
-        raise Inconsistent("the word that was found does not reach the target.")
-    if claim.verdict == "unknown":
-        raise claim.why_unknown(
-            f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
-        )
+    letters, shortest, claim = _proved_word(action, order, images, inverses, meter)
     state = 10.0 * np.arange(1, action.degree + 1)
     spelt = list(map(move_name, letters))
     try:
@@ -109,6 +102,49 @@ def derive(
         notes = (skipped("Running the word", reason),)
         return Derivation(spelt, shortest, claim, state.tolist(), [], None, notes)
     error = float(np.abs(output[images] - state).max())
+    return Derivation(spelt, shortest, claim, state.tolist(), output.tolist(), error)
+
+
+def _proved_word(
+    action: Action,
+    order: int,
+    images: Images,
+    inverses: bool,
+    meter: Meter,
+    called: str | None = None,
+) -> tuple[list[tuple[str, int]], bool, Claim]:
+    """Its letters, whether it is a shortest one, and the claim that it equals what is so `called`."""
+    labels, moves = action.moves(inverses)
+    word, shortest = factorise(moves, order, images, meter)
+    letters = [labels[move] for move in word]
+    relation = Relation(from_letters(letters), Explicit(tuple(images.tolist())))
+    prover = Prover(meter)
+    text = f"{spell(relation.left)} = {called}" if called else str(relation)
+    claim = prove_relation(Derives(text), relation, Equations(action, prover))
+    if claim.verdict == "refuted":
+        raise Inconsistent("the word that was found does not reach the target.")
+    if claim.verdict == "unknown":
+        raise claim.why_unknown(
+            f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
+        )
+    return letters, shortest, claim
+
+
+def _of_matrices(operators: Any, target: Any, settings: DeriveSettings, meter: Meter) -> Derivation:
+    from symverify.subjects.matrices.elements import element_of, is_word, snap_matrices
+    from symverify.subjects.matrices.prove import as_matrices
+
+    found = snap_matrices(operators, settings, meter)
+    action, images = found.action, element_of(target, found, settings, meter)
+    called = target if is_word(target) else f"the target, to within {settings.snap_tolerance:g}"
+    order = found.snapped.multiplied.ladder.order
+    letters, shortest, claim = _proved_word(action, order, images, settings.inverses, meter, called)
+    matrices = dict(zip(action.names, as_matrices(found.stored)))
+    output = state = 10.0 * np.arange(1, found.stored.slots + 1)
+    for name, sign in meter.each(letters, _RUNNING):
+        output = matrices[name] @ output if sign > 0 else np.linalg.solve(matrices[name], output)
+    error = float(np.abs(output - found.matrix(images).centre @ state).max())
+    spelt = list(map(move_name, letters))
     return Derivation(spelt, shortest, claim, state.tolist(), output.tolist(), error)
 
 

@@ -9,8 +9,9 @@ from symverify.algebra.cosets.discovery import find_presentation
 from symverify.algebra.notation.cycles import read_permutation
 from symverify.algebra.permutations.group import generate
 from symverify.algebra.presentations.presentation import Presentation
+from symverify.api.actions import action_of
 from symverify.budget import Progress
-from symverify.errors import Inconsistent
+from symverify.errors import Inconsistent, Refuted
 from symverify.settings import Constraint, Orientation
 from symverify.signatures import Operator, Operators, job, settings_among
 from symverify.subjects.permutations.settings import GroupSettings
@@ -21,7 +22,7 @@ from symverify.subjects.permutations.snapped import snapped
 def group_order(
     operators: Operators,
     *,
-    kind: Literal["permutation", "signed"] | None = None,
+    kind: Literal["permutation", "signed", "matrix"] | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
     controller: Literal["mlp"] | None = None,
@@ -41,7 +42,7 @@ def group_order(
     """
     settings = GroupSettings.of(settings_among(locals()), "group_order")
     meter = settings.meter()
-    return generate(snapped(operators, settings, meter).action.images, meter).order
+    return generate(action_of(operators, settings, meter).images, meter).order
 
 
 @job
@@ -49,7 +50,7 @@ def is_member(
     operators: Operators,
     target: Operator,
     *,
-    kind: Literal["permutation", "signed"] | None = None,
+    kind: Literal["permutation", "signed", "matrix"] | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
     controller: Literal["mlp"] | None = None,
@@ -62,9 +63,18 @@ def is_member(
     max_seconds: float | None = None,
     max_megabytes: float | None = None,
 ) -> bool:
-    """Whether some word in `operators` equals the permutation `target`."""
+    """Whether some word in `operators` equals `target`: a permutation, or for matrices a word or a matrix."""
     settings = GroupSettings.of(settings_among(locals(), "target"), "is_member")
     meter = settings.meter()
+    if settings.in_any_basis:
+        from symverify.subjects.matrices.elements import element_of, snap_matrices
+
+        found = snap_matrices(operators, settings, meter)
+        try:
+            element_of(target, found, settings, meter)
+        except Refuted:
+            return False
+        return True
     action = snapped(operators, settings, meter, target).action
     images = read_permutation(target, action.degree, gather=settings.orientation == "row")
     return images in generate(action.images, meter)
@@ -74,7 +84,7 @@ def is_member(
 def present(
     operators: Operators,
     *,
-    kind: Literal["permutation", "signed"] | None = None,
+    kind: Literal["permutation", "signed", "matrix"] | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
     controller: Literal["mlp"] | None = None,
@@ -93,7 +103,7 @@ def present(
     from symverify.api.verification import verify
 
     meter = settings.meter(progress)
-    action = snapped(operators, settings, meter).action
+    action = action_of(operators, settings, meter)
     presentation = find_presentation(action, generate(action.images, meter).order, meter)
     seconds = meter.seconds_left
     meter.tick("proving the presentation")

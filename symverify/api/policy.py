@@ -57,6 +57,7 @@ class Policy:
             model and python_file(model),
             self.options.get("group"),
             self.options.get("machine"),
+            isinstance(elements := self.options.get("elements"), str) and Path(elements),
         )
         return [path for path in named if isinstance(path, Path)]
 
@@ -103,6 +104,8 @@ def read_policy(path: PathLike) -> Policy:
             options["group"] = folder / group
         if isinstance(machine := options.get("machine"), str):
             options["machine"] = folder / machine
+        if isinstance(elements := options.get("elements"), str):
+            options["elements"] = str(folder / elements)
         if not given.get("checkpoints"):
             raise InputError(
                 'it names no checkpoints. Add a line such as checkpoints = ["runs/*.pt"].'

@@ -12,6 +12,7 @@ from symverify.settings import Constraint, Dtype, Executed, Orientation, one_of
 from symverify.signatures import GivenMachine, Operator, Operators, Presented, job, settings_among
 from symverify.spelling import option
 from symverify.subjects import Kind
+from symverify.subjects.permutations.findings import PermutationReport
 
 
 def settings_for(given: Mapping[str, Any]) -> Executed:
@@ -38,6 +39,8 @@ def verify(
     dtype: Dtype | None = None,
     command_noise: float | None = None,
     machine: GivenMachine | None = None,
+    embeddings: bool | None = None,
+    elements: str | Sequence[str] | None = None,
     kind: Kind | None = None,
     orientation: Orientation | None = None,
     snap_tolerance: float | None = None,
@@ -64,7 +67,10 @@ def verify(
     """
     settings = settings_for(settings_among(locals(), "presentation"))
     subject = subjects.part(subjects.BY_KIND[settings.kind], "prove")
-    report: OperatorReport = subject.verify(
-        operators, presentation, settings, settings.meter(progress)
-    )
+    meter = settings.meter(progress)
+    report: OperatorReport = subject.verify(operators, presentation, settings, meter)
+    if isinstance(report, PermutationReport) and report.claims[0].verdict == "refuted":
+        from symverify.subjects.matrices.hints import with_matrix_hint
+
+        return with_matrix_hint(report, meter)
     return report

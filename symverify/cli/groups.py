@@ -32,6 +32,10 @@ def cayley(
 
     if schreier and radius is not None:
         raise InputError("--radius would have no effect on the graph on slots. Leave it out.")
+    if schreier and options.get("kind") == "matrix":
+        raise InputError(
+            "--schreier draws slots, and matrices in any basis have none. Leave it out."
+        )
     output = Output(json, operators, out or [])
     for path in out or []:
         graph_writer(path)
@@ -60,7 +64,12 @@ def cayley(
 @reads_operators
 def derive(
     operators: Operators,
-    target: Annotated[str, Argument(help="Cycles (1,4) or (A D), images [3,1,2,0], or DBCA.")],
+    target: Annotated[
+        str,
+        Argument(
+            help="Cycles (1,4) or (A D), images [3,1,2,0], or DBCA. With --as matrix: a word, a matrix or its file."
+        ),
+    ],
     inverses: Inverses = False,
     json: Json = None,
     **options: Any,

@@ -38,29 +38,41 @@ def verify(
 @proves_claims
 def export(
     operators: Operators,
-    out: Annotated[Path, Option("--output", "-o", help="A .safetensors, .pt2 or .onnx file.")],
+    out: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="A .safetensors, .pt2 or .onnx file; for matrices .npy, .npz or .safetensors.",
+        ),
+    ],
     presentation: Presented = None,
     feature_axes: Annotated[int, Option(help="Axes after the slots, in a .pt2 or .onnx.")] = 0,
     json: Json = None,
     **options: Any,
 ) -> None:
     """Verify operators, then write them as an exact executor, or a machine as an exact tagger."""
-    from symverify.learned.executor_files import writer_for
+    from symverify.api.deployment import require_export_name
     from symverify.report import depth_limit
 
     output = Output(json, [*operators, *filter(None, [presentation])], [out])
     with output.working() as progress:
-        writer_for(out)
+        require_export_name(out, is_matrix=options.get("kind") == "matrix")
         report = symverify.verify(operators, presentation, progress=progress, **options)
         executor = symverify.export(report, out, feature_axes=feature_axes)
     covered = report.conditions  # the export is exact, so the floats' depth does not limit it
-    exported = listing(executor.names)
-    if isinstance(executor, symverify.ExactTagger):
+    names = tuple(executor) if isinstance(executor, dict) else executor.names
+    exported = listing(names)
+    if isinstance(executor, dict):
+        covered = ["rounded to the stored format, so verify the file for its safe depth", *covered]
+    elif isinstance(executor, symverify.ExactTagger):
         exported = f"a tagger of {count(len(executor.outputs), 'state')}"
         limits = depth_limit(report.proved_depth, report.depth_unit) or ["at every length"]
         covered = [f"its labels are the model's {limits[0]}", *covered]
     output.say("proved", "; ".join([f"and exported {exported} to {out}", *covered]))
-    result = {"verdict": "proved", "scope": covered, "file": str(out), "names": executor.names}
+    if not report:
+        output.say("note", "What it replaces was not proved to the depth that you asked for.")
+    result = {"verdict": "proved", "scope": covered, "file": str(out), "names": names}
     output.finish(result)
 
 

@@ -28,7 +28,9 @@ Inverses = Annotated[bool, Option("--inverses", help="Allow the commands' invers
 _READING: dict[str, Any] = {
     "kind": Annotated[Kind, Option("--as", help="The kind of operator.")],
     "orientation": Annotated[Orientation, Option(help="column: y = M @ x. row: y = x @ M.")],
-    "snap_tolerance": Annotated[float, Option(help="Largest leak that still snaps.")],
+    "snap_tolerance": Annotated[
+        float, Option(help="Largest leak, or spectral distance, that still snaps.")
+    ],
     "controller": Annotated[
         Literal["mlp"] | None, Option(help="Read bare weights as a Linear/ReLU stack.")
     ],
@@ -76,6 +78,12 @@ _CLAIMS: dict[str, Any] = {
     "command_noise": Annotated[
         float | None, Option(help="Prove that commands this far from one-hot work.")
     ],
+    "embeddings": Annotated[
+        bool, Option("--embeddings", help="Fit matrices to a vector for each group element.")
+    ],
+    "elements": Annotated[
+        str | None, Option(metavar="FILE", help="Each row's element: a word or permutation a line.")
+    ],
     "machine": Annotated[
         str | None,
         Option(metavar="FILE", help="What a sequence model should output: JSON, DOT or a table."),
@@ -86,7 +94,7 @@ _CLAIMS: dict[str, Any] = {
 _DEFAULTS = (
     vars(Conserving()) | vars(Tolerant()) | {"snap_tolerance": SNAP_TOLERANCE, "names": None}
 )
-_DEFAULTS |= {"relations_only": False, "interval_system": False}
+_DEFAULTS |= {"relations_only": False, "interval_system": False, "embeddings": False}
 _OUTPUTS = ("json", "report", "out")
 
 
@@ -115,8 +123,8 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
         for name in parsers.keys() & arguments.keys():
             arguments[name] = parsers[name](arguments[name])
         spare_model(arguments.get("model"), *map(arguments.get, _OUTPUTS))
-        if machine := arguments.get("machine"):
-            _spare(Path(machine), *map(arguments.get, _OUTPUTS))
+        for file in filter(None, map(arguments.get, ("machine", "elements"))):
+            _spare(Path(file), *map(arguments.get, _OUTPUTS))
         command(**arguments)
 
     context = inspect.Parameter(

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.errors import InputError, blaming, reading
+from symverify.spelling import option
 
 Floats = NDArray[np.floating[Any]]
 
 _SAFETENSORS_TYPES = {
-    "F64": "<f8", "F32": "<f4", "F16": "<f2", "BOOL": "?",
+    "F64": "<f8", "F32": "<f4", "F16": "<f2", "BOOL": "?", "C64": "<c8",
     "I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1",
     "U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1",
 }  # fmt: skip
@@ -42,14 +43,14 @@ def as_array(value: Any, *, may_be_complex: bool = False) -> Array:
     The format of complex numbers is that of their parts.
     """
     if isinstance(value, Array):
-        return value
+        return value if may_be_complex else Array(_real(value.values), value.dtype)
     if hasattr(value, "detach"):
         limits.require(value.numel(), limits.ENTRIES, "entries")
         with reading("a tensor of values"):
             tensor = value.detach().cpu().to_dense()
             dtype = str(value.dtype).removeprefix("torch.")
             if may_be_complex and tensor.is_complex():
-                return as_array(tensor.resolve_conj().numpy(), may_be_complex=True)
+                return as_array(tensor.resolve_conj().resolve_neg().numpy(), may_be_complex=True)
             narrow = tensor.is_floating_point() and tensor.element_size() < 4
             return Array(_real((tensor.float() if narrow else tensor).numpy()), dtype)
     try:
@@ -62,6 +63,11 @@ def as_array(value: Any, *, may_be_complex: bool = False) -> Array:
 
 
 def _real(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind == "c":
+        raise InputError(
+            f"expected real numbers, but found {values.dtype}. "
+            f"For complex matrices, use {option('kind', 'matrix')}."
+        )
     if values.dtype.kind not in "biuf" or values.dtype.itemsize > 8:
         what = {"U": "text", "S": "text", "O": "other things"}.get(values.dtype.kind, values.dtype)
         raise InputError(f"expected real numbers of at most 64 bits, but found {what}.")
@@ -137,7 +143,8 @@ def read_safetensors(data: bytes) -> tuple[dict[str, Array], dict[str, str]]:
             widened = (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(np.float32)
             arrays[name] = Array(widened.reshape(shape), "bfloat16")
         elif code in _SAFETENSORS_TYPES:
-            arrays[name] = as_array(np.frombuffer(raw, _SAFETENSORS_TYPES[code]).reshape(shape))
+            values = np.frombuffer(raw, _SAFETENSORS_TYPES[code]).reshape(shape)
+            arrays[name] = as_array(values, may_be_complex=True)
         else:
             raise InputError(f"{name} has the type {code}, which is not supported.")
     return arrays, header.get("__metadata__") or {}

@@ -45,7 +45,7 @@ def read_checkpoint(data: bytes) -> Any:
     allowed: list[Any] = [
         np.dtype,
         np.ndarray,
-        *{type(np.dtype(code)) for code in "?bBhHiIlLqQefd"},
+        *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdFD"},
     ]
     allowed += [Namespace, PosixPath]  # a training script's arguments
     allowed += [(OrderedDict, name) for name in _ATTRIBUTE_DICTS]

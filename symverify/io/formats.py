@@ -15,6 +15,8 @@ from symverify.io.checkpoints import read_checkpoint
 from symverify.io.files import Source, as_text, read_bytes
 from symverify.io.text_formats import TEXT_READERS
 
+TextReaders = Mapping[str, Callable[[str], Any]]
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -42,17 +44,20 @@ _READERS: dict[str, Callable[[bytes], Any]] = {
 }
 
 
-def read_values(path: Path, *, with_config: bool = True) -> tuple[Any, tuple[Source, ...]]:
+def read_values(
+    path: Path, *, with_config: bool = True, text: TextReaders | None = None
+) -> tuple[Any, tuple[Source, ...]]:
     """The content of a file, a folder or an index of shards, and every file that was read.
 
-    A `config.json` that belongs to the weights joins them under that name.
+    A `config.json` that belongs to the weights joins them under that name. `text` has readers
+    to use in place of the usual ones, by extension.
     """
     file = shards.weights_file(path) if path.is_dir() else path
     with nullcontext() if file == path else blaming(file.name):
         if shards.is_index(file):
             content, sources = _sharded(file)
         else:
-            content, source = read_file(file)
+            content, source = read_file(file, text)
             sources = [source]
     config = shards.config_beside(file, file != path) if with_config else None
     if config and isinstance(content, dict):
@@ -63,11 +68,14 @@ def read_values(path: Path, *, with_config: bool = True) -> tuple[Any, tuple[Sou
     return content, tuple(sources)
 
 
-def read_file(path: Path) -> tuple[Any, Source]:
+def read_file(path: Path, text: TextReaders | None = None) -> tuple[Any, Source]:
     """The content of one whole file, in the format that its extension names."""
     if shards.is_index(path):
         raise InputError("this is an index of shards, and one file is needed here.")
     shards.require_whole(path)
+    if text and (read := text.get(path.suffix.lower())):
+        data, source = _bytes_of(path)
+        return _decoded(read, data), source
     return _parsed(path)
 
 

@@ -32,7 +32,7 @@ class _Grid:
 
 def read_matrix(text: str) -> NDArray[Any] | dict[str, NDArray[Any]]:
     """One matrix or else image lists, in the order of the slots that the labels give."""
-    grid = _grid(_with_numeric_header(read_table(text)))
+    grid = _grid(with_numeric_header(read_table(text)))
     if grid.across and len(set(grid.across)) < len(grid.across):
         raise InputError(f"the header {listing(grid.across)} repeats a label. Is it a row of data?")
     if grid.down and _SUMMARY.fullmatch(grid.down[-1]):
@@ -50,21 +50,21 @@ def read_matrix(text: str) -> NDArray[Any] | dict[str, NDArray[Any]]:
     return grid.values[np.ix_(rows, columns)]
 
 
-def _with_numeric_header(table: Table) -> Table:
+def with_numeric_header(table: Table) -> Table:
     """A first row such as `,0,1,2` or `name,1,2,3` is a header, though it holds numbers."""
     corner, *rest = table.rows[0]
     if table.header or len(table.rows) < 2 or not _CORNER.fullmatch(corner):
         return table
-    if sorted(slot_numbers(rest) or [-1]) not in _countings(len(rest)):
+    if sorted(slot_numbers(rest) or [-1]) not in countings(len(rest)):
         return table
     if not corner and is_number(table.rows[1][0]):  # or else the first cell of data is missing
         index = sorted(slot_numbers([row[0] for row in table.rows[1:]]) or [-1])
-        if index not in _countings(len(index)):
+        if index not in countings(len(index)):
             return table
     return Table(table.rows[0], table.rows[1:], table.lines[1:])
 
 
-def _countings(length: int) -> list[list[int]]:
+def countings(length: int) -> list[list[int]]:
     return [list(range(length)), list(range(1, length + 1))]
 
 
@@ -116,7 +116,7 @@ def _image_lists(grid: _Grid) -> NDArray[Any] | dict[str, NDArray[Any]]:
     _require_no_stray_labels(grid.across, order)
     images = grid.values[:, order or slice(None)].astype(np.intp)
     names = grid.down
-    if not names or (all(map(is_number, names)) and slot_numbers(names) in _countings(len(names))):
+    if not names or (all(map(is_number, names)) and slot_numbers(names) in countings(len(names))):
         return images
     if len(set(names)) < len(names):
         raise InputError(f"two rows have the same name, among {listing(names)}.")
@@ -139,7 +139,7 @@ def _without_counters(grid: _Grid) -> _Grid:
 
 
 def _counts(labels: NDArray[Any]) -> bool:
-    return labels.tolist() in _countings(len(labels))
+    return labels.tolist() in countings(len(labels))
 
 
 def _matrix_order(grid: _Grid) -> tuple[list[int], list[int]]:
@@ -148,7 +148,7 @@ def _matrix_order(grid: _Grid) -> tuple[list[int], list[int]]:
     natural = list(range(len(grid.values)))
     if across and down and sorted(across) == sorted(down):
         numbers = sorted(slot_numbers(down) or [-1])
-        rows = (numbers in _countings(len(down)) and slot_order(down)) or natural
+        rows = (numbers in countings(len(down)) and slot_order(down)) or natural
         position = {label: column for column, label in enumerate(across)}
         return rows, [position[down[row]] for row in rows]
     return _order_of_each(across, down, natural)

@@ -127,7 +127,7 @@ def _from_any(module: nn.Module, calling: Calling, options: Reading) -> Operator
         )
     require_rows_apart(module, calling, graphs[0], options.meter())
     if options.logits or options.axis is not None:
-        return interpret(as_array(matrices), options)
+        return interpret(as_array(matrices, may_be_complex=options.in_any_basis), options)
     return _with_network(matrices, module, calling, options)
 
 
@@ -177,7 +177,10 @@ def _with_network(
     matrices: Tensor, module: nn.Module, calling: Calling, options: Reading
 ) -> OperatorSet:
     """`matrices`, and a way to the network behind them, for claims about noisy commands."""
-    found = interpret(as_array(matrices), replace(options, logits=False, axis=None))
+    found = interpret(
+        as_array(matrices, may_be_complex=options.in_any_basis),
+        replace(options, logits=False, axis=None),
+    )
     network = partial(_network, module, calling, options.orientation == "row")
     return replace(found, network=network, commands=tuple(range(len(found.names))))
 

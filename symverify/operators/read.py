@@ -18,6 +18,7 @@ from symverify.io.contents import (
     without_bookkeeping,
 )
 from symverify.io.labels import default_names
+from symverify.io.matrix_texts import MATRIX_READERS, ActingOnRows, with_complex
 from symverify.models.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
 from symverify.operators.shapes import interpret, joined
@@ -87,7 +88,10 @@ def _holds_a_list(given: Any) -> bool:
 
 def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
     with blaming(path):
-        content, sources = read_input(path, with_config=bool(options.model or options.controller))
+        text = MATRIX_READERS if options.in_any_basis else None
+        content, sources = read_input(path, with_config=_is_network(options), text=text)
+        if isinstance(content, ActingOnRows) and options.orientation != "row":
+            raise InputError(f"GAP's matrices act on rows. Add {option('orientation', 'row')}.")
         if hasattr(content, "named_parameters"):
             from symverify.operators.networks import from_saved
 
@@ -103,6 +107,8 @@ def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
 def _from_value(value: Any, options: Reading, lone_name: str | None) -> OperatorSet:
     if isinstance(value, Action):
         return OperatorSet(value.names, images=value.images)
+    if options.in_any_basis and not (options.key or _is_network(options)):
+        value = with_complex(value)
     if options.key:
         chosen = under_key(value, options.key, options)
         if is_glob(options.key) and not _is_network(options):

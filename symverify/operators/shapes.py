@@ -50,6 +50,11 @@ def interpret(
             values.ndim > 2
         )
         raise InputError(f"the shape {values.shape} is not that of square matrices.{hint}")
+    if options.in_any_basis and values.ndim > 3 and values.shape[-3:] == (2, 2, 2):
+        raise InputError(
+            f"the last axis of the shape {values.shape} may hold real and imaginary parts. "
+            "Save complex numbers, or one stack of matrices."
+        )
     stack = values.reshape(-1, *values.shape[-1 if listed else -2 :])
     limits.require(len(stack), limits.OPERATORS, "operators")
     names = (lone_name,) if lone_name and len(stack) == 1 else default_names(len(stack))
@@ -181,6 +186,8 @@ def _from_images(
 def _from_matrices(names: tuple[str, ...], stack: Array, options: Reading) -> OperatorSet:
     used: dict[str, Any] = {}
     if options.logits:
+        if stack.values.dtype.kind == "c":
+            raise InputError(f"complex numbers are not logits. Leave out {option('logits')}.")
         from symverify.operators.logits import constrained
 
         used = {"logits": True, "constraint": options.constraint or options.orientation}

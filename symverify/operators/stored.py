@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,7 +45,7 @@ class Stored:
         """One matrix of a stack, decoded without the rest. Three of any size fill whole base64 groups."""
         first = index - index % 3
         count = min(3, self.shape[0] - first)
-        group = 4 * self.shape[1] * self.shape[2] * np.dtype(_encoding(self.dtype)).itemsize
+        group = 4 * math.prod(self.shape[1:]) * np.dtype(_encoding(self.dtype)).itemsize
         text = self.base64[first // 3 * group : (first // 3 + 1) * group]
         matrix: NDArray[Any] = replace(self, shape=[count, *self.shape[1:]], base64=text).values[
             index - first

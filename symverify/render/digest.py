@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from symverify.claims.claim import Claim, Verdict
+from symverify.claims.claim import Claim, Verdict, no_snap
 from symverify.errors import count
 from symverify.render.page import Page
 
@@ -24,7 +24,16 @@ def shorten(text: str, most: int = 160) -> str:
 
 
 def condensed(claims: Sequence[Claim], most: int = 8) -> list[Entry]:
-    """`claims`, with each run of over `most` of one kind and verdict cut short."""
+    """`claims`, with each run of over `most` of one kind and verdict cut short.
+
+    Once a relation is refuted, those that are unknown only for want of a snap are one entry.
+    """
+    is_broken = any(claim.kind == "relation" and claim.verdict == "refuted" for claim in claims)
+    moot = [claim for claim in claims if is_broken and claim.reason == no_snap().reason]
+    if moot[1:]:
+        others = [claim for claim in claims if claim.reason != no_snap().reason]
+        folded = f"{count(len(moot), 'more claim')}, such as {moot[0].statement}"
+        return [*condensed(others, most), Entry(moot[0], folded)]
     sizes = Counter((claim.kind, claim.verdict) for claim in claims)
     shown: Counter[tuple[str, str]] = Counter()
     kept = []

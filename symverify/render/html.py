@@ -32,6 +32,7 @@ def render(page: Page) -> str:
         entries=digest.by_urgency(page.claims),
         operators=page.rows(_LISTED_OPERATORS),
         heatmaps=figures.heatmaps,
+        legend=figures.legend,
         decades=LEAK_DECADES,
         plots=figures.plots,
         plots_title=figures.title,

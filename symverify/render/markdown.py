@@ -48,7 +48,7 @@ def render(page: Page) -> str:
     if page.operators:
         shown = page.rows(_MOST_ROWS)
         rows = ((op.name, shorten(op.snapped, 80), f"{op.leak:.1e}") for op in shown)
-        lines += table(("operator", "snapped to", "leak"), rows, page.operators - len(shown))
+        lines += table(("operator", "snapped to", page.leak), rows, page.operators - len(shown))
     for listed in page.listings:
         lines += [f"### {listed.title}", "", *table(listed.header, listed.rows)]
         lines += [escaped(listed.note), ""] if listed.note else []

@@ -47,6 +47,7 @@ class Figures:
     heatmaps: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     plots: Mapping[str, str] = field(default_factory=dict)
     title: str = "Structure and drift"
+    legend: str | None = None  # of the heatmaps, unless they show leaks
 
 
 @dataclass(frozen=True)
@@ -73,5 +74,6 @@ class Page:
     order: str | None = None
     stored: tuple[str, str] | None = None
     operators: int = 0
+    leak: str = "leak"  # what a row's distance from the exact operator is called
     rows: Callable[[int], Sequence[Row]] = lambda _: ()
     figures: Callable[["Gallery"], Figures] = lambda _: Figures()

@@ -38,7 +38,7 @@ def _operator_table(page: Page) -> str:
     lines = []
     for (name, cycles), operator in zip(rows, shown):
         margin = "" if operator.margin is None else f"  margin {operator.margin:.3g}"
-        measured = f"  leak {operator.leak:.1e}{margin}" if operator.leak else ""
+        measured = f"  {page.leak} {operator.leak:.1e}{margin}" if operator.leak else ""
         lines.append(f"  {name:<{name_width}}  {cycles:<{cycles_width}}{measured}".rstrip())
     if page.operators > len(shown):
         lines.append(f"  and {page.operators - len(shown):,} more")

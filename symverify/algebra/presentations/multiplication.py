@@ -26,7 +26,7 @@ def _reached(table: Images, one: int, generators: Sequence[int]) -> list[int]:
     return found
 
 
-def _generating_set(table: Images, one: int) -> list[int]:
+def generating_set(table: Images, one: int) -> list[int]:
     generators: list[int] = []
     while len(missing := np.setdiff1d(identity(len(table)), _reached(table, one, generators))):
         generators.append(int(missing[0]))
@@ -41,7 +41,7 @@ def monoid_fault(table: Images) -> str | None:
     """
     if (one := identity_of(table)) is None:
         return "no element is an identity"
-    for b in _generating_set(table, one):
+    for b in generating_set(table, one):
         for a, c in np.argwhere(table[table[:, b]] != table[:, table[b]])[:1]:
             return f"({a}*{b})*{c} is not {a}*({b}*{c})"
     return None
@@ -68,7 +68,7 @@ def table_presentation(
         raise InputError(f"this is not a multiplication table: counting elements from 0, {fault}.")
     one = identity_of(table) or 0
     named = [labels.index(name) for name in operators] if set(operators) < set(labels) else []
-    generators = named or _generating_set(table, one)
+    generators = named or generating_set(table, one)
     elements = _reached(table, one, generators)
     if len(elements) < len(table):
         raise InputError(

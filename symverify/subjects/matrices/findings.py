@@ -1,16 +1,31 @@
 """The report on matrices in any basis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from symverify.algebra.permutations.images import element_order
+from symverify.claims.claim import Claim
 from symverify.errors import InputError, count, listing
 from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.stored import Stored
+from symverify.render.page import Figures, Page, Row
 from symverify.report import Record
 from symverify.subjects.matrices.norms import Matrices
 from symverify.subjects.matrices.statements import SmallResidual
+from symverify.subjects.matrices.wording import (
+    blocks_by_kind,
+    linear_forms,
+    shares,
+    tables_of,
+    without_points,
+)
 from symverify.subjects.permutations.findings import AlgebraicReport
+
+if TYPE_CHECKING:
+    from symverify.render.figures import Gallery
 
 
 class ClassRecord(Record):
@@ -87,11 +102,37 @@ class DriftRecord(Record):
     run: StrayRecord | None
 
 
+class ShareRecord(Record):
+    """A part that was kept, of that dimension, and its `share` of the table's variance."""
+
+    size: int
+    share: float
+    name: str | None
+
+
+class FitRecord(Record):
+    """How the matrices were fitted to a table. These figures are measured, not proved.
+
+    They act on `(vector - mean) @ directions`, whose `covariance` is a fraction of the table's
+    variance. `residual` is the worst generator's error there, as a fraction of the vectors' size.
+    """
+
+    order: str
+    left_out: list[str]
+    explained: float
+    parts: list[ShareRecord]
+    residual: float
+    directions: Stored
+    covariance: Stored
+
+
 class MatrixReport(AlgebraicReport):
     """`operators` are permutations that generate the same group as the exact matrices do."""
 
     representation: Representation | None = None
     straying: DriftRecord | None = None
+    fit: FitRecord | None = None
+    names: list[str] = []
 
     @property
     def exact_matrices(self) -> Matrices:
@@ -102,7 +143,59 @@ class MatrixReport(AlgebraicReport):
         found: Matrices = basis @ unitary @ np.linalg.inv(basis)
         return found
 
+    @property
+    def worded_claims(self) -> list[Claim]:
+        return list(map(without_points, self.claims))
+
+    def figures_to_compare(self) -> dict[str, object]:
+        figures = super().figures_to_compare()
+        figures["the distance"] = figures.pop("the leak")
+        return figures
+
+    def page(self) -> Page:
+        page, is_complex = super().page(), self.stored.dtype.startswith("complex")
+        number = self.stored.shape[0]
+        kind = "fitted " * bool(self.fit) + "complex " * is_complex
+        sizes = f"{number:,} {kind}{'matrix' if number == 1 else 'matrices'} in {count(self.slots, 'dimension')}"
+        conventions = {key: text for key, text in self.conventions.items() if key != "images"}
+        conventions["words"] = conventions["words"].partition("; cycles")[0]
+        return replace(
+            page,
+            heading=f"{self.title}: {sizes}, {self.settings['orientation']} orientation",
+            tables={**page.tables, "Conventions": conventions},
+            leak="distance",
+            listings=list(tables_of(self.representation)) if self.representation else [],
+        )
+
+    def _rows(self, most: int) -> list[Row]:
+        return [
+            Row(op.name, f"order {element_order(np.array(op.images)):,}", op.leak, None)
+            for op in self.operators[:most]
+        ]
+
+    def _steps(self, page: Page) -> Iterator[str]:
+        yield from page.steps
+        if page.steps:
+            yield "symverify export writes the corrected matrices."
+
+    def _figures(self, gallery: "Gallery") -> Figures:
+        from symverify.subjects.matrices.figures import LEGEND, basis_figures, eigenvalue_figure
+        from symverify.subjects.permutations.figures import group_figures
+
+        found, names = self.representation, self.names * (self.stored.dtype != "exact")
+        basis, exact = (found.basis.values, found.unitary.values) if found else (None, None)
+        heatmaps = basis_figures(self.stored, names, basis, exact, gallery)
+        plots = eigenvalue_figure(self.stored, names, gallery)
+        if self.group:
+            plots |= group_figures(self.action, self.group.order, gallery, on_slots=False)
+        return Figures(heatmaps, plots, "Structure", LEGEND)
+
     def _held_to(self) -> Iterator[str]:
+        if fit := self.fit:
+            yield f"for matrices fitted to {fit.explained:.1%} of the table's variance"
+            yield f"taking {fit.order}"
+            if fit.left_out:
+                yield f"leaving out the {'rows' if fit.left_out[1:] else 'row'} {listing(fit.left_out, 4)}"
         if any(isinstance(claim.theorem, SmallResidual) for claim in self.claims):
             yield "only the relations' residuals on the stored matrices: no exact matrices were found"
         else:
@@ -110,15 +203,24 @@ class MatrixReport(AlgebraicReport):
 
     def _facts(self) -> Iterator[tuple[str, str]]:
         yield from (fact for fact in super()._facts() if fact[0] != "orbits")
-        if found := self.representation:
-            parts = (
-                f"{part.multiplicity} x " * (part.multiplicity > 1)
-                + (part.name or f"size {part.degree}")
-                for part in found.parts
+        if fit := self.fit:
+            yield (
+                "fit",
+                (
+                    f"{self.slots} of the table's {fit.directions.shape[0]} dimensions, for the parts with "
+                    f"more than an even share of its variance; one step misses by {fit.residual:.2%}"
+                ),
             )
-            yield "parts", listing(parts, 12).replace(", frequency ", ", ")
+            yield "variance", listing(shares(fit, self.representation), 12)
+        if found := self.representation:
+            parts = (f"{x.times} x " * (x.times > 1) + x.name for x in blocks_by_kind(found))
+            yield "parts", listing(parts, 12)
             if found.kernel and found.kernel.words:
                 yield "kernel", f"{listing(found.kernel.words, 3)} and all that follows from them"
+            elif found.faithful:
+                yield "kernel", "trivial, so the representation is faithful"
+            if forms := linear_forms(found):
+                yield "kept", listing(forms, 4)
         if drift := self.straying:
             depth = (
                 "any number of commands"

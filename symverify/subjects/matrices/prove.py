@@ -12,7 +12,6 @@ from symverify.errors import OutOfBudget
 from symverify.operators.execution import format_of, in_torchs_precision
 from symverify.operators.findings import OperatorRecord, described, recorded
 from symverify.operators.operator_set import OperatorSet, dense
-from symverify.operators.read import read_operators
 from symverify.solver.smt import Prover
 from symverify.subjects.matrices.conservation import prove_forms
 from symverify.subjects.matrices.depth import find_drift, prove_drift
@@ -20,6 +19,7 @@ from symverify.subjects.matrices.findings import (
     DriftRecord,
     MatrixReport,
 )
+from symverify.subjects.matrices.inputs import read_matrices
 from symverify.subjects.matrices.norms import Matrices
 from symverify.subjects.matrices.recording import record_of
 from symverify.subjects.matrices.relations import prove_residuals, refute_relations
@@ -41,7 +41,8 @@ def as_matrices(stored: OperatorSet) -> Matrices:
 def verify(
     operators: Any, presentation: Any, options: MatrixSettings, meter: Meter
 ) -> MatrixReport:
-    stored, request = specify(read_operators(operators, options), presentation, options, meter)
+    given, fit = read_matrices(operators, presentation, options, meter)
+    stored, request = specify(given, presentation, options, meter)
     options, precision = in_torchs_precision(options, stored)
     prover, matrices, tolerance = Prover(meter), as_matrices(stored), options.snap_tolerance
     near = list(refute_relations(matrices, stored.names, request, tolerance, meter))
@@ -85,6 +86,8 @@ def verify(
         claims,
         notes=algebra.notes + notes,
         group=algebra.group,
+        fit=fit,
+        names=list(stored.names),
         specification=request.record(),
         settings=recorded(options, [stored]) | precision,
         **described(stored),

@@ -46,7 +46,9 @@ def snap_figures(
     return gallery.of_operators((record.name, partial(draw, index)) for index, record in leakiest)
 
 
-def group_figures(action: Action, digits: str, gallery: Gallery) -> Iterator[tuple[str, str]]:
+def group_figures(
+    action: Action, digits: str, gallery: Gallery, *, on_slots: bool = True
+) -> Iterator[tuple[str, str]]:
     """The caption and picture of the Cayley graph, or else the Schreier graph, and the growth."""
     order, (commands, degree) = int(digits[:12]), action.images.shape
 
@@ -68,7 +70,7 @@ def group_figures(action: Action, digits: str, gallery: Gallery) -> Iterator[tup
 
     if order <= _DRAWN_NODES and order * commands <= _DRAWN_EDGES:
         yield from gallery.make("The Cayley graph", cayley_graph).items()
-    elif degree <= _DRAWN_SLOTS and degree * commands <= _DRAWN_EDGES:
+    elif on_slots and degree <= _DRAWN_SLOTS and degree * commands <= _DRAWN_EDGES:
         yield from gallery.make("The graph on slots", schreier_graph).items()
     else:
         gallery.notes.append(skipped("The Cayley graph", "it is too large to draw."))

@@ -93,7 +93,7 @@ class PermutationSettings(UnsignedSettings):
 class GroupSettings(Snapping):
     """`group_order`, `is_member` and `present`."""
 
-    kind: Literal["permutation", "signed"] = "permutation"
+    kind: Literal["permutation", "signed", "matrix"] = "permutation"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -104,7 +104,7 @@ class CayleySettings(GroupSettings):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DeriveSettings(Snapping):
-    kind: Literal["permutation"] = "permutation"
+    kind: Literal["permutation", "matrix"] = "permutation"
     inverses: Annotated[bool, SWITCH] = False
 
 
