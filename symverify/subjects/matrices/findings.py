@@ -193,6 +193,7 @@ class MatrixReport(AlgebraicReport):
     def _held_to(self) -> Iterator[str]:
         if fit := self.fit:
             yield f"for matrices fitted to {fit.explained:.1%} of the table's variance"
+            yield f"one step misses the next vector by {fit.residual:.1%}"
             yield f"taking {fit.order}"
             if fit.left_out:
                 yield f"leaving out the {'rows' if fit.left_out[1:] else 'row'} {listing(fit.left_out, 4)}"
@@ -208,7 +209,7 @@ class MatrixReport(AlgebraicReport):
                 "fit",
                 (
                     f"{self.slots} of the table's {fit.directions.shape[0]} dimensions, for the parts with "
-                    f"more than an even share of its variance; one step misses by {fit.residual:.2%}"
+                    f"more than an even share of its variance"
                 ),
             )
             yield "variance", listing(shares(fit, self.representation), 12)

@@ -21,6 +21,7 @@ _ABOUT_POINTS = {
     ("relation", "refuted"): "It is false of the exact matrices.",
     ("equation", "refuted"): "It is false of the exact matrices.",
     ("equation", "proved"): "",
+    ("order", "proved"): "",
 }
 
 
