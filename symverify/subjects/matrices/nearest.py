@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from symverify.budget import Meter
+from symverify.errors import OutOfBudget
 from symverify.subjects.matrices.averaging import Guess
 from symverify.subjects.matrices.norms import Matrices, adjoint, spectral
 
@@ -23,7 +24,8 @@ def nearest(guess: Guess, stored: Matrices, meter: Meter) -> Guess:
     """Lawson's method: least squares, weighted ever more towards where the gaps are largest.
 
     The weighted mean square that is left is also a bound from below, to first order. A skewed basis
-    makes the least squares ill-conditioned, so they get more steps.
+    makes the least squares ill-conditioned, so they get more steps. If the budget ends first, the best
+    so far is returned.
     """
     size, skew = stored.shape[-1], float(np.linalg.cond(guess.basis))
     steps = max(_STEPS * _USUAL_WORK / (len(stored) * size**3), _STEPS // 2) * max(1, skew / 2)
@@ -33,10 +35,13 @@ def nearest(guess: Guess, stored: Matrices, meter: Meter) -> Guess:
     for _ in range(_ROUNDS):
         if least < _ONLY_ROUNDING * np.abs(stored).max():
             break
-        change = _least_squares(exact, gaps, weights, steps, solved, meter)
-        expected = gaps - (change @ exact - exact @ change)
-        guess = replace(guess, basis=guess.basis + change @ guess.basis)
-        gaps = stored - (exact := guess.matrices)
+        try:
+            change = _least_squares(exact, gaps, weights, steps, solved, meter)
+            expected = gaps - (change @ exact - exact @ change)
+            guess = replace(guess, basis=guess.basis + change @ guess.basis)
+            gaps = stored - (exact := guess.matrices)
+        except (OutOfBudget, np.linalg.LinAlgError):
+            break
         if not (distance := spectral(gaps).max()) < np.inf:
             break
         best, least = (guess, distance) if distance < least else (best, least)
@@ -45,7 +50,7 @@ def nearest(guess: Guess, stored: Matrices, meter: Meter) -> Guess:
             break
         scaled = expected / spectral(expected).max()
         values, axes = np.linalg.eigh(scaled @ adjoint(scaled))
-        root = axes * (np.maximum(values, 0)[:, None] + _LEAST_WEIGHT) ** 0.5 @ adjoint(axes)
+        root = axes * (np.maximum(values, 0)[:, None] + _LEAST_WEIGHT) ** 0.25 @ adjoint(axes)
         weights = root @ weights @ root
         weights = weights / np.abs(weights).max() + _LEAST_WEIGHT * np.eye(size)
     return best

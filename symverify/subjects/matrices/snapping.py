@@ -1,7 +1,6 @@
 """Finding a finite group and an exact representation of it near the stored matrices."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,6 +40,7 @@ MOST_ORDER = 10**9
 _EFFORTS = (2**10, 2**14, 2**19)  # cosets that an enumeration may trace
 _DISCOVERY_EFFORT = 2**13
 _HOPELESS = 30  # times the tolerance. Averaging alone comes nearer than that
+_NEAREST_SHARE = 0.5  # of the time that is left
 _BY_CHANCE = 10
 _GRID = 2**20
 
@@ -132,8 +132,7 @@ def _best_of(
                 if spectral(stored - guess.matrices).max() < _HOPELESS * tolerance * np.linalg.cond(
                     guess.basis
                 ):
-                    with suppress(np.linalg.LinAlgError):
-                        guess = nearest(guess, stored, meter)
+                    guess = nearest(guess, stored, meter.share(_NEAREST_SHARE))
                 found = Found(group, ladder, guess, float(spectral(stored - guess.matrices).max()))
                 best = found if best is None or found.distance < best.distance else best
         if best and best.group.order == group.order:
