@@ -17,7 +17,7 @@ from symverify.algebra.permutations.images import Images
 from symverify.algebra.words.action import Action
 from symverify.api.actions import action_of
 from symverify.budget import Allowance, Progress
-from symverify.errors import OutOfBudget
+from symverify.errors import InputError, OutOfBudget
 from symverify.exact import brief
 from symverify.io.files import PathLike
 from symverify.settings import Constraint, Orientation
@@ -39,6 +39,7 @@ class Cayley:
     inverses: bool
     radius: int | None
     allowance: Allowance
+    has_slots: bool = True
 
     @cached_property
     def order(self) -> int:
@@ -66,10 +67,11 @@ class Cayley:
 
     @cached_property
     def graph(self) -> nx.MultiDiGraph:
-        """Nodes carry `images`, `word` and `distance`, and edges their `command`."""
+        """Nodes carry `images`, `word` and `distance`, and edges their `command`. Matrices have no `images`."""
         self.require_graph()
         with self.allowance.running() as meter:
-            return graphs.cayley_graph(self.action, self.inverses, self._ball, meter)
+            graph = graphs.cayley_graph(self.action, self.inverses, self._ball, meter)
+        return graph if self.has_slots else graphs.without_images(graph)
 
     def require_graph(self) -> None:
         """Refuse, before any search, a whole graph that is past the limits."""
@@ -79,6 +81,10 @@ class Cayley:
     @cached_property
     def schreier_graph(self) -> nx.MultiDiGraph:
         """The graph on slots, with an edge to where each command moves each slot."""
+        if not self.has_slots:
+            raise InputError(
+                "matrices in any basis have no slots to draw. Ask for the Cayley graph."
+            )
         with self.allowance.running() as meter:
             return graphs.schreier_graph(self.action, self.inverses, meter)
 
@@ -127,4 +133,6 @@ def cayley(
     settings = CayleySettings.of(settings_among(locals()), "cayley")
     meter = settings.meter(progress)
     action = action_of(operators, settings, meter)
-    return Cayley(action, settings.inverses, settings.radius, Allowance(meter))
+    return Cayley(
+        action, settings.inverses, settings.radius, Allowance(meter), not settings.in_any_basis
+    )

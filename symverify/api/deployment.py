@@ -19,7 +19,7 @@ from symverify.signatures import GivenMachine, Operator, Operators, Presented, j
 from symverify.spelling import option
 from symverify.subjects import Kind
 from symverify.subjects.matrices.findings import MatrixReport
-from symverify.subjects.permutations.findings import PermutationReport
+from symverify.subjects.permutations.findings import AlgebraicReport, PermutationReport
 from symverify.subjects.sequences.findings import SequenceReport
 
 if TYPE_CHECKING:
@@ -135,11 +135,11 @@ def require_export_name(path: PathLike, *, is_matrix: bool) -> None:
 
 
 def _is_drift(claim: Claim, report: Report) -> bool:
-    """Whether it only says how long the floats keep to what is exported."""
-    is_unfollowed = isinstance(report, SequenceReport) and not (
-        report.followed and report.safe_depth
-    )
-    return claim.kind == "drift" and not is_unfollowed
+    """Whether it only says how long the floats keep to what is exported.
+
+    Nothing else ties a sequence model to a machine that was given, so that claim is then needed.
+    """
+    return claim.kind == "drift" and isinstance(report, AlgebraicReport) and report.is_exact
 
 
 def _corrected(report: MatrixReport, path: PathLike | None) -> dict[str, NDArray[Any]]:

@@ -32,10 +32,6 @@ def cayley(
 
     if schreier and radius is not None:
         raise InputError("--radius would have no effect on the graph on slots. Leave it out.")
-    if schreier and options.get("kind") == "matrix":
-        raise InputError(
-            "--schreier draws slots, and matrices in any basis have none. Leave it out."
-        )
     output = Output(json, operators, out or [])
     for path in out or []:
         graph_writer(path)
@@ -43,6 +39,8 @@ def cayley(
         found = symverify.cayley(
             operators, inverses=inverses, radius=radius, progress=progress, **options
         )
+        if schreier and not found.has_slots:
+            raise InputError("--schreier draws slots, and matrices have none. Leave it out.")
         if out and not schreier:
             found.require_graph()
         result: dict[str, Any] = {"order": digits(found.order), "inverses": inverses}

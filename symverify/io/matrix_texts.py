@@ -29,6 +29,7 @@ _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("Sqrt", "ER", "sqrt"), cmath.sqrt),
 }
 _PARTS = (("real", "imag"), ("re", "im"))
+_HALF = re.compile(r"[._](imag|im)$")
 _ROUNDING = 2.0**-46  # that a sum of some dozens of roots of unity may leave
 _NESTED = re.compile(r"\[\s*\[")
 _GAP = re.compile(r":=|Group\s*\(|\bE\(")
@@ -124,6 +125,11 @@ def with_complex(value: Any) -> Any:
         for real, imaginary in _PARTS:
             if value.keys() == {real, imaginary}:
                 return _of_parts(as_array(value[real]), as_array(value[imaginary]))
+        if halves := [key for key in value if _HALF.search(str(key))]:
+            raise InputError(
+                f"{halves[0]} looks like half of a complex matrix. "
+                "Save complex numbers, or nest `real` and `imag` under its name."
+            )
         items = {key: with_complex(item) for key, item in value.items()}
         return value if all(items[key] is value[key] for key in value) else items
     if isinstance(value, list) and value and all(isinstance(row, list | dict) for row in value):

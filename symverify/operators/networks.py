@@ -110,7 +110,9 @@ def _from_own(module: nn.Sequential, options: Reading) -> OperatorSet:
 
 
 def _from_any(module: nn.Module, calling: Calling, options: Reading) -> OperatorSet:
-    graphs, inputs = steady_graphs(module, calling, options.meter()), calling.inputs()
+    may_be_complex = options.in_any_basis and calling.state is None
+    graphs = steady_graphs(module, calling, options.meter(), complex_numbers=may_be_complex)
+    inputs = calling.inputs()
     if calling.state is not None:
         return _from_next_states(module, calling, graphs, options)
     if len(graphs) > 1:

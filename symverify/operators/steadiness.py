@@ -23,11 +23,15 @@ _MOST_TRIED_ALONE = 8
 _UNSTEADY = "the module has no fixed operators"
 
 
-def steady_graphs(module: nn.Module, calling: Calling, meter: Meter) -> list[Graph]:
+def steady_graphs(
+    module: nn.Module, calling: Calling, meter: Meter, *, complex_numbers: bool = False
+) -> list[Graph]:
     """What `module` computes on its commands, with the weights that it has."""
     fixed, inputs = [calling.command_position], calling.inputs()
     try:
-        graphs = capture(module, inputs, meter, fixed=fixed, weights_vary=False)
+        graphs = capture(
+            module, inputs, meter, fixed=fixed, weights_vary=False, complex_numbers=complex_numbers
+        )
         for graph in graphs:
             _require_steady(graph)
         if calling.state is not None and graphs[0].provisos.reuses_output:

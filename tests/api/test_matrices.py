@@ -108,3 +108,39 @@ def test_pages_speak_of_matrices(tmp_path):
     )
     assert dict(verify(FLIP, kind="matrix").page().facts)["kept"] == "x1 + x2"
     assert str(verify(D6, "D5", kind="matrix", claims="r^2 = s")).count("rests on exact") == 1
+
+
+class Quaternions(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Parameter(torch.tensor(np.array(list(Q8.values()))))
+
+    def forward(self, command):
+        return self.table[command]
+
+
+def test_a_module_may_return_complex_matrices():
+    report = verify((Quaternions(), (torch.arange(2),)), kind="matrix")
+    assert np.array_equal(report.stored.values, list(Q8.values()))
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "cause"),
+    [
+        ({"w.real": TURN, "w.imag": FLIP}, {}, "half of a complex"),
+        (np.ones((3, 2, 2, 2)), {}, "imaginary parts"),
+        (Q8, {"logits": True}, "not logits"),
+        (Q8, {"claims": "i = (1,2)"}, "no slots"),
+        (Q8, {"elements": ["i", "j"]}, "embeddings"),
+    ],
+)
+def test_what_makes_no_sense_for_matrices_is_refused(given, options, cause):
+    with pytest.raises(InputError, match=cause):
+        verify(given, kind="matrix", **options)
+
+
+def test_a_cayley_graph_of_matrices_names_elements_by_words(tmp_path):
+    found = symverify.cayley(Q8, kind="matrix")
+    for extension in ("graphml", "dot"):
+        found.save(tmp_path / f"g.{extension}")
+    assert found.graph.nodes[1] == {"distance": 1, "word": "i"}

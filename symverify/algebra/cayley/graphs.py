@@ -83,6 +83,13 @@ def cayley_graph(action: Action, inverses: bool, elements: Ball, meter: Meter) -
         return _graph(nodes, names, elements.ends(), meter)
 
 
+def without_images(graph: nx.MultiDiGraph) -> nx.MultiDiGraph:
+    """The same graph, changed for elements that are known only by their words."""
+    for _, data in graph.nodes(data=True):
+        del data["images"]
+    return graph
+
+
 def schreier_graph(action: Action, inverses: bool, meter: Meter) -> nx.MultiDiGraph:
     """A node for each slot, with its name as `word`, and an edge to where each command moves it."""
     letters, moves = action.moves(inverses)

@@ -120,6 +120,10 @@ class WordParser:
         if node.type == "PERMUTATION":
             if self.degree is None:
                 raise error_at(node, "a presentation is written in generators, not permutations.")
+            if not self.degree:
+                raise error_at(
+                    node, "matrices have no slots to permute. Write a word in their names."
+                )
             images = parse_permutation(node, self.degree, gather=self.gather)
             return [Explicit(tuple(images.tolist()))]
         return self._letters(node)

@@ -71,7 +71,7 @@ def element_of(target: Any, found: ExactMatrices, settings: Snapping, meter: Met
             if "=" in target:
                 raise InputError("write a word in the matrices' names, or a matrix.")
             names = {name: name for name in found.action.names}
-            return found.action.evaluate(WordParser(names).claim(target)[0].left, meter)
+            return found.action.evaluate(WordParser(names, 0).claim(target)[0].left, meter)
         matrix = _matrix(target, settings, found.stored.slots)
     basis, tolerance = found.snapped.basis, settings.snap_tolerance
     turned = np.linalg.solve(basis, matrix @ basis)

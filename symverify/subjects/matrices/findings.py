@@ -216,6 +216,7 @@ class MatrixReport(AlgebraicReport):
         if found := self.representation:
             parts = (f"{x.times} x " * (x.times > 1) + x.name for x in blocks_by_kind(found))
             yield "parts", listing(parts, 12)
+            yield "traces", listing((f"{own.value} at {own.word}" for own in found.classes), 6)
             if found.kernel and found.kernel.words:
                 yield "kernel", f"{listing(found.kernel.words, 3)} and all that follows from them"
             elif found.faithful:

@@ -49,9 +49,9 @@ def blocks_by_kind(found: Representation) -> list[BlockKind]:
             found.blocks[blocks[0]],
             sorted(parts, key=lambda x: natural_key(x.name or "")),
         )
-        kinds.append(
-            BlockKind(parts[0].name or f"part {number} of size {size}", size, blocks, parts)
-        )
+        name = (parts[0].name or f"part {number} of size {size}").replace(", a sign", " (a sign)")
+        name = name if name.startswith("[") else name.replace(", ", " and ")
+        kinds.append(BlockKind(name, size, blocks, parts))
     return kinds
 
 

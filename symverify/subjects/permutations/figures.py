@@ -54,6 +54,7 @@ def group_figures(
 
     def cayley_graph(meter: Meter) -> dict[str, str]:
         graph = graphs.cayley_graph(action, False, graphs.ball(action.images, None, meter), meter)
+        graph = graph if on_slots else graphs.without_images(graph)
         caption = "The Cayley graph: a node for each element, an edge for each command."
         return {caption: svg(draw_graph(graph, meter, inches=5))}
 
