@@ -116,3 +116,10 @@ def test_running_out_of_time_anywhere_gives_no_false_verdict(monkeypatch):
         left[0] = 3 * len(verdicts)
         verdicts.append(verified(stored, "S3", depth=2).verdict)
     assert set(verdicts) == {"unknown", "proved"}
+
+
+@pytest.mark.parametrize(("power", "expected"), [(2, "proved"), (3, "refuted")])
+def test_a_generator_that_the_presentation_defines(power, expected):
+    stored = {"b": FLIP + 1e-4, "a": turn(3, 1)}
+    group = f"<a, b, c | c = a*b, a^3, b^2, c^{power}>"
+    assert symverify.verify(stored, group, kind="matrix").verdict == expected
