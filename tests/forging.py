@@ -28,6 +28,9 @@ STANDARD = Presentation(("a", "b"), (), standard=Action(("a", "b"), np.array(S3)
 CONTESTED = np.array([[0.6, 0.5, 0.1], [0.1, 0.4, 0.2], [0.3, 0.1, 0.7]])
 S8 = [[*range(i), i + 1, i, *range(i + 2, 8)] for i in range(7)]
 NETWORK = {"transitions": matrices(S3, 0.02), "start": np.eye(3)[0], "readout": np.eye(3)}
+QUATERNIONS = np.array([[[1j, 0], [0, -1j]], [[0, 1], [-1, 0]]])
+Q8 = "<i,j | i^4, i^2 = j^2, j^-1*i*j = i^-1>"
+BRAIDS = [[[1, 1], [0, 1]], [[1, 0], [-1, 1]]]
 S3_MACHINE = {"start": 0, "next": np.transpose(S3).tolist(), "output": [0, 1, 2]}
 
 
@@ -40,6 +43,20 @@ def folded():
         "1.weight": np.outer(pattern, np.array([3.1, -3.1, 12.7, -1.3, -12.7], "f")),
         "1.bias": np.zeros(4, "f"),
     }
+
+
+def turn(fraction):
+    cos, sin = np.cos(2 * np.pi * fraction), np.sin(2 * np.pi * fraction)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def learned(exact, presentation=None, *, noise=2e-4, seed=0, **settings):
+    """The report on `exact` matrices in a skewed basis, with noise."""
+    exact, random = np.array(exact), np.random.default_rng(seed)
+    basis = np.eye(exact.shape[-1]) + 0.1 * random.standard_normal(exact.shape[1:])
+    stored = basis @ exact @ np.linalg.inv(basis) + noise * random.standard_normal(exact.shape)
+    stored = stored.astype("F" if np.iscomplexobj(exact) else "f")
+    return verify(stored, presentation, kind="matrix", **settings)
 
 
 def held(name, approved):
@@ -142,6 +159,23 @@ JOBS = {
     "unapproved mixers": lambda: held("mixers", "zeros"),
     "approved machine": lambda: held("short machine", "short machine"),
     "left out": lambda: verify(S3, "Z2", names=["a", "b"], bind={"r": "b"}),
+    "plane": lambda: learned(matrices(S3), "S3", depth=2),
+    "other basis": lambda: learned(matrices(S3), "S3", seed=1),
+    "approved plane": lambda: held("plane", "plane"),
+    "unapproved basis": lambda: held("other basis", "plane"),
+    "fifth": lambda: learned([turn(1 / 5)], "Z5", depth=10_000),
+    "two fifths": lambda: learned([turn(2 / 5)], "Z5"),
+    "unapproved frequency": lambda: held("two fifths", "fifth"),
+    "half of the turns": lambda: learned([turn(1 / 3)], "Z6"),
+    "no sixth": lambda: learned([turn(0.175)], "Z6", depth=3, claims="r = 1"),
+    "square": lambda: learned([turn(1 / 4), np.diag([1, -1])], dtype="bfloat16", tolerance=0.2),
+    "quaternions": lambda: learned(QUATERNIONS, Q8, depth=10_000),
+    "real quaternions": lambda: learned(
+        [np.block([[q.real, -q.imag], [q.imag, q.real]]) for q in QUATERNIONS], Q8
+    ),
+    "residuals": lambda: learned(BRAIDS, "<a,b | aba = bab, [a,b]>", relations_only=True),
+    "listed matrices": lambda: verify(S3, "S3", kind="matrix"),
+    "unit matrices": lambda: verify(np.eye(2), kind="matrix"),
     "abelian": lambda: verify(["(1,2,3,4)", "(5,6)"]),
     "dihedral": lambda: verify(["(1,2,3,4)", "(1,3)"]),
     "giant": lambda: verify([[*range(1, 41), 0], [1, 2, 0, *range(3, 41)]]),

@@ -54,7 +54,7 @@ def check_algebra(subject: Subject) -> None:
     group, monoid = subject.report["group"], subject.report["monoid"]
     merges, generators = subject.once(_merges), list(subject.images.values())
     if subject.snapped:
-        subject.once(_action)
+        subject.once(defined_action)
     else:
         subject.ledger.aside.add("specification.definitions")
     order = _proved_order(subject)
@@ -86,7 +86,7 @@ def _as_monoid(subject: Subject) -> bool:
     return subject.once(_merges) or of_machine or subject.kind == "function"
 
 
-def _action(subject: Subject) -> dict[str, Map]:
+def defined_action(subject: Subject) -> dict[str, Map]:
     """The operators, and those that the specification defines."""
     action = dict(subject.images)
     for name, word in subject.report["specification"]["definitions"].items():
@@ -107,7 +107,7 @@ def _number(digits: str) -> int:
 
 def _holds(subject: Subject, text: str) -> bool:
     subject.ledger.tick()
-    return acting(subject.once(_action)).equal(text) != ("!=" in TOKEN.findall(text))
+    return acting(subject.once(defined_action)).equal(text) != ("!=" in TOKEN.findall(text))
 
 
 def _by_the_snap(*_: object) -> bool:
@@ -220,7 +220,7 @@ def _is_isomorphism(subject: Subject, theorem: Json, evidence: Json) -> bool:
         return False
     if (order := _proved_order(subject)) is None:
         raise Skipped("it rests on the order")
-    action, tick = subject.once(_action), subject.ledger.tick
+    action, tick = subject.once(defined_action), subject.ledger.tick
     return decide_presents(specification, action, _number(order), theorem["monoid"], tick, evidence)
 
 

@@ -1,19 +1,32 @@
 """The claims about floating-point runs."""
 
 import math
+from typing import Any
 
 from .ledger import Json, Skipped, Tick, close, need
 from .maps import is_permutation
-from .rounding import FORMATS, HUGE, NO_LIMIT, Bound, function_bound, mass_bounds, permutation_bound
+from .rounding import (
+    FORMATS,
+    HUGE,
+    NO_LIMIT,
+    Bound,
+    Format,
+    function_bound,
+    mass_bounds,
+    permutation_bound,
+)
 from .rules import Rule
-from .subject import EXACT_KINDS, Matrix, Subject, transposed
+from .subject import COMPLEX, EXACT_KINDS, Matrix, Subject, transposed
 
 
 def check_stored_format(subject: Subject) -> None:
     """The 16-bit formats are stored as float32, which could hold other values too."""
-    if (dtype := subject.report["stored"]["dtype"]) in ("bfloat16", "float16"):
+    if (dtype := subject.report["stored"]["dtype"].removeprefix(COMPLEX)) in (
+        "bfloat16",
+        "float16",
+    ):
         entries = {x for matrix in subject.stored for row in matrix for x in row}
-        need(all(FORMATS[dtype].rounded(x) == x for x in entries), f"an entry is no {dtype}")
+        need(all(_narrowed(x, FORMATS[dtype]) == x for x in entries), f"an entry is no {dtype}")
 
 
 def check_mixing(subject: Subject) -> None:
@@ -22,7 +35,7 @@ def check_mixing(subject: Subject) -> None:
     mixing, safe = subject.report["mixing"], subject.report["safe_depth"]
     if mixing is None and safe is None:  # no depth was bounded
         return
-    form, held = FORMATS[subject.dtype], subject.once(_held)
+    form, held = FORMATS[subject.dtype], subject.once(held_matrices)
     lost, gained = mass_bounds(held, form)
     _check_deepest(safe, lambda length: max(lost(length), gained(length)), tolerance)
     need(mixing["depth"] == (safe if depth is None else depth), "the products' depth differs")
@@ -41,7 +54,7 @@ def _products_stay(subject: Subject, theorem: Json, evidence: Json) -> bool | No
         close(evidence["gain"], mixing["gain"], "the gain")
         return True if depth <= subject.report["safe_depth"] else None
     need(evidence["commands"] <= depth, "its run is too long")
-    form, matrix = FORMATS[subject.dtype], subject.once(_held)[evidence["index"]]
+    form, matrix = FORMATS[subject.dtype], subject.once(held_matrices)[evidence["index"]]
     state = [float(slot == evidence["slot"]) for slot in range(subject.slots)]
     need(any(state), "its slot is malformed")
     for _ in range(evidence["commands"]):
@@ -80,14 +93,21 @@ def _slots_stay(subject: Subject, theorem: Json, _: Json) -> bool | None:
     return False if broken_at is not None and broken_at <= theorem["depth"] else None
 
 
-def _held(subject: Subject) -> list[Matrix]:
-    """The matrices in the executor's format. Torch narrows by way of float32."""
-    form, single = FORMATS[subject.dtype], FORMATS["float32"]
-    if subject.exact or subject.dtype in ("float64", subject.report["stored"]["dtype"]):
+def held_matrices(subject: Subject) -> list[Matrix]:
+    """The matrices in the executor's format."""
+    form, own = FORMATS[subject.dtype], subject.report["stored"]["dtype"].removeprefix(COMPLEX)
+    if subject.exact or subject.dtype in ("float64", own):
         return subject.matrices()
     if max(abs(x) for m in subject.stored for row in m for x in row) >= 2.0 ** (1 - form.least):
         raise Skipped("the operators may overflow their format")
-    return [[[form.rounded(single.rounded(x)) for x in row] for row in m] for m in subject.stored]
+    return [[[_narrowed(x, form) for x in row] for row in m] for m in subject.stored]
+
+
+def _narrowed(entry: Any, form: Format) -> Any:
+    """Torch narrows by way of float32."""
+    if isinstance(entry, complex):
+        return complex(_narrowed(entry.real, form), _narrowed(entry.imag, form))
+    return form.rounded(FORMATS["float32"].rounded(entry))
 
 
 def _check_deepest(depth: int, bound: Bound, tolerance: float) -> None:
@@ -102,7 +122,7 @@ def _check_safe_depth(subject: Subject, record: Json, safe: int) -> None:
     need(stated == [subject.dtype, tolerance, safe], "the drift is for other settings")
     images = list(subject.images.values())
     invertible = all(map(is_permutation, images))
-    held = [] if subject.exact and invertible else subject.once(_held)
+    held = [] if subject.exact and invertible else subject.once(held_matrices)
     bound = (permutation_bound if invertible else function_bound)(
         held, images, form, record["bound"]
     )
@@ -115,7 +135,11 @@ def _check_safe_depth(subject: Subject, record: Json, safe: int) -> None:
 
 
 def _replay(subject: Subject, run: Json, tick: Tick) -> None:
-    form, held, images = FORMATS[subject.dtype], subject.once(_held), list(subject.images.values())
+    form, held, images = (
+        FORMATS[subject.dtype],
+        subject.once(held_matrices),
+        list(subject.images.values()),
+    )
     state = truth = list(map(form.rounded, run["state"]))
     limit, error = subject.settings["tolerance"] * max(map(abs, state)), 0.0
     for depth in range(run["broken_at"]):

@@ -11,7 +11,7 @@ from .emitted import Emitted, Logits, network_logits
 from .file_contents import CYCLES, Saved, selected
 from .ledger import Json, Skipped
 from .maps import Map, inverse, is_permutation
-from .subject import Matrix, chunks, dense, transposed
+from .subject import COMPLEX, Matrix, chunks, dense, transposed
 from .tensors import Tensor, nested_tensor
 
 _MOST_SLOTS = 65_535
@@ -30,6 +30,8 @@ class Found:
 def common_dtype(dtypes: Iterable[str]) -> str:
     """A format that holds all of them. Neither 16-bit format holds the other."""
     floats = set(dtypes) - {"exact"}
+    if any(dtype.startswith(COMPLEX) for dtype in floats):
+        return COMPLEX + common_dtype(dtype.removeprefix(COMPLEX) for dtype in floats)
     if len(floats) > 1:
         return max("float32", *floats, key=_WIDTHS.index)
     return floats.pop() if floats else "exact"
@@ -133,6 +135,8 @@ def _are_image_lists(tensor: Tensor, rows: Matrix, kind: str) -> bool:
         return len(tensor.shape) == 1
     if len(rows) != len(rows[0]):
         return True
+    if kind == "matrix":
+        return False
     if kind == "function":
         return max(map(max, rows)) > 1
     return len(rows) != 2 and all(is_permutation([int(x - min(r)) for x in r]) for r in rows)

@@ -7,6 +7,7 @@ from .exact_claims import EXACT_RULES, asked_of_algebra, asked_of_structure, che
 from .executed_claims import EXECUTED_RULES, check_drift, check_mixing, check_stored_format
 from .fields import Fields, account_for_fields, below
 from .ledger import Json, Ledger, need
+from .matrix_reports import MATRIX_FIELDS, MATRIX_RULES, asked_in_any_basis, check_matrices
 from .noisy_commands import NOISE_RULES
 from .rules import check_claims
 from .scope import scope_of
@@ -16,7 +17,13 @@ from .stored_claims import STORED_RULES, is_near
 from .subject import DEFAULT_SETTINGS, Subject, decode
 
 OPERATOR_RULES = (
-    STORED_RULES | EXACT_RULES | EXECUTED_RULES | SEQUENCE_RULES | NOISE_RULES | APPROVAL_RULES
+    STORED_RULES
+    | EXACT_RULES
+    | EXECUTED_RULES
+    | SEQUENCE_RULES
+    | NOISE_RULES
+    | APPROVAL_RULES
+    | MATRIX_RULES
 )
 _OF_SNAPS = ("operators", "group", "monoid")
 _OF_MACHINES = ("tracking", "stored_ends", "cones", "cell", "invariant")
@@ -56,7 +63,10 @@ _OPERATOR_FIELDS = Fields(
 
 
 def check_operators(report: Json, files: Sequence[Path], ledger: Ledger) -> None:
-    account_for_fields(report, _OPERATOR_FIELDS, OPERATOR_RULES, ledger)
+    fields = _OPERATOR_FIELDS
+    if report["settings"].get("kind") == "matrix":
+        fields = Fields(fields.ruled | MATRIX_FIELDS, fields.inert)
+    account_for_fields(report, fields, OPERATOR_RULES, ledger)
     subject = decode(report, ledger)
     if not subject.is_module:
         check_stored_format(subject)
@@ -68,6 +78,7 @@ def check_operators(report: Json, files: Sequence[Path], ledger: Ledger) -> None
             source = check_sources(subject, files, ledger)
     else:
         ledger.aside |= {"inputs", "operators[].name", "specification.left_out"}
+        ledger.aside |= report.keys() & {"names"}
     with ledger.part("the specification"):
         check_specification(subject, ledger)
     _check_figures(subject)
@@ -88,6 +99,11 @@ def _check_figures(subject: Subject) -> None:
         need(lacks("mixing", "drift"), "it gives figures of another kind of operator")
         check_network(subject)
         check_algebra(subject)
+    elif subject.kind == "matrix":
+        need(
+            lacks("mixing", "drift", *_OF_MACHINES), "it gives figures of another kind of operator"
+        )
+        check_matrices(subject)
     elif subject.mixes:
         need(lacks(*_OF_SNAPS, *_OF_MACHINES, "drift"), "it gives exact operators for mixers")
         check_mixing(subject)
@@ -103,9 +119,11 @@ def _asked(subject: Subject) -> Iterator[Json]:
     settings = subject.settings
     if subject.kind == "recurrent":
         yield from asked_of_a_network(subject)
+    elif subject.kind == "matrix":
+        yield from asked_in_any_basis(subject)
     else:
         yield from _asked_of_matrices(subject)
-    if not subject.mixes:
+    if not (subject.mixes or subject.kind == "matrix"):
         yield from asked_of_algebra(subject)
     if settings["command_noise"] is not None:
         yield {"type": "Robust", "noise": settings["command_noise"]}

@@ -13,7 +13,7 @@ def scope_of(subject: Subject, source: str) -> list[str]:
     """`source` says how the operators were compared with their files."""
     report, settings = subject.report, subject.settings
     specification = report["specification"]
-    names = f" ({listed(subject.images)})" if subject.images else ""
+    names = f" ({listed(subject.names)})" if subject.names else ""
     operators = f"{len(subject.stored):,}{names} on {subject.slots:,} slots, as {subject.kind}"
     is_network = subject.kind == "recurrent"
     lines = [
@@ -70,6 +70,8 @@ def _presentation(subject: Subject) -> str:
     else:
         pairs = (f"{g} = {operator}" for g, operator in specification["binding"].items())
         text = f"the library's {specification['name']}, with {listed(pairs)}"
+    if subject.has_only_residuals:
+        return f"{text}; only its relations' residuals on the stored matrices"
     if subject.settings["relations_only"]:
         return f"{text}; its relations only, so a quotient would pass"
     return text

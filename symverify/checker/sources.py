@@ -93,7 +93,7 @@ def _names_of(found: list[Found], stem: str | None) -> list[str]:
 
 def _kept(subject: Subject, held: dict[str, Found], ledger: Ledger) -> dict[str, Found]:
     """The operators that the report must be about, in order."""
-    specification, own = subject.report["specification"], list(subject.images)
+    specification, own = subject.report["specification"], subject.names
     # A report without `left_out` records neither `--bind`'s leavings nor `--names`.
     if "left_out" not in specification and own and own != list(held):
         if specification["binding"] and set(own) < set(held):

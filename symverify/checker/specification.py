@@ -15,7 +15,7 @@ def check_specification(subject: Subject, ledger: Ledger) -> None:
     specification = subject.report["specification"]
     generators, binding = specification["generators"], specification["binding"]
     left_out = specification.get("left_out", [])
-    need(set(left_out).isdisjoint(subject.images), "an operator is both used and left out")
+    need(set(left_out).isdisjoint(subject.names), "an operator is both used and left out")
     if subject.mixes:
         asked = (generators, specification["definitions"], specification["claims"])
         need(not any(asked), "it asks about exact operators, and mixers have none")
@@ -25,8 +25,8 @@ def check_specification(subject: Subject, ledger: Ledger) -> None:
         need(not left_out, "it leaves operators out, though it binds none")
         return
     bound = list(binding.values())
-    if subject.images:
-        need(sorted(bound) == sorted(subject.images), "the binding does not cover the operators")
+    if subject.names:
+        need(sorted(bound) == sorted(subject.names), "the binding does not cover the operators")
     need([g for g in generators if g in bound] == bound, "the binding differs")
     need(len(set(generators)) == len(generators), "a generator is listed twice")
     for name in set(generators) - set(bound):
@@ -40,18 +40,25 @@ def check_specification(subject: Subject, ledger: Ledger) -> None:
 def asked_by_approval(subject: Subject) -> Iterator[Json]:
     if subject.report["specification"].get("approved") is not None:
         subject.ledger.aside.add("specification.approved")
-        yield {"type": "ApprovedMatrices" if subject.mixes else "ApprovedOperators"}
+        yield {"type": "ApprovedMatrices" if _is_held_to_its_bits(subject) else "ApprovedOperators"}
+
+
+def _is_held_to_its_bits(subject: Subject) -> bool:
+    """Permutations do not tell one representation of a group from another, or its bases apart."""
+    return subject.mixes or subject.kind == "matrix"
 
 
 def _is_approved(subject: Subject, *_: Json) -> bool | None:
     """Compare with the approved operators as the report quotes them."""
     report = subject.report
     machine = report.get("tracking") or {}
-    if not (subject.mixes or subject.snapped or machine.get("is_given")):
+    if not (_is_held_to_its_bits(subject) or subject.snapped or machine.get("is_given")):
         return None
     own: Json = {"kind": subject.kind, "slots": subject.slots}
-    if subject.mixes:
+    if _is_held_to_its_bits(subject):
         own["stored_sha256"] = report["stored"]["sha256"]
+        if subject.kind == "matrix":
+            own["names"] = subject.names
     elif not subject.snapped:
         own["names"], own["images"] = machine["names"], machine["moves"]
     else:

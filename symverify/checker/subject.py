@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 EXACT_KINDS = ("snap", "machine")  # of the claims that give exact operators
 MOST_ENTRIES = 2**26  # about 2 GB as Python's numbers
+COMPLEX = "complex "  # before the format of an array whose last axis has the two parts
 DEFAULT_SETTINGS: Json = {
     "kind": "permutation",
     "orientation": "column",
@@ -36,8 +37,9 @@ DEFAULT_SETTINGS: Json = {
     "command_noise": None,
 }
 _MIXERS = ("stochastic", "doubly-stochastic")
+_SNAP_CLAIMS = {"recurrent": "FollowsMachine", "matrix": "NearRepresentation"}
 _CHOICES = {
-    "kind": ("permutation", "signed", "function", "recurrent", *_MIXERS),
+    "kind": ("permutation", "signed", "function", "recurrent", "matrix", *_MIXERS),
     "orientation": ("column", "row"),
     "constraint": ("column", "row", "sinkhorn", "hard"),
     "dtype": (None, "float64", "float32", "tf32", "bfloat16", "float16"),
@@ -78,8 +80,23 @@ class Subject:
     @property
     def snapped(self) -> bool:
         """Whether the report says that `images` stand for the operators."""
-        claim = self.claim_of("FollowsMachine" if self.kind == "recurrent" else "Snaps")
+        claim = self.claim_of(_SNAP_CLAIMS.get(self.kind, "Snaps"))
         return claim is not None and claim["verdict"] == "proved"
+
+    @property
+    def names(self) -> list[str]:
+        """Of the stored operators, if the report gives them."""
+        return list(self.report["names"] if self.kind == "matrix" else self.images)
+
+    @property
+    def is_complex(self) -> bool:
+        return bool(self.report["stored"]["dtype"].startswith(COMPLEX))
+
+    @property
+    def has_only_residuals(self) -> bool:
+        """Whether matrices in any basis are held to the relations as stored, with no snap."""
+        may = self.kind == "matrix" and self.settings["relations_only"]
+        return bool(may and self.claim_of("NearRepresentation") is None)
 
     @property
     def is_module(self) -> bool:
@@ -104,7 +121,7 @@ class Subject:
         if self.is_module:
             claim = self.claim_of("Matches") or self.claim_of("Tracks") or {}
             return str(self.settings["dtype"] or claim["theorem"]["dtype"])
-        stored = self.report["stored"]["dtype"].replace("exact", "float32")
+        stored = self.report["stored"]["dtype"].removeprefix(COMPLEX).replace("exact", "float32")
         return str(self.settings["dtype"] or stored)
 
     def departs(self, setting: str) -> bool:
@@ -125,8 +142,9 @@ def decode(report: Json, ledger: Ledger) -> Subject:
     mixing = report.get("mixing")
     count = mixing["count"] if mixing else len(images) or stored["shape"][0]
     exact = stored["dtype"] == "exact"
-    rows = chunks(entries_of(stored), n)
-    need(stored["shape"] == ([count, n] if exact else [count, n, n]), "the shapes disagree")
+    rows = chunks(entries_of(stored, may_be_complex=settings["kind"] == "matrix"), n)
+    shape = [count, n, n, 2] if stored["dtype"].startswith(COMPLEX) else [count, n, n]
+    need(stored["shape"] == ([count, n] if exact else shape), "the shapes disagree")
     need(len(images) == len(report["operators"]), "two operators have one name")
     ends = {name: entries_of(end) for name, end in report.get("stored_ends", {}).items()}
     operators = rows if exact else chunks(rows, n)
@@ -144,14 +162,21 @@ def _settings(given: Json) -> Watched:
     return Watched(settings)
 
 
-def entries_of(stored: Json, *, must_be_finite: bool = True) -> list[Any]:
+def entries_of(
+    stored: Json, *, must_be_finite: bool = True, may_be_complex: bool = False
+) -> list[Any]:
     dtype, data = stored["dtype"], base64.b64decode(stored["base64"], validate=True)
     digest = hashlib.sha256(f"{dtype} {stored['shape']} ".encode() + data).hexdigest()
     need(digest == stored["sha256"], "the stored operators do not match their digest")
-    flat = [x for (x,) in struct.iter_unpack(_ENCODINGS[dtype], data)]
+    real = dtype.removeprefix(COMPLEX) if may_be_complex else dtype
+    flat = [x for (x,) in struct.iter_unpack(_ENCODINGS[real], data)]
     need(len(flat) == math.prod(stored["shape"]) > 0, "the stored operators are cut off")
     need(not must_be_finite or all(map(math.isfinite, flat)), "a stored entry is not finite")
-    return flat
+    return flat if real == dtype else paired(flat)
+
+
+def paired(parts: Sequence[float]) -> list[Any]:
+    return list(map(complex, parts[::2], parts[1::2]))
 
 
 def are_below(numbers: Sequence[int], limit: float) -> bool:

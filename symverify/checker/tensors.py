@@ -13,22 +13,25 @@ from functools import partial
 from typing import Any
 
 from .ledger import Json, Skipped
-from .subject import MOST_ENTRIES
+from .subject import COMPLEX, MOST_ENTRIES, paired
 
-_FLOAT_NAMES = {"e": "float16", "f": "float32", "d": "float64", "bfloat16": "bfloat16"}
+_FLOAT_NAMES = {
+    "e": "float16", "f": "float32", "d": "float64", "bfloat16": "bfloat16",
+    "F": f"{COMPLEX}float32", "D": f"{COMPLEX}float64",
+}  # fmt: skip
 _NUMPY_CODES = {
     "f2": "e", "f4": "f", "f8": "d", "b1": "?", "i1": "b", "i2": "h", "i4": "i", "i8": "q",
-    "u1": "B", "u2": "H", "u4": "I", "u8": "Q",
+    "u1": "B", "u2": "H", "u4": "I", "u8": "Q", "c8": "F", "c16": "D",
 }  # fmt: skip
 _SAFETENSORS_CODES = {
     "F16": "e", "F32": "f", "F64": "d", "BF16": "bfloat16", "BOOL": "?", "I8": "b", "I16": "h",
-    "I32": "i", "I64": "q", "U8": "B", "U16": "H", "U32": "I", "U64": "Q",
+    "I32": "i", "I64": "q", "U8": "B", "U16": "H", "U32": "I", "U64": "Q", "C64": "F",
 }  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Tensor:
-    """`code` is `struct`'s, or `bfloat16`. `values` decodes the entries, row by row."""
+    """`code` is `struct`'s, `bfloat16`, or F or D if complex. `values` gives the entries by rows."""
 
     shape: tuple[int, ...]
     code: str
@@ -124,6 +127,8 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> Json:
 def _unpacked(raw: memoryview, order: str, code: str, shape: Sequence[int]) -> Sequence[float]:
     if (count := math.prod(shape)) > MOST_ENTRIES:
         raise Skipped("it is too large")
+    if code in ("F", "D"):
+        return paired(struct.unpack(f"{order}{2 * count}{code.lower()}", raw))
     if code != "bfloat16":
         return struct.unpack(f"{order}{count}{code}", raw)
     widened = bytearray(2 * len(raw))  # a bfloat16 is the upper half of a float32

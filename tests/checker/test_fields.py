@@ -18,6 +18,7 @@ REPORTS = [
     *("robust", "fragile"),
     *("longer monoid", "no reset", "losing", "a4 x z2", "contested"),
     *("map", "skew map", "signed map", "intervals", "no intervals", "laws"),
+    *("plane", "half of the turns", "no sixth", "residuals"),
 ]
 # Another witness may serve as well. The checker has replayed whichever one it was given.
 WITNESSES = (
@@ -28,12 +29,19 @@ WITNESSES = (
     r"|claims\[snap\]\.evidence\.potentials\..*|claims\[intervals\]\.evidence\.points\[\]"
     r"|claims\[robustness\]\.evidence\.(vector\[\]|operator|cuts\[\].*)|tracking\.failing_word.*"
     r"|claims\[reset\]\.evidence\.slots\[\]|claims\[drift\]\.evidence\.(commands|slot)"
+    r"|representation\.rungs\[\]\.(base|letters.*)|straying\.(block|run\.(cycle.*|length))"
+)
+# A larger one of these is still a bound.
+BOUNDS = (
+    r"representation\.error|claims\[conservation\]\.theorem\.(linear|quadratic)"
+    r"|claims\[(snap|relation)\]\.evidence\.(reach|most)"
 )
 # Without one of these a report only says less.
 OPTIONAL = (
     r"group\.name|tracking\.(failing_word|failure)|drift\.run(\.broken_at)?|specification\.(name|left_out|approved)"
     r"|claims\[order\]\.evidence\.factors|claims\[intervals\]\.evidence\.(points|point|interval)"
     r"|claims\[equivariance\]\.evidence\.(word|row|column|error)"
+    r"|straying\.run|representation\.parts\[\]\.name|claims\[relation\]\.evidence\.most"
 )
 ABSENT = object()
 
@@ -90,6 +98,8 @@ def is_still_true(report, path, old, new):
         return old == DEFAULT_SETTINGS[path.removeprefix("settings.")]
     if new is ABSENT or new is None:
         return old == {} or re.fullmatch(OPTIONAL, path)
+    if isinstance(old, float) and re.fullmatch(BOUNDS, path):
+        return new > old
     return (new == "unknown" and path.endswith("].verdict")) or re.fullmatch(WITNESSES, path)
 
 

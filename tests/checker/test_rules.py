@@ -21,6 +21,7 @@ TRUE_REPORTS = {
     ),
     "permutations": JOBS["s3"],
     "mixers": JOBS["zeros"],
+    "matrices": JOBS["plane"],
     "sequences": lambda: verify(DATA / "rnn-s3.npz", "S3", kind="recurrent", depth=32),
     "maps": JOBS["map"],
     "embeddings": JOBS["laws"],

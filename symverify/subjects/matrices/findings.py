@@ -10,6 +10,7 @@ from symverify.algebra.permutations.images import element_order
 from symverify.claims.claim import Claim
 from symverify.errors import InputError, count, listing
 from symverify.numerics.accumulation import NO_LIMIT
+from symverify.operators.approval import Identity
 from symverify.operators.stored import Stored
 from symverify.render.page import Figures, Page, Row
 from symverify.report import Record
@@ -127,7 +128,10 @@ class FitRecord(Record):
 
 
 class MatrixReport(AlgebraicReport):
-    """`operators` are permutations that generate the same group as the exact matrices do."""
+    """`operators` are permutations that generate the same group as the exact matrices do.
+
+    `names` are those of the `stored` matrices, in order.
+    """
 
     representation: Representation | None = None
     straying: DriftRecord | None = None
@@ -189,6 +193,11 @@ class MatrixReport(AlgebraicReport):
         if self.group:
             plots |= group_figures(self.action, self.group.order, gallery, on_slots=False)
         return Figures(heatmaps, plots, "Structure", LEGEND)
+
+    def identity(self, sha256: str) -> Identity:
+        """The stored bits. Every representation of a group, in every basis, may have the same permutations."""
+        kind, no_images = self.settings["kind"], [list[int]() for _ in self.names]
+        return Identity(sha256, kind, self.slots, self.names, no_images, None, self.stored.sha256)
 
     def _held_to(self) -> Iterator[str]:
         if fit := self.fit:
