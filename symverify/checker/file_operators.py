@@ -41,6 +41,10 @@ def operators_in(content: Any, settings: Json) -> tuple[list[Found], dict[str, T
     """The operators, and a recurrent network's start and readout."""
     if settings["model"]:
         raise Skipped("its operators come from Python code, which this checker never runs")
+    if settings.get("embeddings"):
+        raise Skipped(
+            "its matrices were fitted to a table, and this checker does not fit them again"
+        )
     if settings["key"]:
         content = selected(content, settings["key"])
     if isinstance(content, Saved):
@@ -78,6 +82,8 @@ def _without_numbers(items: Json) -> Json:
 def _by_name(items: Json, settings: Json) -> list[Found]:
     if any(re.search(r"(^|\.)(weight|bias)$", name) for name in items):
         raise Skipped("it holds weights, and the report does not say of what network")
+    if settings["kind"] == "matrix" and set(items) in ({"real", "imag"}, {"re", "im"}):
+        raise Skipped("it holds real and imaginary parts apart")
     cycles = _from_cycles({name: item for name, item in items.items() if isinstance(item, str)})
     found = []
     for name, item in items.items():

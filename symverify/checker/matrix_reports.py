@@ -6,7 +6,7 @@ from .balls import Ball, adjoint, unit_matrix
 from .character_tables import check_description
 from .characters import check_faithful, irreducibles, kept_forms
 from .exact_claims import asked_of_algebra, check_algebra, defined_action
-from .fields import below
+from .fields import Fields, below
 from .ledger import Json, need
 from .matrix_drift import check_straying, state_stays
 from .matrix_relations import check_broken_relator, has_small_residual, is_nearly_satisfied
@@ -16,8 +16,8 @@ from .subject import EXACT_KINDS, Subject
 from .words import TOKEN, acting
 
 _MATRIX_ARRAYS = {*below("representation", "basis unitary fine"), "straying.run.state"}
-MATRIX_FIELDS = {
-    *"names representation straying".split(),
+_OF_MATRICES = {
+    *"names representation straying settings.embeddings".split(),
     *below("representation", "distance degrees parts classes faithful kernel blocks error"),
     *below("representation", "fine_blocks rungs rungs[].base rungs[].letters"),
     *below("representation.parts[]", "degree multiplicity name character blocks"),
@@ -27,6 +27,7 @@ MATRIX_FIELDS = {
     *_MATRIX_ARRAYS,
     *(path for array in _MATRIX_ARRAYS for path in below(array, "dtype shape sha256 base64")),
 }
+MATRIX_FIELDS = Fields(_OF_MATRICES, {"fit", "settings.elements"})
 
 
 def check_matrices(subject: Subject) -> None:
@@ -37,6 +38,8 @@ def check_matrices(subject: Subject) -> None:
     need(subject.settings["command_noise"] is None, "it asks about noise, which this kind has not")
     need(list(subject.images) == (names if subject.snapped else []), "the operators are misnamed")
     need((report["representation"] is not None) == subject.snapped, "the snap is out of place")
+    is_fitted = report["fit"] is not None
+    need(subject.settings["embeddings"] is is_fitted, "the fit is out of place")
     check_algebra(subject)
     if not subject.snapped:
         if report["specification"]["name"] is None:

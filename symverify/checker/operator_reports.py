@@ -65,7 +65,7 @@ _OPERATOR_FIELDS = Fields(
 def check_operators(report: Json, files: Sequence[Path], ledger: Ledger) -> None:
     fields = _OPERATOR_FIELDS
     if report["settings"].get("kind") == "matrix":
-        fields = Fields(fields.ruled | MATRIX_FIELDS, fields.inert)
+        fields = Fields(fields.ruled | MATRIX_FIELDS.ruled, fields.inert | MATRIX_FIELDS.inert)
     account_for_fields(report, fields, OPERATOR_RULES, ledger)
     subject = decode(report, ledger)
     if not subject.is_module:

@@ -15,6 +15,8 @@ def scope_of(subject: Subject, source: str) -> list[str]:
     specification = report["specification"]
     names = f" ({listed(subject.names)})" if subject.names else ""
     operators = f"{len(subject.stored):,}{names} on {subject.slots:,} slots, as {subject.kind}"
+    if report.get("fit") is not None:
+        operators += "; fitted to embeddings, about which nothing is confirmed"
     is_network = subject.kind == "recurrent"
     lines = [
         *(_network_scope(subject, names) if is_network else [f"operators: {operators}"]),

@@ -95,7 +95,7 @@ def is_still_true(report, path, old, new):
     if (report["subject"], path) == ("map", "settings.snap_tolerance") and new is not ABSENT:
         return new > old  # no claim repeats it
     if new is ABSENT and path.startswith("settings."):
-        return old == DEFAULT_SETTINGS[path.removeprefix("settings.")]
+        return old == DEFAULT_SETTINGS.get(path.removeprefix("settings."))
     if new is ABSENT or new is None:
         return old == {} or re.fullmatch(OPTIONAL, path)
     if isinstance(old, float) and re.fullmatch(BOUNDS, path):

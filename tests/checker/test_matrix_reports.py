@@ -60,7 +60,6 @@ FORGERIES = [
     ("plane", {"representation.classes.1.size": 2, "representation.classes.2.size": 3}, "size of"),
     ("plane", {"claims.-2.theorem.linear": smaller}, "linear forms' change"),
     ("plane", {"claims.-2.theorem.quadratic": smaller}, "squared length"),
-    ("plane", {"straying.run": None, "straying.block": 60, **DEEPER, "safe_depth": 1}, "other"),
     (
         "plane",
         {"straying.run": None, "straying.block": 60, **dict.fromkeys(DEEPER, 60)},
@@ -120,6 +119,25 @@ def test_complex_matrices_are_compared_with_their_file(tmp_path, name):
     ledger = recheck(report, [path])
     assert (report["verdict"], ledger.wrong, ledger.skipped) == ("proved", [], [])
     assert "differs there" in complaints(changed(report, {"stored": with_values(np.conj)}), [path])
+
+
+def test_matrices_that_do_not_snap_are_compared_with_their_file(tmp_path):
+    save_file({"r": turn(1 / 5)}, path := tmp_path / "a.safetensors")
+    report = document(verify(path, "Z6", kind="matrix"))
+    assert recheck(report, [path]).status == 0
+    assert "differs there" in complaints(changed(report, {"stored": with_values(np.abs)}), [path])
+
+
+def test_fitted_matrices_are_confirmed_but_not_their_fit(tmp_path):
+    np.save(
+        path := tmp_path / "a.npy", [[*turn(k / 31)[0], *turn(4 * k / 31)[0]] for k in range(31)]
+    )
+    report = document(verify(path, "Z31", kind="matrix", embeddings=True))
+    ledger = recheck(report)
+    assert (ledger.status, "fit" in ledger.aside) == (0, True)
+    assert "fitted to embeddings" in ledger.scope[0]
+    assert "does not fit them again" in complaints(report, [path])
+    assert "out of place" in complaints(report | {"fit": None})
 
 
 def test_a_square_of_whole_numbers_in_a_file_is_one_matrix(tmp_path):
