@@ -158,8 +158,16 @@ def _reader(extension: str, usual: Callable[[str], Any]) -> Callable[[str], Any]
             if _GAP.search(code) or extension in _GAP_EXTENSIONS:
                 return ActingOnRows(_script(text))
             return _script(text)
-        grid = _grid(text)
-        return usual(text) if grid is None else grid
+        if (grid := _grid(text)) is not None:
+            return grid
+        found = usual(text)
+        rows = list(found.values()) if isinstance(found, dict) else []
+        if rows and all(getattr(row, "shape", None) == (len(rows),) for row in rows):
+            raise InputError(
+                "is this one matrix or an image list in each row? "
+                "Remove the labels from a matrix, or write permutations as cycles."
+            )
+        return found
 
     return usual if usual is read_json else read
 

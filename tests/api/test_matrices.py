@@ -74,6 +74,9 @@ def test_gaps_matrices_act_on_rows(tmp_path):
 def test_whole_numbers_are_never_taken_for_an_index(tmp_path):
     (tmp_path / "m.csv").write_text("1,1,2\n0,1,0\n1,0,1")
     assert verify(tmp_path / "m.csv", kind="matrix").slots == 3
+    (tmp_path / "m.csv").write_text(",A,B,C\nA,0,1,2\nB,1,2,0\nC,2,0,1")
+    with pytest.raises(InputError, match="one matrix or an image list"):
+        verify(tmp_path / "m.csv", kind="matrix")
     assert symverify.group_order([[-1]], kind="matrix") == 2
     assert symverify.group_order(np.array([[1j]]), kind="matrix") == 4
 
