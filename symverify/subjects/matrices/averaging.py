@@ -57,7 +57,8 @@ def _settled(multiplied: Multiplied, is_unitary: bool) -> Multiplied | None:
     """
     ladder, meter, first = multiplied.ladder, multiplied.meter, multiplied.generators
     if not ladder.rungs:
-        return Multiplied(ladder, dict.fromkeys(multiplied.matrices, np.eye(len(first[0]))), meter)
+        same = np.eye(len(first[0]), dtype=first.dtype)
+        return Multiplied(ladder, dict.fromkeys(multiplied.matrices, same), meter)
     if len(first) == 1:
         return _root_of_unity(multiplied)
     matrices = dict(multiplied.matrices)

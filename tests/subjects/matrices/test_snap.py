@@ -31,6 +31,7 @@ def doubts(report):
 def test_exact_identity_and_repeated_generators(matrices, order):
     report = verified(np.array(matrices), None)
     assert (report.verdict, int(report.group.order)) == ("proved", order)
+    assert report.exact_matrices.dtype == np.array(matrices).dtype
 
 
 @pytest.mark.parametrize("group", ["Z4", None])
