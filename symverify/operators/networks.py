@@ -39,9 +39,20 @@ from symverify.users_code import users_code
 def from_stack(weights: Mapping[str, Any], options: Reading) -> OperatorSet:
     """Take `weights`, in their order, as a Linear/ReLU stack followed by the constraint."""
     constraint = options.constraint or "column"
-    module = nn.Sequential(_controller(weights), constraint_named(constraint, options.orientation))
-    found = _from_own(module, options)
+    found = _from_own(stack_module(weights, options)[0], options)
     return found.using(controller=options.controller, constraint=constraint)
+
+
+def stack_module(
+    weights: Mapping[str, Any], options: Reading
+) -> tuple[nn.Sequential, dict[str, Tensor]]:
+    """That stack, and its own tensor for each of the `weights`."""
+    controller = _controller(weights)
+    layers = [name for name in weights if name.endswith("weight")]
+    names = (own for name in layers for own in (name, name.removesuffix("weight") + "bias"))
+    tensors: dict[str, Tensor] = dict(zip(names, controller.parameters()))
+    ending = constraint_named(options.constraint or "column", options.orientation)
+    return nn.Sequential(controller, ending), {name: tensors[name] for name in weights}
 
 
 def from_saved(saved: OperatorModel | ExactExecutor, options: Reading) -> OperatorSet:
