@@ -3,7 +3,9 @@
 Each formula rounds at least as often as the kernel that it stands for.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -15,18 +17,25 @@ from symverify.errors import Unsupported
 
 State = list[Tensor]
 Advance = Callable[[Tensor, Tensor, State], State]
+_keeps: ContextVar[list[Tensor] | None] = ContextVar("keeps", default=None)
+
+
+def _noted(keep: Tensor) -> Tensor:
+    if (found := _keeps.get()) is not None:
+        found.append(keep)
+    return keep
 
 
 def _gru(own: Tensor, recurrent: Tensor, state: State) -> State:
     width = state[0].shape[-1]
-    reset, keep = (own[:, : 2 * width] + recurrent[:, : 2 * width]).sigmoid().chunk(2, 1)
-    new = (own[:, 2 * width :] + reset * recurrent[:, 2 * width :]).tanh()
-    return [torch.lerp(new, state[0], keep)]
+    reset, keep = (own[:, : 2 * width] + recurrent[:, : 2 * width]).chunk(2, 1)
+    new = (own[:, 2 * width :] + reset.sigmoid() * recurrent[:, 2 * width :]).tanh()
+    return [torch.lerp(new, state[0], _noted(keep).sigmoid())]
 
 
 def _lstm(own: Tensor, recurrent: Tensor, state: State) -> State:
     write, keep, new, read = (own + recurrent).chunk(4, 1)
-    memory = keep.sigmoid() * state[1] + write.sigmoid() * new.tanh()
+    memory = _noted(keep).sigmoid() * state[1] + write.sigmoid() * new.tanh()
     return [read.sigmoid() * memory.tanh(), memory]
 
 
@@ -116,6 +125,16 @@ class WrittenOut(TorchFunctionMode):
         self._states = states
         self.starts: State = []
         self.ends: State = []
+
+    @staticmethod
+    @contextmanager
+    def noting_keeps() -> Iterator[list[Tensor]]:
+        """Gathers the logits of the gates that keep a GRU's or an LSTM's old state."""
+        token = _keeps.set(found := list[Tensor]())
+        try:
+            yield found
+        finally:
+            _keeps.reset(token)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}

@@ -36,9 +36,11 @@ def find_invariant(
     cell: Cell, machine: Machine, meter: Meter, most_work: int = MOST_WORK
 ) -> Invariant | None:
     steppers = [BoxStepper(cell, machine, meter, is_affine=own) for own in (False, True)]
+    count = 0
     for ending in range(_LONGEST_ENDING + 1):
-        if not (keys := _keys(machine, ending, min(_MOST_BOXES, most_work // steppers[0].cost))):
+        if ending and count * cell.tokens > min(_MOST_BOXES, most_work // steppers[0].cost):
             break
+        count = len((keys := boxes_for(machine, ending))[0])
         for stepper in steppers:
             is_affordable = stepper.cost * len(keys[0]) <= most_work or ending < 2
             if is_affordable and (found := _closed(stepper, *keys)):
@@ -46,7 +48,7 @@ def find_invariant(
     return None
 
 
-def _keys(machine: Machine, ending: int, most: int) -> tuple[Images, Images] | None:
+def boxes_for(machine: Machine, ending: int) -> tuple[Images, Images]:
     """The machine state of each box, and where each token takes it. The start has a box of its own."""
     numbers: dict[tuple[int, tuple[int, ...]], int] = {}
     keys, after, columns = [(0, (-1,) * ending)], [], machine.moves.T.tolist()
@@ -56,8 +58,6 @@ def _keys(machine: Machine, ending: int, most: int) -> tuple[Images, Images] | N
                 numbers[key] = len(keys)
                 keys.append(key)
             after.append(numbers[key])
-        if len(keys) > most and ending:
-            return None
     return np.array([state for state, _ in keys]), np.reshape(after, (len(keys), -1)).T
 
 
