@@ -55,7 +55,7 @@ _OPERATOR_FIELDS = Fields(
         *below("settings", " ".join(DEFAULT_SETTINGS)),
     },
     {
-        *"conventions operators[].margin drift.run.curve".split(),
+        *"conventions repair operators[].margin drift.run.curve".split(),
         *below("mixing", "columns rows worst"),
         *below("tracking", "compared failure.margins failure.typical_margins"),
     },

@@ -13,6 +13,7 @@ from symverify.cli import (
     learning,
     modules,
     proving,
+    repairing,
 )
 from symverify.version import __version__
 
@@ -54,6 +55,7 @@ app.command()(groups.present)
 app.command()(auditing.audit)
 app.command()(checking.check)
 app.command()(proving.export)
+app.command()(repairing.repair)
 _leading_minus = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 app.command(context_settings=_leading_minus)(arithmetic.calc)
 app.command()(arithmetic.laws)

@@ -1,5 +1,7 @@
 """The commands that prove claims about operators."""
 
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,9 @@ import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json, Operators, proves_claims
 from symverify.errors import count, listing
+from symverify.spelling import option
+
+_JOINED = ("names",)  # lists that are given as one option
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -32,7 +37,28 @@ def verify(
     output = report_output(json, [*operators, *filter(None, [presentation])], report or [])
     with output.working() as progress:
         result = symverify.verify(operators, presentation, progress=progress, **options)
-    deliver(output, result, report or [])
+    advice = _repair_command(operators, presentation, options) if result.is_mendable else None
+    deliver(output, result, report or [], advice)
+
+
+def _repair_command(
+    operators: list[Path], presentation: str | None, options: dict[str, Any]
+) -> str | None:
+    from symverify.io.rewriting import FORMATS
+
+    file, *others = operators
+    if others or file.suffix.lower() not in FORMATS:
+        return None
+    words = ["symverify", "repair", str(file), *(["-p", presentation] if presentation else [])]
+    for name, value in options.items():
+        values = value if isinstance(value, list) else [value]
+        if isinstance(value, dict):
+            values = list(map("=".join, value.items()))
+        elif name in _JOINED:
+            values = [",".join(values)]
+        for own in values if name != "max_seconds" else ():
+            words += [option(name)] if own is True else [option(name), str(own)]
+    return shlex.join([*words, "-o", str(file.with_stem(f"{file.stem}-repaired"))])
 
 
 @proves_claims
@@ -78,18 +104,26 @@ def export(
 
 def report_output(json: str | None, inputs: list[Any], reports: list[Path]) -> Output:
     """An `Output`, once the reports' names have been checked."""
+    return Output(json, inputs, require_report_names(json, reports))
+
+
+def require_report_names(json: str | None, reports: list[Path]) -> set[Path]:
+    """The files that they add to the JSON's."""
     from symverify.render.formats import renderer_for
 
     for path in reports:
         renderer_for(path)
     same_as_json = Path(json) if json and json.endswith(".json") else None
-    return Output(json, inputs, set(reports) - {same_as_json})
+    return set(reports) - {same_as_json}
 
 
-def deliver(output: Output, report: "symverify.Report", paths: list[Path]) -> None:
+def deliver(
+    output: Output, report: "symverify.Report", paths: list[Path], command: str | None = None
+) -> None:
+    """`command` is the repair that would mend it."""
     from symverify.render.terminal import summary
 
     for path in paths:
         report.save(path)
-    output.show(summary(report.page()))
+    output.show(summary(replace(report.page(), command=command)))
     output.finish(report.model_dump(), report.verdict)

@@ -66,6 +66,10 @@ _CLAIMS: dict[str, Any] = {
         list[str] | None,
         Option("--claim", metavar="'WORD = WORD'", help="Prove an equality, or != too."),
     ],
+    "intended": Annotated[
+        list[str] | None,
+        Option(metavar="'NAME = CYCLES'", help="Prove that a command is that permutation."),
+    ],
     "interval_system": Annotated[
         bool, Option("--interval-system", help="Prove Lewin's two axioms.")
     ],
@@ -119,7 +123,11 @@ def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callab
             source = context.get_parameter_source(name)
             if source is None or source.name == "DEFAULT":
                 del arguments[name]
-        parsers: dict[str, Callable[[Any], Any]] = {"names": _names, "bind": _binding}
+        parsers: dict[str, Callable[[Any], Any]] = {
+            "names": _names,
+            "bind": _binding,
+            "intended": _intended,
+        }
         for name in parsers.keys() & arguments.keys():
             arguments[name] = parsers[name](arguments[name])
         spare_model(arguments.get("model"), *map(arguments.get, _OUTPUTS))
@@ -154,6 +162,13 @@ def _names(text: str) -> list[str]:
     if not split(text):
         raise InputError("--names lists the operators' names, as in --names AB,BC.")
     return split(text)
+
+
+def _intended(texts: list[str]) -> dict[str, str]:
+    found = {name.strip(): target.strip() for name, _, target in (x.partition("=") for x in texts)}
+    if len(found) < len(texts) or not all(found.values()):
+        raise InputError("--intended names each command once, as in --intended 'op1 = (1,2)'.")
+    return found
 
 
 def _binding(texts: list[str]) -> dict[str, str]:

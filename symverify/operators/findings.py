@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from symverify.algebra.notation.cycles import format_images
+from symverify.claims.claim import Verdict
 from symverify.errors import count
 from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.approval import Identity
@@ -55,6 +56,36 @@ class Specification(Record):
     approved: Identity | None = None
 
 
+class Standing(Record):
+    """What a repair compares. `leak` is the largest distance of an operator from its exact one."""
+
+    verdict: Verdict
+    leak: float | None
+    safe_depth: int | None
+
+    @classmethod
+    def of(cls, report: "OperatorReport") -> "Standing":
+        leak = (
+            None
+            if report.settings["kind"] == "recurrent"
+            else max((x.leak for x in report.operators), default=None)
+        )
+        return cls(verdict=report.verdict, leak=leak, safe_depth=report.safe_depth)
+
+    def __str__(self) -> str:
+        depth = "no limit" if self.safe_depth == NO_LIMIT else f"{self.safe_depth or 0:,}"
+        leak = "" if self.leak is None else f", leak {self.leak:.2g}"
+        return f"{self.verdict}{leak}, safe depth {depth}"
+
+
+class RepairRecord(Record):
+    """The weights `moved` by that fraction of their length, as one vector."""
+
+    way: str
+    moved: float
+    before: Standing
+
+
 class OperatorReport(Report):
     """`safe_depth` is the most commands that are proved; 10^15 stands for no limit."""
 
@@ -65,6 +96,7 @@ class OperatorReport(Report):
     specification: Specification = Field(default_factory=Specification)
     stored: Stored
     conventions: dict[str, str] = _CONVENTIONS
+    repair: RepairRecord | None = None
 
     if TYPE_CHECKING:  # `verify` returns the subclass for its kind, with findings such as `group`
 
@@ -73,6 +105,15 @@ class OperatorReport(Report):
     @property
     def proved_depth(self) -> int | None:
         return self.safe_depth
+
+    @property
+    def is_mendable(self) -> bool:
+        """Whether `repair`, with the same settings, has a way to mend what is refuted."""
+        return False
+
+    def _refutes_only(self, *kinds: str) -> bool:
+        refuted = {claim.kind for claim in self.claims if claim.verdict == "refuted"}
+        return bool(refuted) and refuted <= set(kinds)
 
     def identity(self, sha256: str) -> Identity | None:
         """What an approval compares, or None if no operators are proved."""
@@ -104,8 +145,15 @@ class OperatorReport(Report):
             steps=[f"Keep runs to {self.safe_depth:,} {self.depth_unit}s."] if limited else [],
             stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256) if stored else None,
             operators=len(self.operators),
+            changes=list(self._changes()),
             rows=self._rows,
         )
+
+    def _changes(self) -> Iterator[tuple[str, str]]:
+        if repair := self.repair:
+            yield "repair", f"{repair.way}. The weights moved by {repair.moved:.2g} of their size."
+            yield "before", str(repair.before)
+            yield "after", str(Standing.of(self))
 
     def _rows(self, most: int) -> list[Row]:
         most = min(most, max(1, _MOST_IMAGES // max(1, self.slots)))

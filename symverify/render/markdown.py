@@ -40,7 +40,9 @@ def render(page: Page) -> str:
         "",
     ]
     lines += [f"- {escaped(step)}" for step in advice(page)]
-    lines += [f"- {label.capitalize()}: {escaped(text)}" for label, text in page.facts]
+    lines += [
+        f"- {label.capitalize()}: {escaped(text)}" for label, text in (*page.facts, *page.changes)
+    ]
     claims = (
         (e.claim.verdict, e.text, e.claim.about, e.claim.detail) for e in by_urgency(page.claims)
     )

@@ -68,6 +68,8 @@ class Page:
     document: Callable[[], dict[str, Any]]
     obligations: Sequence[Any] | None
     facts: Sequence[tuple[str, str]] = ()
+    changes: Sequence[tuple[str, str]] = ()
+    command: str | None = None  # that would mend what is refuted
     steps: Sequence[str] = ()
     tree: Sequence[Branch] = ()
     listings: Sequence[Table] = ()

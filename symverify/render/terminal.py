@@ -21,8 +21,10 @@ def summary(page: Page) -> Text:
             style = "dim" if claim.verdict == "proved" else ""
             text += line("", shorten(claim.detail, _LONGEST_LINE), style)
     text += Text("\n")
-    for label, body in [*page.facts, *(("note", note) for note in page.notes)]:
+    for label, body in [*page.facts, *page.changes, *(("note", note) for note in page.notes)]:
         text += line(label, shorten(body, _LONGEST_LINE))
+    if page.command:  # on one line, to be copied
+        text += Text(f"to mend  {printable(page.command)}\n")
     text.append(f"{page.verdict.upper()}: {printable(tally(page))}.", STYLES[page.verdict])
     return text
 

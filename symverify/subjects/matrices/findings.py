@@ -139,6 +139,10 @@ class MatrixReport(AlgebraicReport):
     names: list[str] = []
 
     @property
+    def is_mendable(self) -> bool:
+        return self._refutes_only("drift") and not self.settings.get("embeddings")
+
+    @property
     def exact_matrices(self) -> Matrices:
         """In your basis, acting on columns, in float64. Raises `InputError` unless the snap is proved."""
         if self.representation is None:

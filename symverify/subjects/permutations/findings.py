@@ -143,6 +143,16 @@ class PermutationReport(AlgebraicReport):
     drift: Drift | None = None
 
     @property
+    def is_mendable(self) -> bool:
+        """A tie needs a stated intent, and `repair` then says so."""
+        is_blurred = all(operator.leak < 1 for operator in self.operators)
+        return (
+            self.stored.dtype != "exact"
+            and is_blurred
+            and self._refutes_only("snap", "conservation", "drift")
+        )
+
+    @property
     def is_gather(self) -> bool:
         """Whether the exact operators only reorder slots, so that they can be exported."""
         return bool(self.settings["kind"] == "permutation")

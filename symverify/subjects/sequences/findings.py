@@ -126,6 +126,18 @@ class SequenceReport(AlgebraicReport):
         return tracking if self.is_exact or reaches else None
 
     @property
+    def is_mendable(self) -> bool:
+        is_specified = bool(
+            self.tracking and (self.tracking.is_given or self.specification.generators)
+        )
+        return (
+            is_specified
+            and self.stored is None
+            and bool(self.tracking and self.tracking.method)
+            and self._refutes_only("drift")
+        )
+
+    @property
     def classes(self) -> int:
         """How many labels the network chooses among."""
         if readout := self.stored_ends.get("readout"):

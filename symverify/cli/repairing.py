@@ -1,0 +1,31 @@
+"""The command that repairs a model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import symverify
+from symverify.cli.output import Output
+from symverify.cli.proving import Presented, Reports, deliver, require_report_names
+from symverify.cli.shared import Json, Operators, proves_claims
+
+
+@proves_claims
+def repair(
+    operators: Operators,
+    out: Annotated[Path, Option("--output", "-o", help="The new file, in the input's format.")],
+    presentation: Presented = None,
+    data: Annotated[Path | None, Option(help="Examples of what each command should do.")] = None,
+    report: Reports = None,
+    json: Json = None,
+    **options: Any,
+) -> None:
+    """Write new weights for the same model that are proved. The time allowed is 120 s by default."""
+    inputs = [*operators, *filter(None, [presentation, data])]
+    output = Output(json, inputs, [out, *require_report_names(json, report or [])])
+    with output.working() as progress:
+        done = symverify.repair(
+            operators, out, presentation, data=data, progress=progress, **options
+        )
+    deliver(output, done.report, report or [])
