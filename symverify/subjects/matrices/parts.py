@@ -36,7 +36,9 @@ class Split:
 def blocks_of(multiplied: Multiplied, within: Blocks | None, *, is_complex: bool) -> Blocks:
     """The eigenspaces of a random Hermitian matrix that commutes with the group. They refine `within`."""
     size, random = multiplied.generators.shape[-1], np.random.default_rng(0)
-    within = within or Blocks(np.eye(size), [slice(0, size)])
+    within = within or Blocks(
+        np.eye(size, dtype=complex if is_complex else float), [slice(0, size)]
+    )
     best: tuple[float, Blocks] | None = None
     for _ in range(_DRAWS):
         drawn = random.standard_normal((size, size))

@@ -22,6 +22,7 @@ def doubts(report):
     [
         ([SAME], 1),
         ([SAME + 0j], 1),
+        ([[[1 + 0j]]], 1),
         ([[[-1.0]]], 2),
         ([SAME, FLIP], 2),
         ([FLIP, FLIP], 2),
@@ -31,7 +32,7 @@ def doubts(report):
 def test_exact_identity_and_repeated_generators(matrices, order):
     report = verified(np.array(matrices), None)
     assert (report.verdict, int(report.group.order)) == ("proved", order)
-    assert report.exact_matrices.dtype == np.array(matrices).dtype
+    assert report.representation.basis.values.dtype == np.array(matrices).dtype
 
 
 @pytest.mark.parametrize("group", ["Z4", None])
