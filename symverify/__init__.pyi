@@ -11,6 +11,7 @@ from .api.equivariance import prove_equivariance as prove_equivariance
 from .api.groups import group_order as group_order
 from .api.groups import is_member as is_member
 from .api.groups import present as present
+from .api.loss import PresentationLoss as PresentationLoss
 from .api.repairing import Repair as Repair
 from .api.repairing import is_proved as is_proved
 from .api.repairing import repair as repair
