@@ -10,16 +10,25 @@ import torch
 
 from symverify.api.deployment import export
 from symverify.api.derivation import derive
+from symverify.api.repairing import repair
 from symverify.api.training import train
 from symverify.api.verification import verify
+from symverify.errors import OutOfBudget, Refuted
 from symverify.learned.exact_executor import ExactExecutor
 from symverify.learned.executor import Executor
 from symverify.learned.flow import flow_examples, train_flow
 from symverify.learned.model import save_model
+from symverify.learned.parity import PARITY, mistakes, train_tagger
+from symverify.operators.findings import RepairRecord
 from symverify.report import Report
 from symverify.subjects.modules.prove import prove_conservation
+from symverify.subjects.sequences.findings import SequenceReport
 
 Line = tuple[str, str]
+
+_TAGGER_SEEDS = 4
+_TEST_WORDS, _TEST_LENGTH = 1_000, 100
+_VERIFY_SECONDS, _REPAIR_SECONDS = 3.0, 9.0
 
 
 def tour(folder: Path) -> Iterator[Line]:
@@ -59,6 +68,9 @@ def tour(folder: Path) -> Iterator[Line]:
     yield from _flow(folder)
 
     yield "", ""
+    yield from _tagger(folder)
+
+    yield "", ""
     yield "reports", f"and models are in {folder}"
 
 
@@ -90,6 +102,46 @@ def _flow(folder: Path) -> Iterator[Line]:
     report = prove_conservation(model, (state[:1], amount[:1]), rounding="float32")
     _save(report, folder, "flow")
     yield from ((claim.verdict, claim.statement) for claim in report.claims)
+
+
+def _tagger(folder: Path) -> Iterator[Line]:
+    """A GRU that passes its tests is still verified, and is repaired unless it is proved."""
+    words = torch.randint(
+        2, (_TEST_WORDS, _TEST_LENGTH), generator=torch.Generator().manual_seed(0)
+    )
+    for seed in range(_TAGGER_SEEDS):
+        model = train_tagger(seed)
+        if not (wrong := mistakes(model, words)):
+            break
+    score = f"fails {wrong:,}" if wrong else "is 100% right on all"
+    tested = f"{score} of {_TEST_WORDS:,} random words of {_TEST_LENGTH} tokens"
+    yield "trained", f"a GRU on parity, which {tested}"
+    report = verify(model, kind="recurrent", machine=PARITY, max_seconds=_VERIFY_SECONDS)
+    _save(report, folder, "gru")
+    yield from _verdicts(report)
+    if report:
+        return
+    try:
+        mended = repair(
+            model,
+            folder / "gru-repaired.safetensors",
+            kind="recurrent",
+            machine=PARITY,
+            max_seconds=_REPAIR_SECONDS,
+        ).report
+    except (Refuted, OutOfBudget) as reason:
+        yield "repair", str(reason)
+        return
+    _save(mended, folder, "gru-repaired")
+    yield "repaired", cast(RepairRecord, mended.repair).way
+    yield from _verdicts(mended)
+
+
+def _verdicts(report: Report) -> Iterator[Line]:
+    for claim in cast(SequenceReport, report).worded_claims:
+        yield claim.verdict, claim.statement
+        if claim.verdict != "proved":
+            yield "", claim.detail
 
 
 def _save(report: Report, folder: Path, name: str) -> None:

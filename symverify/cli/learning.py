@@ -19,7 +19,7 @@ def demo(
         "symverify-demo"
     ),
 ) -> None:
-    """Train three small models, prove them, and catch a faulty one."""
+    """Train small models, prove them, catch faulty ones, and repair a GRU."""
     from symverify.api.demo import tour
 
     output = Output(None)
