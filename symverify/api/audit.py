@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from symverify.algebra.presentations.presentation import Presentation
+from symverify.api.advice import repair_command
 from symverify.api.approval import Approved, changed_figures, held_to, read_approved
 from symverify.api.policy import Policy, read_policy
 from symverify.api.report_folder import clear, earlier_reports
@@ -42,7 +43,7 @@ class Finding:
 
     `conditions` say what the verdict covers and assumes, apart from `safe_depth`, which counts
     `depth_unit`s. A sequence model has a `rank` by safe depth, unless more than its length is at
-    fault, and may have a failing word of `failing_length`.
+    fault, and may have a failing word of `failing_length`. `repair` is the command that would mend it.
     """
 
     checkpoint: str
@@ -55,6 +56,7 @@ class Finding:
     depth_unit: str = Report.depth_unit
     failing_length: int | None = None
     rank: int | None = None
+    repair: str | None = None
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,7 @@ def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]
         report = verified = verify(path, standard.presentation, **policy.options)
         if approved:
             report, changes = held_to(approved, verified), changed_figures(approved, verified)
+    command = repair_command(report, [path], policy.presentation, policy.options)
     finding = Finding(
         path.as_posix(),
         report.verdict,
@@ -214,6 +217,7 @@ def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]
         tuple(changes),
         conditions=tuple(report.conditions),
         depth_unit=report.depth_unit,
+        repair=command,
     )
     if isinstance(report, SequenceReport) and report.tracking and report.safe_depth is not None:
         # A network that tracks the wrong group for ever must not come first.
@@ -221,7 +225,8 @@ def _examined(standard: _Standard, path: Path) -> tuple[Finding, dict[Path, str]
         length = len(report.tracking.failing_word or ()) or None
         finding = replace(finding, failing_length=length, rank=None if is_wrong else 1)
     targets = (policy.report_path(path, extension) for extension in policy.formats)
-    return finding, {target: renderer_for(target)(report.page()) for target in targets}
+    page = replace(report.page(), command=command)
+    return finding, {target: renderer_for(target)(page) for target in targets}
 
 
 def _written(finding: Finding, texts: dict[Path, str]) -> Finding:

@@ -2,35 +2,26 @@
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from symverify import subjects
 from symverify.api.verification import settings_for
-from symverify.budget import Budget, Meter, Progress
-from symverify.errors import Incomplete, InputError, OutOfBudget, Refuted
-from symverify.io.files import PathLike, require_writable, write_atomically
-from symverify.io.shards import files_of
-from symverify.numerics.accumulation import NO_LIMIT
-from symverify.operators.findings import OperatorReport, RepairRecord, Standing
-from symverify.operators.read import paths_in
-from symverify.render.digest import failures
-from symverify.settings import Constraint, Dtype, Executed, Orientation
+from symverify.budget import Progress
+from symverify.errors import OutOfBudget
+from symverify.io.files import PathLike
+from symverify.operators.findings import OperatorReport
+from symverify.settings import Constraint, Dtype, Orientation
 from symverify.signatures import GivenMachine, Operator, Operators, Presented, job, settings_among
-from symverify.spelling import option
 from symverify.subjects import Kind
 
 if TYPE_CHECKING:
     from symverify.learned.examples import Examples
-    from symverify.operators.holding import Held
 
 REPAIR_SECONDS = 120.0
 _CHECK_SECONDS = 2.0
-_FIRST_SHARE = 0.08  # of the time, for verifying the input
-_REPAIRABLE = ("permutations", "matrices", "sequences")
+_WITH_QUICK_ANSWERS = ("permutations", "sequences")
 
 
 @dataclass(frozen=True)
@@ -85,116 +76,10 @@ def repair(
     nothing, unless the result is proved.
     """
     given = settings_among(locals(), "path", "presentation", "data")
-    from symverify.operators.holding import hold
+    from symverify.api.mending import mended
 
     settings = settings_for({"max_seconds": REPAIR_SECONDS} | given)
-    folder, meter = subjects.BY_KIND[settings.kind], settings.meter(progress)
-    if folder not in _REPAIRABLE:
-        raise InputError(f"{option('kind', settings.kind)} has no exact form to repair towards.")
-    output = None if path is None else Path(path)
-    if output:
-        named = [own for own in (presentation, data, machine) if isinstance(own, str | Path)]
-        require_writable(
-            output, (*named, *(x for own in paths_in(operators) for x in files_of(own)))
-        )
-    verify, mending = subjects.part(folder, "prove").verify, subjects.part(folder, "repair")
-    before = verify(operators, presentation, settings, meter.share(_FIRST_SHARE))
-    if data is not None:
-        settings = _with_data(mending, settings, before, data)
-        before = verify(operators, presentation, settings, meter.share(_FIRST_SHARE))
-    held = hold(operators, output, settings)
-    first, last = held.numbers(), before
-    is_mended = _is_enough(before, settings) and folder != "matrices"
-    try:
-        ways = (
-            ["nothing was needed"]
-            if is_mended
-            else mending.mend(held, before, presentation, settings, meter)
-        )
-        for way in ways:
-            record = RepairRecord(
-                way=way, moved=_moved(first, held.numbers()), before=Standing.of(before)
-            )
-            last = _written(
-                held,
-                output,
-                settings,
-                lambda x: verify(x, presentation, settings, _for_verifying(meter)),
-            )
-            if _is_enough(last, settings):
-                report = last.model_copy(update={"repair": record})
-                return Repair(held.content if held.module is None else held.module, report, before)
-        raise Incomplete("no change that was tried gave a proof.")
-    except (Refuted, OutOfBudget) as reason:
-        reached = "" if last is before else f" The last try {_how_far(last)}"
-        raise type(reason)(
-            f"{before.title} was not repaired, so nothing was written: {reason}{reached}"
-        ) from None
-
-
-def _with_data(mending: Any, settings: Executed, before: OperatorReport, data: Any) -> Executed:
-    from symverify.learned.example_files import read_examples
-    from symverify.learned.examples import Examples
-
-    if not hasattr(mending, "with_examples"):
-        raise InputError(
-            f"{option('data')} would have no effect on {option('kind', settings.kind)}. Leave it out."
-        )
-    found: Executed = mending.with_examples(
-        settings, before, data if isinstance(data, Examples) else read_examples(data)
-    )
-    return found
-
-
-def _for_verifying(meter: Meter) -> Meter:
-    """No more than `verify` has by default, so that it will prove the result too."""
-    return meter.share(min(1, Budget.seconds / max(meter.seconds_left, 1e-9)))
-
-
-def _is_enough(report: OperatorReport, settings: Executed) -> bool:
-    """Rounding always limits the depth of matrices in another basis."""
-    return bool(report) and (
-        settings.depth is not None or settings.in_any_basis or report.safe_depth == NO_LIMIT
-    )
-
-
-def _how_far(report: OperatorReport) -> str:
-    reached = f"is proved to a depth of {report.safe_depth or 0:,}."
-    return reached if report else f"{reached} {failures(report.claims)[0]}"
-
-
-def _moved(first: Any, last: Any) -> float:
-    return float((last - first).norm() / first.norm().clamp(min=1e-300))
-
-
-def _written(
-    held: Held,
-    output: Path | None,
-    settings: Executed,
-    verify: Callable[[Any], OperatorReport],
-) -> OperatorReport:
-    """The report on a draft of the file, which takes the name `output` only if that is enough."""
-    if output is None:
-        return verify(held.content if held.homes else held.value)
-    draft = output.with_name(f".symverify-{secrets.token_hex(8)}{output.suffix}")
-    try:
-        write_atomically(draft, data := held.stored_in(output))
-        is_loaded = held.module is not None and not held.homes
-        report = verify(held.loaded_from(draft) if is_loaded else draft)
-    finally:
-        draft.unlink(missing_ok=True)
-    if _is_enough(report, settings):
-        write_atomically(output, data)
-    inputs = [
-        replace(x, name=output.as_posix()) if x.name == draft.as_posix() else x
-        for x in report.inputs
-    ]
-    return report.model_copy(
-        update={
-            "inputs": inputs,
-            "title": report.title.replace(draft.as_posix(), output.as_posix()),
-        }
-    )
+    return Repair(*mended(operators, path, presentation, data, settings, settings.meter(progress)))
 
 
 @job
@@ -232,7 +117,7 @@ def is_proved(
 ) -> bool:
     """Whether `verify` proves it, within 2 s by default. It is cheap enough to call after each epoch.
 
-    With no `depth` that means at any depth. False is no refutation: it gives up early on a sequence
+    With no `depth` that means at any that rounding allows. False is no refutation: it gives up early on a sequence
     model that has no small invariant.
     """
     settings = settings_for(
@@ -240,7 +125,7 @@ def is_proved(
     )
     folder, meter = subjects.BY_KIND[settings.kind], settings.meter(progress)
     try:
-        if folder == "sequences" and not subjects.part(folder, "soon").is_soon_proved(
+        if folder in _WITH_QUICK_ANSWERS and not subjects.part(folder, "soon").is_soon_proved(
             operators, settings, meter
         ):
             return False
@@ -249,4 +134,4 @@ def is_proved(
         )
     except OutOfBudget:
         return False
-    return _is_enough(report, settings)
+    return report.is_enough(settings)

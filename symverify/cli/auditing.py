@@ -102,6 +102,8 @@ def _row(finding: "Finding") -> Row:
     why = f"{finding.reason} {'; '.join(finding.changes)}".strip()
     if finding.rank:
         why = f"Rank {finding.rank:,}. {why}".strip()
+    if finding.repair:
+        why = f"{why} To mend it, run: {finding.repair}"
     return finding.verdict, finding.checkpoint, shown, why
 
 

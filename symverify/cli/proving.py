@@ -1,6 +1,5 @@
 """The commands that prove claims about operators."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,9 +10,7 @@ import symverify
 from symverify.cli.output import Output
 from symverify.cli.shared import Json, Operators, proves_claims
 from symverify.errors import count, listing
-from symverify.spelling import option
-
-_JOINED = ("names",)  # lists that are given as one option
+from symverify.io.files import write_atomically
 
 Reports = Annotated[
     list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
@@ -34,31 +31,13 @@ def verify(
     **options: Any,
 ) -> None:
     """Snap operators and prove claims about them."""
+    from symverify.api.advice import repair_command
+
     output = report_output(json, [*operators, *filter(None, [presentation])], report or [])
     with output.working() as progress:
         result = symverify.verify(operators, presentation, progress=progress, **options)
-    advice = _repair_command(operators, presentation, options) if result.is_mendable else None
-    deliver(output, result, report or [], advice)
-
-
-def _repair_command(
-    operators: list[Path], presentation: str | None, options: dict[str, Any]
-) -> str | None:
-    from symverify.io.rewriting import FORMATS
-
-    file, *others = operators
-    if others or file.suffix.lower() not in FORMATS:
-        return None
-    words = ["symverify", "repair", str(file), *(["-p", presentation] if presentation else [])]
-    for name, value in options.items():
-        values = value if isinstance(value, list) else [value]
-        if isinstance(value, dict):
-            values = list(map("=".join, value.items()))
-        elif name in _JOINED:
-            values = [",".join(values)]
-        for own in values if name != "max_seconds" else ():
-            words += [option(name)] if own is True else [option(name), str(own)]
-    return shlex.join([*words, "-o", str(file.with_stem(f"{file.stem}-repaired"))])
+        command = repair_command(result, operators, presentation, options)
+    deliver(output, result, report or [], command)
 
 
 @proves_claims
@@ -121,9 +100,11 @@ def deliver(
     output: Output, report: "symverify.Report", paths: list[Path], command: str | None = None
 ) -> None:
     """`command` is the repair that would mend it."""
+    from symverify.render.formats import renderer_for
     from symverify.render.terminal import summary
 
+    page = replace(report.page(), command=command)
     for path in paths:
-        report.save(path)
-    output.show(summary(replace(report.page(), command=command)))
+        write_atomically(path, renderer_for(path)(page))
+    output.show(summary(page))
     output.finish(report.model_dump(), report.verdict)

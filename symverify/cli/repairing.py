@@ -14,7 +14,12 @@ from symverify.cli.shared import Json, Operators, proves_claims
 @proves_claims
 def repair(
     operators: Operators,
-    out: Annotated[Path, Option("--output", "-o", help="The new file, in the input's format.")],
+    out: Annotated[
+        Path,
+        Option(
+            "--output", "-o", help="The new file, in the input's format, or a folder for several."
+        ),
+    ],
     presentation: Presented = None,
     data: Annotated[Path | None, Option(help="Examples of what each command should do.")] = None,
     report: Reports = None,
@@ -23,9 +28,13 @@ def repair(
 ) -> None:
     """Write new weights for the same model that are proved. The time allowed is 120 s by default."""
     inputs = [*operators, *filter(None, [presentation, data])]
-    output = Output(json, inputs, [out, *require_report_names(json, report or [])])
+    output = Output(json, inputs, [*_file(out), *require_report_names(json, report or [])])
     with output.working() as progress:
         done = symverify.repair(
             operators, out, presentation, data=data, progress=progress, **options
         )
     deliver(output, done.report, report or [])
+
+
+def _file(out: Path) -> list[Path]:
+    return [] if out.is_dir() else [out]

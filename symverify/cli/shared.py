@@ -111,7 +111,8 @@ def spare_model(model: str | None, *outputs: PathLike | list[Path] | None) -> No
 def _spare(file: Path, *outputs: PathLike | list[Path] | None) -> None:
     for given in filter(None, outputs):
         for path in given if isinstance(given, list | tuple) else [given]:
-            require_writable(path, (file,))
+            if not Path(path).is_dir():
+                require_writable(path, (file,))
 
 
 def _with_options(table: dict[str, Any], command: Callable[..., None]) -> Callable[..., None]:

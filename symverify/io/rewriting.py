@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from symverify.errors import InputError, listing
+from symverify.errors import InputError, listing, reading
 from symverify.io import shards
 from symverify.io.arrays import Unordered
-from symverify.io.files import read_bytes
+from symverify.io.files import as_text, read_bytes
 from symverify.io.formats import Saved, read_values
 
 FORMATS = {
+    ".json": "json",
     ".npy": "npy",
     ".npz": "npz",
     ".safetensors": "safetensors",
@@ -26,34 +27,61 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Opened:
-    """`beside` is what was read from other files, such as a `config.json`, and is not written back."""
+    """`beside` is what was read from other files, such as a `config.json`, and is not changed."""
 
     content: Any
     metadata: dict[str, str]
     beside: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Originals:
+    """The `files` that a repair changes, and the `config` that says what network they are for."""
+
+    files: tuple[Path, ...]
+    config: Path | None
+
+    @property
+    def needs_folder(self) -> bool:
+        return bool(self.files[1:] or self.config)
+
+
 def format_named(path: Path) -> str:
     if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: only {listing(FORMATS)} files can be written again.")
+        raise InputError(
+            f"{path}: only {listing(FORMATS, len(FORMATS))} files can be written again. "
+            "symverify export writes exact operators."
+        )
     return FORMATS[path.suffix.lower()]
 
 
-def open_for_changes(path: Path, like: Path, *, with_config: bool) -> Opened:
-    """It is to be written to `like`, which must name the same format."""
-    file = shards.weights_file(path) if path.is_dir() else path
-    if shards.is_index(file):
-        raise InputError(
-            f"{path}: a checkpoint in shards cannot be written again. Save it as one file."
-        )
-    if format_named(file) != format_named(like):
-        raise InputError(
-            f"{like}: the result has the input's layout, so its name must end in {file.suffix}."
-        )
-    content, sources = read_values(path, with_config=with_config)
-    beside = {name: content.pop(name) for name in (Path(own.name).name for own in sources[1:])}
+def originals_of(paths: Sequence[Path], *, is_network: bool) -> Originals:
+    """Refuses what cannot be written again."""
+    files = tuple(shards.weights_file(path) if path.is_dir() else path for path in paths)
+    for path, file in zip(paths, files):
+        if shards.is_index(file):
+            raise InputError(
+                f"{path}: a checkpoint in shards cannot be written again. Save it as one file."
+            )
+        format_named(file)
+    if is_network and files[1:]:
+        raise InputError("networks are repaired one at a time. Give one file.")
+    if len({file.name for file in files}) < len(files):
+        raise InputError("two of the files have one name, so they cannot go in one folder.")
+    config = shards.config_beside(files[0], files[0] != paths[0]) if is_network else None
+    return Originals(files, config)
+
+
+def open_for_changes(file: Path, config: Path | None) -> Opened:
+    beside = (
+        {config.name: shards.json_object(read_bytes(config), "a JSON object")} if config else {}
+    )
+    if format_named(file) == "json":
+        with reading("JSON"):
+            return Opened(separated(json.loads(as_text(read_bytes(file)))), {}, beside)
+    content, _ = read_values(file, with_config=False)
     if format_named(file) != "safetensors":
-        return Opened(with_arrays(content, _writable), {}, beside)
+        return Opened(with_arrays(content, _separate), {}, beside)
     from safetensors.torch import load
 
     data = read_bytes(file)
@@ -64,8 +92,41 @@ def open_for_changes(path: Path, like: Path, *, with_config: bool) -> Opened:
     )
 
 
-def _writable(array: Any) -> Any:
-    return array.copy() if isinstance(array, np.ndarray) and not array.flags.writeable else array
+def _separate(array: Any) -> Any:
+    """An object of its own, so that a change to one item never reaches another that it equalled.
+
+    Tensors still share their memory until they are given new values, and so stay tied in the file.
+    """
+    return array.copy() if isinstance(array, np.ndarray) else copy(array)
+
+
+def separated(value: Any) -> Any:
+    """A copy that shares nothing with `value`. Matrices that are lists of floats become arrays."""
+    if _is_array(value):
+        return value.copy() if isinstance(value, np.ndarray) else value.detach().clone()
+    if isinstance(value, dict):
+        found = copy(value)
+        found.update({key: separated(item) for key, item in value.items()})
+        return found
+    if isinstance(value, Mapping):
+        return separated(dict(value))
+    if type(value) not in (list, tuple):
+        return value
+    return np.array(value, float) if _is_matrix(value) else type(value)(map(separated, value))
+
+
+def _is_matrix(rows: Sequence[Any]) -> bool:
+    if any(type(row) is not list for row in rows) or len(set(map(len, rows))) != 1:
+        return False
+    return {type(x) for row in rows for x in row} - {int} == {float}
+
+
+def _in_numpy(array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return array
+    if str(array.dtype) == "torch.bfloat16":
+        raise InputError("NumPy has no bfloat16. Write a .pt or .safetensors file.")
+    return array.detach().cpu().numpy()
 
 
 def encoded(content: Any, path: Path, metadata: Mapping[str, str]) -> bytes:
@@ -75,6 +136,8 @@ def encoded(content: Any, path: Path, metadata: Mapping[str, str]) -> bytes:
 
         torch.save(content, stream)
         return stream.getvalue()
+    if form == "json":
+        return json.dumps(with_arrays(content, lambda x: x.tolist())).encode() + b"\n"
     if (form == "npy") == isinstance(content, Mapping):
         raise InputError(
             f"{path}: a {path.suffix} file holds {'one array' if form == 'npy' else 'named arrays'}."
@@ -87,7 +150,7 @@ def encoded(content: Any, path: Path, metadata: Mapping[str, str]) -> bytes:
             n: torch.as_tensor(x).detach().cpu().contiguous().clone() for n, x in content.items()
         }
         return save(tensors, dict(metadata) or None)
-    arrays = with_arrays(content, lambda x: x.detach().cpu().numpy() if hasattr(x, "detach") else x)
+    arrays = with_arrays(content, _in_numpy)
     if form == "npy":
         np.save(stream, arrays, allow_pickle=False)
     else:

@@ -15,7 +15,7 @@ from symverify.operators.operator_set import OperatorSet
 from symverify.operators.stored import Stored
 from symverify.render.page import Page, Row
 from symverify.report import Record, Report
-from symverify.settings import Reading
+from symverify.settings import Executed, Reading
 
 _CONVENTIONS = {
     "matrices": "y = M @ x, after transposing any that were read with the row orientation",
@@ -30,6 +30,7 @@ _CONSTRAINTS = {
 }
 _IN_SPECIFICATION = ("bind", "define", "claims", "intended", "machine")
 _IF_USED = ("controller", "model", "constraint", "logits", "key", "axis", "names")
+_LOST_LEAK = 2**-26  # twice this is lost in float32's rounding of 1
 _MOST_IMAGES = 2**19  # whose cycles are written out on a page
 
 
@@ -108,8 +109,18 @@ class OperatorReport(Report):
 
     @property
     def is_mendable(self) -> bool:
-        """Whether `repair`, with the same settings, has a way to mend what is refuted."""
+        """Whether `repair`, with the same settings, may have a way to mend what is refuted."""
         return False
+
+    def is_enough(self, settings: Executed) -> bool:
+        """Proved at the depth that was asked, or else at any that rounding allows.
+
+        It limits that of dense matrices, and of operators that merge slots, however exact they are.
+        """
+        is_sharp = all(operator.leak < _LOST_LEAK for operator in self.operators)
+        is_limited = settings.in_any_basis or (settings.kind == "function" and is_sharp)
+        is_deep = settings.depth is not None or is_limited or self.safe_depth == NO_LIMIT
+        return bool(self) and is_deep
 
     def _refutes_only(self, *kinds: str) -> bool:
         refuted = {claim.kind for claim in self.claims if claim.verdict == "refuted"}

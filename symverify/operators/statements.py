@@ -8,9 +8,7 @@ FLOATING_POINT = (
     "each command is one matrix product, whose sums may be taken in any order",
     "nothing overflows, and the input is not vanishingly small",
 )
-DRIFT_REMEDY = (
-    "Sharpen it with symverify repair, use a wider format, or deploy the exact operators."
-)
+DRIFT_REMEDY = "Train to a smaller leak, use a wider format, or deploy the exact operators."
 
 
 class LargestChange(Certificate):

@@ -69,7 +69,9 @@ def advice(page: Page) -> list[str]:
     if page.verdict == "proved":
         return [" ".join(page.steps) or "Nothing needs to change.", *page.notes]
     remedies = [claim.theorem.remedy for claim in page.claims if claim.verdict == "refuted"]
-    first = list(filter(None, remedies))[:1]
+    first = (
+        [f"To mend it, run: {page.command}"] if page.command else list(filter(None, remedies))[:1]
+    )
     return [f"Do not deploy this. {failures(page.claims)[0]}", *page.notes, *first]
 
 

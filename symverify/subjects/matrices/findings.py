@@ -10,6 +10,7 @@ from symverify.algebra.permutations.images import element_order
 from symverify.claims.claim import Claim
 from symverify.errors import InputError, count, listing
 from symverify.numerics.accumulation import NO_LIMIT
+from symverify.numerics.formats import FORMATS
 from symverify.operators.approval import Identity
 from symverify.operators.stored import Stored
 from symverify.render.page import Figures, Page, Row
@@ -140,7 +141,14 @@ class MatrixReport(AlgebraicReport):
 
     @property
     def is_mendable(self) -> bool:
-        return self._refutes_only("drift") and not self.settings.get("embeddings")
+        """Not if the matrices are already as exact as their format allows."""
+        if not self._refutes_only("drift") or self.settings.get("embeddings"):
+            return False
+        rounding = (
+            FORMATS[self.settings["dtype"] or self.stored.dtype.removeprefix("complex ")].unit
+            * self.slots
+        )
+        return any(operator.leak > rounding for operator in self.operators)
 
     @property
     def exact_matrices(self) -> Matrices:

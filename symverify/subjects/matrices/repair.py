@@ -1,13 +1,11 @@
 """Repairing matrices: the nearest exact representation, in the user's basis."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from symverify.budget import Meter
 from symverify.errors import InputError, Refuted
 from symverify.operators.holding import Held
-from symverify.operators.read import read_operators
 from symverify.operators.refitting import refit
 from symverify.render.digest import failures
 from symverify.subjects.matrices.findings import MatrixReport
@@ -29,6 +27,5 @@ def mend(
             Refuted if any(x.verdict == "refuted" for x in lasting) else lasting[0].why_unknown
         )
         raise refusal(f"there are no right matrices near enough to write. {failures(lasting)[0]}")
-    plain = replace(options, model=None, key=None) if held.module else options
-    stored = read_operators(held.value, plain).only([own.name for own in before.operators])
-    yield refit(held, stored, before.exact_matrices, plain, meter)
+    names = [own.name for own in before.operators]
+    yield from refit(held, names, before.exact_matrices, options, meter)

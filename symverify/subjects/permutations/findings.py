@@ -144,13 +144,9 @@ class PermutationReport(AlgebraicReport):
 
     @property
     def is_mendable(self) -> bool:
-        """A tie needs a stated intent, and `repair` then says so."""
-        is_blurred = all(operator.leak < 1 for operator in self.operators)
-        return (
-            self.stored.dtype != "exact"
-            and is_blurred
-            and self._refutes_only("snap", "conservation", "drift")
-        )
+        """If its `targets` are clear and right, which takes the settings to tell."""
+        refuted = {claim.kind for claim in self.claims if claim.verdict == "refuted"}
+        return bool(refuted - {"robustness"}) and self.stored.dtype != "exact"
 
     @property
     def is_gather(self) -> bool:

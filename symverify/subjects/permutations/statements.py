@@ -37,7 +37,7 @@ class Snaps(Statement):
 
     kind, about = "snap", "stored"
     certificates = Leak, Blur
-    remedy = "Sharpen it with symverify repair, or check that the task is a permutation at all."
+    remedy = "Train for longer, or check that the task is a permutation at all."
 
     to: ExactKind
     tolerance: float

@@ -41,7 +41,7 @@ class Matches(Statement):
 
     kind, about = "drift", "executed"
     certificates = (FailingWord,)
-    remedy = "Fine-tune it with symverify repair, or train on its failing words."
+    remedy = "Train on longer words, or use a wider format."
 
     depth: int | None
     dtype: str

@@ -48,16 +48,21 @@ def _parts(module: nn.Module) -> list[Any]:
     return [part for part in module.modules() if isinstance(part, tuple(_GATES))]
 
 
-def is_wide_enough(module: nn.Module, machine: Machine) -> bool:
-    units = len(boxes_for(machine, 1)[0]) - 1
+def why_not_encoded(module: nn.Module, machine: Machine) -> str | None:
+    """What the module lacks for `encode`, if anything."""
+    units, parts = len(boxes_for(machine, 1)[0]) - 1, _parts(module)
 
-    def fits(part: Any) -> bool:
-        is_plain = getattr(part, "nonlinearity", "tanh") == "tanh" and not getattr(
-            part, "proj_size", 0
+    def is_plain(part: Any) -> bool:
+        is_tanh = getattr(part, "nonlinearity", "tanh") == "tanh"
+        return bool(is_tanh and part.bias and not getattr(part, "proj_size", 0))
+
+    if not (parts and all(map(is_plain, parts))):
+        return (
+            f"Torch's RNN, GRU or LSTM, with tanh, biases, no projection and a width of {units:,}"
         )
-        return bool(is_plain and part.bias and part.hidden_size >= units)
-
-    return bool(parts := _parts(module)) and all(map(fits, parts))
+    if (width := min(part.hidden_size for part in parts)) < units:
+        return f"a width of {units:,}, and the network has {width:,}"
+    return None
 
 
 def encode(module: nn.Module, machine: Machine, threshold: float | None, meter: Meter) -> None:

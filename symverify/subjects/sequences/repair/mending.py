@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from symverify.budget import Meter
-from symverify.errors import InputError, OutOfBudget, Refuted
+from symverify.errors import Incomplete, InputError, OutOfBudget, Refuted
 from symverify.operators.holding import Held
 from symverify.spelling import option
 from symverify.subjects.sequences.findings import SequenceReport
-from symverify.subjects.sequences.repair.encoding import encode, is_wide_enough
+from symverify.subjects.sequences.repair.encoding import encode, why_not_encoded
 from symverify.subjects.sequences.repair.training import fine_tune
 from symverify.subjects.sequences.settings import RecurrentSettings
 from symverify.subjects.sequences.soon import is_soon_proved
@@ -53,7 +53,8 @@ def mend(
     def is_done() -> bool:
         return is_soon_proved(module, plain, meter.share(_CHECKING_SHARE))
 
-    fits = is_wide_enough(module, machine)
+    lacking = why_not_encoded(module, machine)
+    fits = lacking is None
     with suppress(OutOfBudget):
         part = meter.share(_TRAINING_SHARE if fits else _ONLY_TRAINING_SHARE)
         for steps in fine_tune(
@@ -61,10 +62,14 @@ def mend(
         ):
             if is_done():
                 yield f"fine-tuned the network for {steps:,} steps, on failing words and towards an invariant"
-    if fits:
-        module.load_state_dict(first)
-        encode(module, machine, before.settings["threshold"], meter)
-        yield "training did not reach a proof, so the machine was written directly into the recurrent layers"
+    if lacking:
+        raise Incomplete(
+            f"training did not reach a proof. Raise {option('max_seconds')}. To write the machine in "
+            f"directly takes {lacking}."
+        )
+    module.load_state_dict(first)
+    encode(module, machine, before.settings["threshold"], meter)
+    yield "training did not reach a proof, so the machine was written directly into the recurrent layers"
 
 
 def _as_mapping(report: SequenceReport) -> dict[str, Any]:
