@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from symverify.algebra.notation.cycles import format_images
 from symverify.claims.claim import Verdict
 from symverify.errors import count
+from symverify.io.rewriting import FORMATS
 from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.approval import Identity
 from symverify.operators.operator_set import OperatorSet
@@ -30,6 +32,7 @@ _CONSTRAINTS = {
 }
 _IN_SPECIFICATION = ("bind", "define", "claims", "intended", "machine")
 _IF_USED = ("controller", "model", "constraint", "logits", "key", "axis", "names")
+_IN_PYTHON = "symverify.repair, with the arguments that symverify.verify had"
 _LOST_LEAK = 2**-26  # twice this is lost in float32's rounding of 1
 _MOST_IMAGES = 2**19  # whose cycles are written out on a page
 
@@ -122,6 +125,11 @@ class OperatorReport(Report):
         is_deep = settings.depth is not None or is_limited or self.safe_depth == NO_LIMIT
         return bool(self) and is_deep
 
+    def _is_plainly_mendable(self) -> bool:
+        """The exact operators are right, and only the floats are at fault."""
+        is_rewritten = all(Path(own.name).suffix.lower() in FORMATS for own in self.inputs)
+        return self.is_mendable and is_rewritten and self._refutes_only("conservation", "drift")
+
     def _refutes_only(self, *kinds: str) -> bool:
         refuted = {claim.kind for claim in self.claims if claim.verdict == "refuted"}
         return bool(refuted) and refuted <= set(kinds)
@@ -157,6 +165,7 @@ class OperatorReport(Report):
             stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256) if stored else None,
             operators=len(self.operators),
             changes=list(self._changes()),
+            command=_IN_PYTHON if self._is_plainly_mendable() else None,
             rows=self._rows,
         )
 

@@ -317,3 +317,8 @@ def test_is_proved_needs_the_depth_and_the_group():
     assert symverify.is_proved(EXACT, "S3") and symverify.is_proved(nearly, "S3", depth=10)
     assert not symverify.is_proved(nearly, "S3") and not symverify.is_proved(BLURRED, "S3")
     assert not symverify.is_proved(matrices(WRONG), "S3")
+
+
+def test_a_report_in_python_names_the_function_only_if_it_can_help():
+    assert "symverify.repair" in str(symverify.verify(matrices(S3, 1e-3), "S3", depth=100))
+    assert "symverify.repair" not in str(symverify.verify(matrices(WRONG, 1e-3), "S3", depth=100))

@@ -146,7 +146,7 @@ class PermutationReport(AlgebraicReport):
     def is_mendable(self) -> bool:
         """If its `targets` are clear and right, which takes the settings to tell."""
         refuted = {claim.kind for claim in self.claims if claim.verdict == "refuted"}
-        return bool(refuted - {"robustness"}) and self.stored.dtype != "exact"
+        return bool(refuted) and "robustness" not in refuted and self.stored.dtype != "exact"
 
     @property
     def is_gather(self) -> bool:
