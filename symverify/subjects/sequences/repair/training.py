@@ -7,7 +7,7 @@ come together. Gates that keep the old state are closed, since what they keep is
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -30,7 +30,9 @@ _RATE, _USUAL_STATE = 0.02, 16  # a wider network takes a lower rate
 _MEMORIES = (0.9, 0.999)
 _WORDS, _TOKENS = 128, 4  # in each step
 _REPEATING, _RESTARTING = 0.3, 0.1  # shares of the words
-_NOISE = 0.2
+_NOISE = 0.1
+_RECENT = 4  # steps whose states the boxes hold
+_PULLS = (15.0, 4.0)  # towards the middle of a box, in one cycle and the next
 _SATURATION, _GATES = 0.1, 0.5  # weights in the loss
 _RAMP = 200  # steps in which the pressure rises from nothing to all
 _ACCURATE = 0.95  # it rises while this share of the runs are right, and otherwise falls
@@ -65,7 +67,7 @@ def fine_tune(
                     optimiser.step(loss, rate / 10, 1)
                 else:
                     optimiser.step(
-                        runs.loss(),
+                        runs.loss(_PULLS[steps // _CYCLE % 2]),
                         rate * min(1, math.sqrt(_USUAL_STATE / runs.states.shape[1])),
                         1,
                     )
@@ -103,6 +105,7 @@ class _Runs:
     random: torch.Generator
     pressure: float = 0.0
     accuracy: float = 0.0
+    recent: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # states and their boxes
 
     @classmethod
     def of(cls, step: BatchStep, machine: Machine, random: torch.Generator) -> "_Runs":
@@ -123,7 +126,7 @@ class _Runs:
     def _drawn(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self.random).to(self.step.device)
 
-    def loss(self) -> Tensor:
+    def loss(self, pull: float) -> Tensor:
         count = len(self.boxes)
         tokens = (self._drawn(_TOKENS, count) * len(self.after)).long()
         tokens = torch.where(self._drawn(count) < _REPEATING, tokens[:1], tokens)
@@ -140,7 +143,7 @@ class _Runs:
         is_right = (logits.argmax(-1) == self.labels[places]).all(0)
         plain, homes = every[:, :count].flatten(0, 1), places[:, :count].flatten()
         shaping = (
-            (plain - self._by_box(plain, homes, "mean")[homes]).abs().mean()
+            pull * (plain - self._by_box(plain, homes, "mean")[homes]).abs().mean()
             + (every[:, :count] - every[:, count:]).abs().mean()
             + _SATURATION * (1 - plain.square()).relu().mean()
             + _GATES * softplus(keeps).sum() / max(1, keeps.numel())
@@ -154,6 +157,8 @@ class _Runs:
         self.pressure = min(
             1, max(0, self.pressure + (1 if self.accuracy > _ACCURATE else -1) / _RAMP)
         )
+        kept = is_right[:count].repeat(_TOKENS)
+        self.recent = [*self.recent[1 - _RECENT :], (plain.detach()[kept], homes[kept])]
         is_ending = ~is_right[:count] | (self._drawn(count) < _RESTARTING)
         self.states, self.boxes = states[:count].detach(), boxes[:count].masked_fill(is_ending, 0)
         return loss
@@ -166,5 +171,7 @@ class _Runs:
         return empty.scatter_reduce(0, rows, states, how, include_self=False)
 
     def _corners(self, states: Tensor) -> Tensor:
-        low, high = (self._by_box(states, self.boxes, how)[self.boxes] for how in ("amin", "amax"))
+        held = torch.cat([states, *(own for own, _ in self.recent)])
+        homes = torch.cat([self.boxes, *(own for _, own in self.recent)])
+        low, high = (self._by_box(held, homes, how)[self.boxes] for how in ("amin", "amax"))
         return torch.where(self._drawn(*states.shape) < 1 / 2, low - _NOISE, high + _NOISE)
