@@ -15,6 +15,7 @@ import groups
 import learning
 import matrices
 import modules
+import repairs
 import scaling
 import sequences
 
@@ -35,6 +36,7 @@ TOPICS = {
         modules.balances,
         modules.symmetries,
         sequences.sequences,
+        repairs.repairs,
         scaling.commands,
         scaling.functions,
         budgets.budgets,

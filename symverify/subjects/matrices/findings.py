@@ -239,7 +239,7 @@ class MatrixReport(AlgebraicReport):
             yield "parts", listing(parts, 12)
             yield "traces", listing((f"{own.value} at {own.word}" for own in found.classes), 6)
             if found.kernel and found.kernel.words:
-                yield "kernel", f"{listing(found.kernel.words, 3)} and all that follows from them"
+                yield "kernel", f"includes {listing(found.kernel.words, 3)}"
             elif found.faithful:
                 yield "kernel", "trivial, so the representation is faithful"
             if forms := linear_forms(found):
