@@ -1,4 +1,4 @@
-"""Floating-point formats, and bounds on what they do to a run. docs/claims.md derives them."""
+"""Floating-point formats, and bounds on what they do to a run. See docs/soundness/drift.md."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,7 @@
-"""How rounding and leaks add up over many matrix products."""
+"""How rounding and leaks add up over many matrix products.
+
+docs/soundness/mixers.md gives the argument.
+"""
 
 import math
 from collections.abc import Callable, Iterator

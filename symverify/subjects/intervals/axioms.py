@@ -1,4 +1,7 @@
-"""Lewin's two axioms, on tables."""
+"""Lewin's two axioms, on tables.
+
+docs/soundness/arithmetic.md gives the argument.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""The `equivariance` claim: a linear map commutes with two actions, for the whole group."""
+"""The `equivariance` claim: a linear map commutes with two actions, for the whole group.
+
+docs/soundness/mixers.md gives the argument.
+"""
 
 from fractions import Fraction
 

@@ -1,4 +1,7 @@
-"""Claims about matrices that mix slots rather than move them."""
+"""Claims about matrices that mix slots rather than move them.
+
+docs/soundness/mixers.md gives the argument.
+"""
 
 from collections.abc import Sequence
 

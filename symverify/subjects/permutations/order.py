@@ -1,4 +1,7 @@
-"""The `order` claim: how large the generated group is."""
+"""The `order` claim: how large the generated group is.
+
+docs/soundness/permutations.md gives the argument.
+"""
 
 from symverify.algebra.permutations.group import Group, generate
 from symverify.algebra.words.action import Action

@@ -1,4 +1,7 @@
-"""The `snap` claim: each operator is near one exact operator."""
+"""The `snap` claim: each operator is near one exact operator.
+
+docs/soundness/permutations.md gives the argument.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """How far a floating-point run can stray from the exact result, for every word and input.
 
-Errors are fractions of `max(abs(x))`. docs/claims.md gives the argument for each bound.
+Errors are fractions of `max(abs(x))`. docs/soundness/drift.md argues for each bound.
 """
 
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""Lower bounds on a Linear/ReLU stack's outputs over boxes, by linear bound propagation (CROWN)."""
+"""Lower bounds on a Linear/ReLU stack's outputs over boxes, by linear bound propagation (CROWN).
+
+docs/soundness/drift.md gives the argument.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
