@@ -88,3 +88,32 @@ def module(random):
     states = torch.rand(64, 3)
     error = (network(states) - states).sum(-1).square().mean().item()
     return "a module that leaks", report, {"conservation": not leaks}, error < 1e-4
+
+
+def negative_output(random):
+    """Shares of a total, perhaps with a transfer that can overdraw a slot."""
+    steps = [KEEPING[i] for i in random.choice([0, 1, 3, 4], random.integers(1, 3))]
+    size = random.choice([0, 1e-9, 1e-3, 1])
+    transfer = torch.tensor([size, -size, 0], dtype=torch.float32)
+    torch.manual_seed(random.integers(2**31))
+    network = sample_modules.Formula(
+        lambda x, z: reduce(lambda state, step: step(state, z), steps, x) + transfer
+    )
+    report = symverify.prove_conservation(
+        network, torch.ones(1, 3), non_negative=True, max_seconds=1
+    )
+    truth = {"conservation": True, "non-negativity": size == 0}
+    return "an output below zero", report, truth, size < 0.01
+
+
+def rounded_constant(random):
+    """A scale for each item that differs by one unit of rounding, or by far more."""
+    scale = torch.full((4, 1), random.uniform(0.1, 10))
+    is_rounding = random.random() < 0.5
+    scale[0] = scale[0].nextafter(scale[0] * 2) if is_rounding else scale[0] * 1.0001
+    network = sample_modules.Formula(lambda x, _: x * scale)
+    acts = "items(0) -> items(0)"
+    report = symverify.prove_equivariance(network, "Sn", inputs=torch.ones(4, 3), acts=acts)
+    for claim in report.claims_of("snap"):
+        assert claim.theorem.distance >= (scale.max() - scale.min()) / scale.max() / 2
+    return "a constant that differs by rounding", report, {"equivariance": is_rounding}, True

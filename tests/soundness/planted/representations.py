@@ -227,3 +227,33 @@ def near_miss(random):
     axes = np.linalg.qr(random.standard_normal(stored.shape[1:]))[0]
     report = verified(axes @ stored @ axes.T, f"<a | a^{n}>", snap_tolerance=tolerance)
     return "near miss", report, {"snap": miss < tolerance}, True
+
+
+def residual(random):
+    """Shears that nearly commute, against a tolerance near their commutator."""
+    stored = np.array([[[1, shear], [0, 1]] for shear in random.uniform(0.5, 2, 2)])
+    stored += 10 ** random.uniform(-6, -3) * random.standard_normal(stored.shape)
+    gap = np.linalg.norm(stored[0] @ stored[1] - stored[1] @ stored[0], 2)
+    factor = random.choice([0.5, 0.999, 1.001, 3])
+    options = {"relations_only": True, "snap_tolerance": gap * factor}
+    report = verified(stored, "<a, b | a*b = b*a>", **options)
+    return "a relation's residual", report, {"relation": factor > 1}, True
+
+
+def straying(random):
+    """A tolerance near the worst error of any word of some length."""
+    n, depth = int(random.integers(3, 9)), int(random.integers(1, 8))
+    stored = np.array([turn(n, 1), np.diag([1, -1])]) + 5e-4 * random.standard_normal((2, 2, 2))
+    presentation = f"<a, b | a^{n}, b^2, (a*b)^2>"
+    pairs = np.stack([stored, verified(stored, presentation).exact_matrices], axis=1)
+    ends, worst = np.array([[np.eye(2)] * 2]), 0
+    for _ in range(depth):
+        ends = (pairs[:, None] @ ends).reshape(-1, 2, 2, 2)
+        worst = max(worst, np.linalg.norm(ends[:, 0] - ends[:, 1], 2, axis=(1, 2)).max())
+    factor = random.choice([0.5, 0.999, 1.001, 1.5, 4])
+    report = verified(stored, presentation, depth=depth, tolerance=worst * factor)
+    (change,) = (c.theorem for c in report.claims if type(c.theorem).__name__ == "FormsChange")
+    basis = report.representation.basis.values
+    stretches = np.linalg.svd(np.linalg.inv(basis) @ stored @ basis, compute_uv=False)
+    assert np.abs(stretches**2 - 1).max() <= change.quadratic
+    return "matrices that stray", report, {"drift": factor > 1}, True
