@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint reports bench install
+.PHONY: demo test lint reports reference bench install
 
 demo: install
 	$(BIN)/symverify demo
@@ -17,6 +17,9 @@ lint: install
 
 reports: install
 	$(BIN)/python reports/regenerate.py
+
+reference: install
+	$(BIN)/python docs/reference.py
 
 bench: install
 	$(BIN)/python benchmarks/run.py
