@@ -49,7 +49,7 @@ def _element(rows: Rows) -> list[int]:
     return next(random_elements(np.array(rows), Random(11))).tolist()
 
 
-def orders(_: Path) -> Iterator[Row]:
+def orders(_: Path) -> Iterator[Row | str]:
     random = np.random.default_rng(1)
     groups = {
         "Rubik's cube": puzzles.cube(3),
@@ -91,9 +91,7 @@ def orders(_: Path) -> Iterator[Row]:
             gap(setup, "Size(M)"),
         )
     if ratios:
-        print(
-            f"\nThe geometric mean over groups that take over 10 ms is {geometric_mean(ratios):.0f}x."
-        )
+        yield f"The geometric mean over groups that take over 10 ms is {geometric_mean(ratios):.0f}x."
 
 
 def membership(_: Path) -> Iterator[Row]:
@@ -205,7 +203,7 @@ def build():
     )
 
 
-def words(_: Path) -> Iterator[Row]:
+def words(_: Path) -> Iterator[Row | str]:
     for name, rows in {
         "PSL(2,101)": puzzles.projective_line(101),
         "M24": puzzles.mathieu_24(),
@@ -222,6 +220,4 @@ def words(_: Path) -> Iterator[Row]:
     cube = symverify.read_presentation("Rubik").standard
     targets = islice(random_elements(cube.images, Random(7)), 0, 1000, 50)
     lengths = [symverify.derive(cube, target, inverses=True).length for target in targets]
-    print(
-        f"\n20 cube positions take {mean(lengths):.1f} quarter turns on average, and at most {max(lengths)}."
-    )
+    yield f"20 cube positions take {mean(lengths):.1f} quarter turns on average, and at most {max(lengths)}."

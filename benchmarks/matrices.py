@@ -34,8 +34,8 @@ def _regular(points: int) -> np.ndarray:
     return _permuting([[places[tuple(row[x] for x in own)] for own in places] for row in rows])
 
 
-def _rotation(order: int) -> np.ndarray:
-    angles = 2 * np.pi * np.random.default_rng(0).integers(1, order, PLANES) / order
+def _rotation(order: int, planes: int = PLANES) -> np.ndarray:
+    angles = 2 * np.pi * np.random.default_rng(0).integers(1, order, planes) / order
     quarter = [[0, -1], [1, 0]]
     return np.kron(np.diag(np.cos(angles)), np.eye(2)) + np.kron(np.diag(np.sin(angles)), quarter)
 
@@ -47,12 +47,18 @@ def _noisy(exact: np.ndarray) -> np.ndarray:
     return basis @ exact @ basis.T + NOISE * noise / np.linalg.norm(noise, 2, (1, 2), keepdims=True)
 
 
+def dihedral(dimensions: int) -> np.ndarray:
+    """A noisy action of D12 on that many dimensions."""
+    planes = dimensions // 2
+    return _noisy(np.array([_rotation(12, planes), np.diag([1, -1] * planes)]))
+
+
 def matrices(_: Path) -> Iterator[Row]:
-    dihedral = np.array([_rotation(500), np.diag([1, -1] * PLANES)])
+    large = np.array([_rotation(500), np.diag([1, -1] * PLANES)])
     for name, exact, group in (
         ("Z997", _rotation(997)[None], "Z997"),
         ("Z1000, no presentation", _rotation(1000)[None], None),
-        ("dihedral of order 1,000", dihedral, "<r, s | r^500, s^2, (r*s)^2>"),
+        ("dihedral of order 1,000", large, "<r, s | r^500, s^2, (r*s)^2>"),
         ("S5, regular", _regular(5), "S5"),
         ("S8 on pairs", _on_pairs("S8"), "S8"),
         ("S10 on pairs", _on_pairs("S10"), "S10"),

@@ -1,18 +1,26 @@
 """Every command and public function, on a small, a usual and a ten times larger input."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+import matrices
 import numpy as np
 import puzzles
 import torch
-from harness import DATA, Cost, Scaling, command, timed
+from harness import DATA, Cost, Scaling, command, launch, timed
+from taggers import MACHINES, counter, trained
 
 import symverify
 
 SLOTS = (4, 10, 100)
+DIMENSIONS = (4, 24, 240)
+WIDTHS = (8, 16, 160)
+TOKENS = (8, 64, 640)
+D12 = "<r, s | r^12, s^2, (r*s)^2>"
+ENCODER = "torch.nn:TransformerEncoderLayer(64, 4, batch_first=True)"
 EMITTER = """
 import symverify
 def Model():
@@ -25,13 +33,19 @@ def _sized(job: str, label: str, sizes: Sequence[object], measure: Callable[...,
 
 
 def _prepare(folder: Path) -> None:
-    """For each size, the files `{size}.npz` of operators, its report, model, export and a map."""
+    """For each size, the files `{size}.npz` of operators, its report, model and export, a map
+    and a blurred controller."""
     for size in SLOTS:
         np.savez(operators := folder / f"{size}.npz", puzzles.leaky(puzzles.swaps(size)))
         (report := symverify.verify(operators, f"S{size}")).save(folder / f"{size}.json")
         symverify.export(report, folder / f"{size}-exact.safetensors")
         symverify.save_model(symverify.train(f"S{size}").model, folder / f"{size}.safetensors")
         np.save(folder / f"{size}-map.npy", 1 + np.eye(size))
+        blurred = 2.5 * np.log(np.e * puzzles.leaky(puzzles.swaps(size)) + 1)
+        weights = torch.tensor(blurred.reshape(size - 1, -1).T.copy(), dtype=torch.float32)
+        torch.save(
+            {"weight": weights + math.log(size) * weights / 3}, folder / f"{size}-blurred.pt"
+        )
         (folder / f"{size}.py").write_text(EMITTER.format(slots=size))
 
 
@@ -40,6 +54,18 @@ def _policy(folder: Path, count: int) -> Path:
         np.save(folder / f"run{index}.npy", puzzles.leaky(puzzles.swaps(4), index))
     (policy := folder / "symverify.toml").write_text('checkpoints = "run*"\npresentation = "S4"\n')
     return policy
+
+
+@cache
+def _gru(width: int) -> torch.nn.Module:
+    return trained("GRU", "Z3", width, seed=2_000 + width)
+
+
+def _gru_arguments(folder: Path, width: int) -> tuple[object, ...]:
+    torch.save(_gru(width).state_dict(), weights := folder / "gru.pt")
+    (machine := folder / "machine.json").write_text(json.dumps(MACHINES["Z3"]))
+    model = f"{Path(__file__).with_name('taggers.py')}:Tagger('GRU', 2, {width}, 3)"
+    return weights, "--model", model, "--as", "recurrent", "--machine", machine
 
 
 def _sum(terms: int) -> str:
@@ -58,6 +84,7 @@ def commands(folder: Path) -> Iterator[Scaling]:
         "`present`": "present {at}.npz",
         "`cayley --schreier -o .svg`": "cayley {at}.npz --schreier -o {at}.svg",
         "`export`": "export {at}.npz -o {at}-new.safetensors",
+        "`repair`, a controller": "repair {at}-blurred.pt --controller mlp -p S{n} -o {at}-new.pt",
         "`equivariance`": "equivariance {at}-map.npy {at}.npz",
         "`conserve`": "conserve --model {at}.py:Model --input 1,{n} --input 1,2",
     }
@@ -79,9 +106,31 @@ def commands(folder: Path) -> Iterator[Scaling]:
         (path := folder / "pancakes.json").write_text(json.dumps(puzzles.pancakes(count)))
         return command("cayley", path)
 
+    def dense(name: str, dimensions: int) -> Cost:
+        np.save(path := folder / "dense.npy", matrices.dihedral(dimensions))
+        output = ("-o", folder / "dense-new.npy") if name == "repair" else ()
+        return command(name, path, "--as", "matrix", "-p", D12, *output)
+
+    def tagger(width: int) -> Cost:
+        return launch("verify", *_gru_arguments(folder, width))[1]
+
+    def repaired_tagger(width: int) -> Cost:
+        return command("repair", *_gru_arguments(folder, width), "-o", folder / "gru-new.pt")
+
+    def encoder(tokens: int) -> Cost:
+        asked = "--group", "Sn", "--acts", "items(1) -> items(1)", "--input", f"1,{tokens},64"
+        return command("equivariance", "--model", ENCODER, *asked)
+
     three = "{:,}, {:,}, {:,} "
     yield _sized("`verify`, mixers", three + "matrices", (100, 10_000, 100_000), mixers)
     yield _sized("`verify`, recurrent to depth 40", "{}, {}, {}", ("S3", "S4", "A5"), recurrent)
+    for name in ("verify", "repair"):
+        yield _sized(
+            f"`{name} --as matrix`", three + "dimensions", DIMENSIONS, partial(dense, name)
+        )
+    yield _sized("`verify`, a GRU on Z3", three + "units", WIDTHS, tagger)
+    yield _sized("`repair`, that GRU", three + "units", WIDTHS, repaired_tagger)
+    yield _sized("`equivariance`, an encoder layer", three + "tokens", TOKENS, encoder)
     yield _sized("`cayley`", three + "pancakes", (4, 11, 12), pancakes)
     yield _sized(
         "`audit`", three + "files", (10, 100, 1_000), lambda n: command("audit", _policy(folder, n))
@@ -106,6 +155,11 @@ def _calls(folder: Path) -> dict[str, Callable[[int], Callable[[], object]]]:
         model = symverify.load_model(file(n, ".safetensors"))
         return partial(symverify.save_model, model, file(n, "-new.safetensors"))
 
+    def loss(n: int) -> Callable[[], object]:
+        own = symverify.PresentationLoss(f"S{n}")
+        operators = torch.rand(n - 1, n, n).softmax(1).requires_grad_()
+        return lambda: own(operators).backward()
+
     return {
         "train": lambda n: partial(symverify.train, f"S{n}"),
         "save_model": saving,
@@ -115,6 +169,11 @@ def _calls(folder: Path) -> dict[str, Callable[[int], Callable[[], object]]]:
         ),
         "verify": lambda n: partial(symverify.verify, file(n), f"S{n}"),
         "assert_proved": lambda n: partial(symverify.assert_proved, file(n), f"S{n}"),
+        "is_proved": lambda n: partial(symverify.is_proved, file(n), f"S{n}"),
+        "repair": lambda n: partial(
+            symverify.repair, file(n, "-blurred.pt"), file(n, "-new.pt"), f"S{n}", controller="mlp"
+        ),
+        "PresentationLoss": loss,
         "load_report": lambda n: partial(symverify.load_report, file(n, ".json")),
         "Report.save": lambda n: partial(
             symverify.load_report(file(n, ".json")).save, file(n, ".html")
@@ -143,8 +202,27 @@ def functions(folder: Path) -> Iterator[Scaling]:
         cycle = symverify.cayley(puzzles.dihedral(n // 2)).graph
         return partial(symverify.save_graph, cycle, folder / "graph.graphml")
 
+    def tagger(states: int) -> Callable[[], object]:
+        machine = counter(states)
+        moves = np.eye(states)[:, np.array(machine["next"]).T].transpose(1, 0, 2)
+        arrays = {"transitions": moves, "start": np.eye(states)[0], "readout": np.eye(states)}
+        report = symverify.verify(arrays, kind="recurrent", machine=machine, depth=4, max_seconds=1)
+        symverify.export(report, path := folder / "tagger.safetensors")
+        return partial(symverify.load_tagger, path)
+
+    def on_gru(call: Callable[..., object], **options: object) -> tuple[object, ...]:
+        return "units", WIDTHS, lambda n: partial(call, _gru(n), machine=MACHINES["Z3"], **options)
+
     jobs = {name: ("slots", SLOTS, call) for name, call in _calls(folder).items()}
     jobs |= {
+        'verify(kind="matrix")': (
+            "dimensions",
+            DIMENSIONS,
+            lambda n: partial(symverify.verify, matrices.dihedral(n), D12, kind="matrix"),
+        ),
+        "failing_words": on_gru(symverify.failing_words),
+        'is_proved(kind="recurrent")': on_gru(symverify.is_proved, kind="recurrent"),
+        "load_tagger": ("states", (2, 6, 60), tagger),
         "cayley": (
             "pancakes",
             (4, 10, 11),
