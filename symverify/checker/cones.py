@@ -1,4 +1,4 @@
-"""A recurrent network's safe depth, from cones that hold its hidden states. See docs/sequences.md.
+"""A recurrent network's safe depth, from cones of hidden states. See docs/soundness/sequences.md.
 
 After each command, every hidden state that a word can reach in a machine state lies in that
 state's cone, and its gauge is within known bounds. Nothing is searched for: the certificate gives

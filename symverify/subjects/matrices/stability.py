@@ -4,7 +4,7 @@ Let f(g) be the product along the normal form of g. If f(g) f(h) is within D <= 
 g and h, and no f(g) is longer than 1.1, then an exact representation is within 2 D of f, and it is real if
 f is. (Kazhdan's theorem. Adding the mean over a of f(a^-1) (f(a g) - f(a) f(g)) to f(g) moves it by at
 most 1.2 D, and leaves a defect of under 4 D^2.) The defect is bounded rung by rung, with no list of
-the elements. docs/matrices.md has the argument in full.
+the elements. docs/soundness/matrices.md has the argument in full.
 """
 
 import math

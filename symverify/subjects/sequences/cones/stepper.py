@@ -3,7 +3,7 @@
 The output ignores the hidden state's length, so the states that words of one length reach in one
 machine state are enclosed in a cone. A cone is a symmetric form D with one negative direction:
 no functional f with f.D.f < 0 vanishes on it. A command maps D to A D A^T exactly, and any form
-above two others encloses both. docs/sequences.md gives the argument.
+above two others encloses both. docs/soundness/sequences.md gives the argument.
 """
 
 from dataclasses import dataclass
