@@ -165,6 +165,7 @@ def test_torchs_precision_decides_what_float32_means(level, dtype, tmp_path):
         torch.set_float32_matmul_precision("highest")
     assert report.drift == verify(STACK, depth=20, dtype=dtype).drift != stated.drift
     assert stated
+    assert ("from an input that bfloat16 holds exactly" in report.scope) == (level == "medium")
     assert f"in float32, with Torch's float32 products set to {dtype}" in stated.scope
     assert "matmul_precision" not in json.dumps(wide.settings)
 

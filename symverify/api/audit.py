@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +19,7 @@ from symverify.api.workers import started
 from symverify.budget import Progress
 from symverify.errors import InputError, OutOfBudget, blaming
 from symverify.io.files import PathLike, read_bytes, write_atomically
-from symverify.io.shards import checkpoints_among, files_of
+from symverify.io.shards import checkpoints_among, files_of, folders_passed_over
 from symverify.numerics.precision import allow_products, float32_products
 from symverify.render.digest import failures
 from symverify.render.formats import renderer_for
@@ -147,14 +148,15 @@ def _prepare(policy: Policy, reserved: Iterable[PathLike]) -> list[Path]:
     earlier = earlier_reports(policy)
     written = {report.resolve() for report in earlier}
     matched = {
-        pattern: checkpoints_among(
-            path for path in policy.matches(pattern) if path.resolve() not in written
-        )
+        pattern: [path for path in policy.matches(pattern) if path.resolve() not in written]
         for pattern in policy.patterns
     }
-    paths = list({path.resolve(): path for found in matched.values() for path in found}.values())
+    chosen = {pattern: checkpoints_among(found) for pattern, found in matched.items()}
+    paths = list(chain(*chosen.values()))
+    paths += folders_passed_over(chain(*matched.values()), paths)
+    paths = list({path.resolve(): path for path in paths}.values())
     clear(policy, paths, earlier, reserved)
-    for pattern, found in matched.items():
+    for pattern, found in chosen.items():
         if not found:
             raise InputError(f"no checkpoint matches {pattern!r}.")
     return paths

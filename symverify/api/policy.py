@@ -100,8 +100,8 @@ def read_policy(path: PathLike) -> Policy:
             raise InputError(f'{job} needs the model, as in model = "net.py:Cell".')
         if "model" in options:
             options["model"] = resolve_reference(options["model"], folder)
-        if isinstance(group := options.get("group"), str) and (folder / group).is_file():
-            options["group"] = folder / group
+        if isinstance(group := options.get("group"), str):
+            options["group"] = _file_or_text(group, folder)
         if isinstance(machine := options.get("machine"), str):
             options["machine"] = folder / machine
         if isinstance(elements := options.get("elements"), str):
@@ -113,18 +113,22 @@ def read_policy(path: PathLike) -> Policy:
         formats = tuple(dict.fromkeys(name.lstrip(".") for name in given.get("formats", ["json"])))
         for name in formats:
             renderer_for(f"formats: .{name}")
-    text = given.get("presentation", "")
-    is_file = os.path.isfile(folder / text)  # noqa: PTH113
     return Policy(
         Path(path),
         job,
         given["checkpoints"],
-        folder / text if is_file else text or None,
+        _file_or_text(given["presentation"], folder) if "presentation" in given else None,
         options,
         folder / given["approved"] if "approved" in given else None,
         folder / given.get("reports", "symverify-reports"),
         formats,
     )
+
+
+def _file_or_text(text: str, folder: Path) -> str | Path:
+    """A file is the one in the policy's `folder`, never its namesake in the working directory."""
+    is_file = os.path.isfile(folder / text) or os.path.isfile(text)  # noqa: PTH113
+    return folder / text if is_file else text
 
 
 def _implied_job(given: dict[str, Any]) -> Job:

@@ -1,6 +1,5 @@
 """Saved reports: opening one of any version and subject, and their schema."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,14 @@ from symverify import subjects
 from symverify.checker.migration import migrated
 from symverify.claims.documents import statement_types
 from symverify.errors import InputError, blaming, reading
-from symverify.io.files import PathLike, as_text, read_bytes
+from symverify.io.files import PathLike, as_json, as_text, read_bytes
 from symverify.report import Report
 
 
 def load_report(path: PathLike) -> Report:
     """Read a JSON report. This checks its form; `symverify check` checks its truth."""
     with blaming(path), reading("a symverify report"):
-        document = migrated(json.loads(as_text(read_bytes(Path(path)))))
+        document = migrated(as_json(as_text(read_bytes(Path(path)))))
         document.pop("scope", None)  # it is rendered from the rest
         try:
             report = _class_of(document).model_validate(document)

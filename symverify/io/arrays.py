@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.errors import InputError, blaming, reading
+from symverify.io.labels import slot_order
 from symverify.spelling import option
 
 Floats = NDArray[np.floating[Any]]
@@ -53,6 +54,7 @@ def as_array(value: Any, *, may_be_complex: bool = False) -> Array:
                 return as_array(tensor.resolve_conj().resolve_neg().numpy(), may_be_complex=True)
             narrow = tensor.is_floating_point() and tensor.element_size() < 4
             return Array(_real((tensor.float() if narrow else tensor).numpy()), dtype)
+    _require_bare(value)
     try:
         values = np.asarray(value)
     except (ValueError, RuntimeError):
@@ -60,6 +62,21 @@ def as_array(value: Any, *, may_be_complex: bool = False) -> Array:
     if may_be_complex and values.dtype.kind == "c":
         return Array(values, _real(values.real).dtype.name)
     return Array(_real(values), values.dtype.name)
+
+
+def _require_bare(value: Any) -> None:
+    """`np.asarray` drops a mask, and the labels of a pandas table."""
+    if hasattr(value, "mask") and np.ma.is_masked(value):
+        raise InputError("some of its entries are masked. Fill them in first.")
+    if hasattr(value, "to_numpy") and hasattr(value, "axes"):
+        axes = [list(map(str, labels)) for labels in value.axes]
+        orders = list(map(slot_order, axes))
+        is_shared = len(axes) == 2 and axes[0] == axes[1]
+        if not all(order == sorted(order) if order else is_shared for order in orders):
+            raise InputError(
+                "its labels may name operators or reorder slots, and are not read here. "
+                "Save it as CSV to go by them, or pass to_numpy() to go by position."
+            )
 
 
 def _real(values: NDArray[Any]) -> NDArray[Any]:
@@ -101,7 +118,7 @@ def read_npy(data: bytes) -> NDArray[Any]:
 def read_npz(data: bytes) -> dict[str, NDArray[Any]]:
     arrays = {}
     with reading("a .npz file"), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        require_unpacked_size(archive)
+        require_one_archive(archive)
         for member in archive.infolist():
             name = member.filename.removesuffix(".npy")
             if name in arrays:
@@ -111,7 +128,18 @@ def read_npz(data: bytes) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def require_unpacked_size(archive: zipfile.ZipFile) -> None:
+def require_all_read(unread_bytes: int) -> None:
+    """NumPy and Torch can save several times to one open file, and then load only one of those."""
+    if unread_bytes:
+        raise InputError(
+            f"{unread_bytes:,} of its bytes would go unread, as when one open file is saved to "
+            "several times. Save everything in one call."
+        )
+
+
+def require_one_archive(archive: zipfile.ZipFile) -> None:
+    """Nothing may come before it in its file, and it must unpack to within the limit."""
+    require_all_read(min((member.header_offset for member in archive.infolist()), default=0))
     unpacked = sum(member.file_size for member in archive.infolist())
     limits.require(unpacked, limits.FILE_BYTES, "unpacked bytes")
 
@@ -125,6 +153,7 @@ def _read_array(stream: IO[bytes], size: int) -> NDArray[Any]:
     limits.require(math.prod(shape), limits.ENTRIES, "entries")
     if math.prod(shape) * dtype.itemsize > size:
         raise InputError(f"it is cut off: {size:,} bytes cannot hold an array of shape {shape}.")
+    require_all_read(max(0, size - stream.tell() - math.prod(shape) * dtype.itemsize))
     stream.seek(0)
     return form.read_array(stream, allow_pickle=False)
 

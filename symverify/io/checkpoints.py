@@ -16,7 +16,7 @@ import numpy as np
 
 from symverify import limits
 from symverify.errors import InputError, did_you_mean, listing, reading
-from symverify.io.arrays import natural_key, require_unpacked_size
+from symverify.io.arrays import natural_key, require_all_read, require_one_archive
 from symverify.io.bookkeeping import is_bookkeeping, is_tensor
 from symverify.spelling import option
 
@@ -54,11 +54,12 @@ def read_checkpoint(data: bytes) -> Any:
     with _LOADING, reading("a Torch checkpoint"), warnings.catch_warnings(action="ignore"):
         present = torch.serialization.get_safe_globals()
         missing = [entry for entry in allowed if entry not in present]
-        if data.startswith(b"PK"):
-            require_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
+        stream, is_archive = io.BytesIO(data), data.startswith(b"PK")
+        if is_archive:
+            require_one_archive(zipfile.ZipFile(io.BytesIO(data)))
         try:
             with torch.serialization.safe_globals(missing):
-                return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+                content = torch.load(stream, map_location="cpu", weights_only=True)
         except Exception as error:
             if refused := re.search(r"GLOBAL (\S+)", str(error)):
                 raise InputError(
@@ -68,6 +69,8 @@ def read_checkpoint(data: bytes) -> Any:
             if "weights_only" in str(error):
                 raise InputError("this is damaged, or not a checkpoint of plain weights.") from None
             raise
+    require_all_read(0 if is_archive else len(data) - stream.tell())
+    return content
 
 
 def items_in(tree: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:

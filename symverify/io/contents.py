@@ -3,8 +3,10 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from symverify.algebra.notation.written import Written
 from symverify.errors import InputError, listing
 from symverify.io.bookkeeping import is_bookkeeping, is_tensor, is_training_setting, shape_of
 from symverify.io.checkpoints import (
@@ -16,6 +18,7 @@ from symverify.io.checkpoints import (
     plain_names,
     select,
 )
+from symverify.io.conventions import DEGREES, require_no_conventions
 from symverify.spelling import option
 
 _GROUPS = re.compile(
@@ -131,6 +134,11 @@ def require_no_settings(tree: Any, reader: str) -> None:
 
 def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[Any, Any]:
     """The items that must be operators, unwrapped if one mapping is left."""
+    require_no_conventions(tree)
+    for key, value in tree.items():
+        if is_group(key, value):
+            settings = {at[-1]: item for at, item in leaves_in(value, (key,))}
+            require_no_conventions(settings, are_settings=True)
     kept = {
         key: value
         for key, value in tree.items()
@@ -147,7 +155,19 @@ def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[A
     ]
     if numbers and len(numbers) < len(kept):
         raise unread(numbers, "a proof about the operators", f"Choose them with {option('key')}.")
-    return kept
+    degree = max((tree[key] for key in DEGREES if isinstance(tree.get(key), int)), default=0)
+    return {key: _of_degree(value, degree) for key, value in kept.items()} if degree else kept
+
+
+def _of_degree(operator: Any, degree: int) -> Any:
+    """Cycles leave out the slots that they do not move, so a stated degree adds those."""
+    if isinstance(operator, str):
+        from symverify.algebra.notation.parser import parse_operator
+
+        operator = parse_operator(operator)
+    if isinstance(operator, Written):
+        return replace(operator, degree=max(degree, operator.degree))
+    return operator
 
 
 def _is_content(place: Place, value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Reading and writing users' files."""
 
+import json
 import os
 import re
 import secrets
@@ -8,7 +9,7 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from symverify import limits
 from symverify.errors import InputError, listing
@@ -89,6 +90,24 @@ def as_text(data: bytes) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def as_json(text: str) -> Any:
+    """A name may not repeat, since all but one of its values would go unread."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(pairs)) < len(pairs):
+            raise InputError(f"a name appears twice among {listing(name for name, _ in pairs)}.")
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except RecursionError:
+        raise InputError("the JSON nests too deeply.") from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"this is cut off or not JSON ({error}).") from None
 
 
 def require_writable(path: PathLike, inputs: tuple[PathLike, ...] = ()) -> None:

@@ -12,6 +12,7 @@ from symverify.errors import InputError, blaming, listing
 from symverify.io import shards
 from symverify.io.arrays import Unordered, natural_key, read_npy, read_npz, read_safetensors
 from symverify.io.checkpoints import read_checkpoint
+from symverify.io.conventions import require_no_conventions
 from symverify.io.files import Source, as_text, read_bytes
 from symverify.io.text_formats import TEXT_READERS
 
@@ -28,6 +29,7 @@ class Saved:
 
 def _safetensors(data: bytes) -> Any:
     arrays, metadata = read_safetensors(data)
+    require_no_conventions(metadata, are_settings=True)
     return Saved(arrays, metadata) if "symverify" in metadata else arrays
 
 

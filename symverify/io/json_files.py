@@ -1,38 +1,26 @@
 """Operators in JSON, with the keys beside them that bear on their meaning."""
 
-import json
 import re
 from typing import Any
 
 from symverify.algebra.notation.parser import parse_operator
-from symverify.algebra.notation.written import Written, to_images
-from symverify.algebra.words.action import Action
+from symverify.algebra.notation.written import Written
 from symverify.errors import InputError, blaming, count, listing
+from symverify.io.conventions import DEGREES, require_no_conventions
+from symverify.io.files import as_json
 from symverify.io.labels import default_names
-from symverify.spelling import option
+from symverify.io.numbering import action_of
 
 _NAMES = ("generator_names", "names")
-_DEGREES = ("degree", "slots", "n")
 _REMARKS = re.compile(r"central_state|name|title|description|comments?|notes?|source|version|url")
-_CONVENTIONS = re.compile(
-    r"(is_)?(orientation|convention|transposed?|inverse|inverted|gather|logits|axis|base|offset"
-    r"|origin|(row|column)_major|(one|zero|0|1)_?(based|indexed)|index_(base|origin)|indexing)",
-    re.I,
-)
 
 
 def read_json(text: str) -> Any:
-    document = _parsed(text)
+    document = as_json(text)
     if not isinstance(document, dict):
         return document
-    for key, value in document.items():
-        is_setting = isinstance(value, int) or (isinstance(value, str) and "(" not in value)
-        if is_setting and _CONVENTIONS.fullmatch(key):
-            raise InputError(
-                f"the key {key!r} may change what the numbers mean, and is not read. "
-                f"Remove it, and say the same with an option such as {option('orientation')}."
-            )
-    degrees = {key: document[key] for key in _DEGREES if isinstance(document.get(key), int)}
+    require_no_conventions(document)
+    degrees = {key: document[key] for key in DEGREES if isinstance(document.get(key), int)}
     if _lists_generators(document):
         operators = _generators(document, degrees)
     elif degrees and "table" not in document:
@@ -44,25 +32,9 @@ def read_json(text: str) -> Any:
     return _of_degree(operators, *degrees.popitem()) if degrees else operators
 
 
-def _parsed(text: str) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(mapping := dict(pairs)) < len(pairs):
-            raise InputError(f"a name appears twice among {listing(name for name, _ in pairs)}.")
-        return mapping
-
-    try:
-        return json.loads(text, object_pairs_hook=unique)
-    except RecursionError:
-        raise InputError("the JSON nests too deeply.") from None
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"this is cut off or not JSON ({error}).") from None
-
-
 def _lists_generators(document: dict[str, Any]) -> bool:
     generators = document.get("generators")
-    described = any(key in (*_NAMES, *_DEGREES) or _REMARKS.fullmatch(key) for key in document)
+    described = any(key in (*_NAMES, *DEGREES) or _REMARKS.fullmatch(key) for key in document)
     return isinstance(generators, dict) or (isinstance(generators, list) and described)
 
 
@@ -106,4 +78,4 @@ def _of_degree(operators: Any, key: str, degree: int) -> Any:
         return operators
     if len(written) < len(items):
         raise InputError(f"with {key} stated, write all the operators as cycles or none.")
-    return Action(tuple(written), to_images(list(written.values()), degree))
+    return action_of(written, degree)

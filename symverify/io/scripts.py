@@ -10,9 +10,9 @@ from symverify import limits
 from symverify.algebra.notation.constructors import Items, Symmetric
 from symverify.algebra.notation.parser import Parser, Scope, Unknown, named
 from symverify.algebra.notation.transcripts import Exchange, blank, exchanges, without_imports
-from symverify.algebra.notation.written import Written, to_images
-from symverify.algebra.words.action import Action
+from symverify.algebra.notation.written import Written
 from symverify.errors import InputError
+from symverify.io.numbering import action_of
 
 _COMMENT = re.compile(r"(\"[^\"\n]*\")|(?:#|//).*|/\*(?s:.*?)(?:\*/|(\Z))")
 _TARGET = re.compile(
@@ -63,7 +63,7 @@ def read_script(text: str, system: str = "") -> Any:
             raise InputError("a list has its own length. Leave out the degree.")
         return {name: _plain(operator) for name, operator in found.items()}
     degree = scope.variables.get("degree")
-    return Action(tuple(found), to_images(operators, degree if isinstance(degree, int) else None))
+    return action_of(found, degree if isinstance(degree, int) else None)
 
 
 def _in_system(value: Any, system: str) -> Any:

@@ -1,18 +1,18 @@
 """Which files make up a checkpoint that is a folder, or an index with its shards."""
 
-import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from symverify.errors import InputError, listing, reading
-from symverify.io.files import as_text, read_bytes
+from symverify.io.files import as_json, as_text, read_bytes
 
 CONFIG_FILE = "config.json"
 WEIGHT_EXTENSIONS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt")
+_ARRAY_EXTENSIONS = (*WEIGHT_EXTENSIONS, ".npy", ".npz")
 _INDEX = ".index.json"
 _SHARD = re.compile(r"(.*)-[0-9]+-of-0*([0-9]+)(\.\w+)")
 # The names that Hugging Face's libraries and accelerate give to a model's weights.
@@ -62,6 +62,18 @@ def checkpoints_among(paths: Iterable[Path]) -> list[Path]:
     return [path for path in found if path not in covered]
 
 
+def folders_passed_over(paths: Iterable[Path], checkpoints: Sequence[Path]) -> list[Path]:
+    """The folders among `paths` that hold weights or arrays, and yet no part of the `checkpoints`."""
+    reached = {place for path in checkpoints for place in (path, *path.parents)}
+    return [
+        folder
+        for folder in dict.fromkeys(paths)
+        if folder.is_dir()
+        and folder not in reached
+        and any(file.suffix.lower() in _ARRAY_EXTENSIONS for file in folder.rglob("*"))
+    ]
+
+
 def _files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("*") if not file.is_dir())
 
@@ -89,13 +101,8 @@ def config_beside(file: Path, in_folder: bool) -> Path | None:
 
 
 def json_object(data: bytes, what: str) -> dict[str, Any]:
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            raise InputError("a name appears twice in it.")
-        return found
-
     with reading(what):
-        return {**json.loads(as_text(data), object_pairs_hook=once_each)}
+        return {**as_json(as_text(data))}
 
 
 def weight_map(data: bytes) -> dict[str, str]:

@@ -214,3 +214,5 @@ def how_read(settings: Mapping[str, Any]) -> Iterator[str]:
         yield "assuming y = x @ M"
     if precision := settings.get("matmul_precision"):
         yield f"in {settings['dtype']}, with Torch's float32 products set to {precision}"
+        if precision == settings["dtype"] == "bfloat16":
+            yield "from an input that bfloat16 holds exactly"

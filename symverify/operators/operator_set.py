@@ -14,6 +14,7 @@ from symverify.budget import Meter
 from symverify.errors import InputError, listing
 from symverify.io.arrays import Floats, require_in_range
 from symverify.io.files import Source
+from symverify.io.numbering import Numbering
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class OperatorSet:
     commands: tuple[int, ...] = ()  # the network's input for each operator
     applied_at: str | None = None  # where a forward applies them, if not as one matrix product
     used: dict[str, Any] = field(default_factory=dict)  # the settings that reading them took
+    numberings: frozenset[Numbering] = frozenset()  # how written slots were counted
 
     def __post_init__(self) -> None:
         limits.require(len(self.names), limits.OPERATORS, "operators")

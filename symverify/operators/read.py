@@ -19,9 +19,10 @@ from symverify.io.contents import (
 )
 from symverify.io.labels import default_names
 from symverify.io.matrix_texts import MATRIX_READERS, ActingOnRows, with_complex
+from symverify.io.numbering import require_one_numbering
 from symverify.models.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
-from symverify.operators.shapes import interpret, joined
+from symverify.operators.shapes import from_action, interpret, joined
 from symverify.operators.stacks import stack_in
 from symverify.settings import Reading
 from symverify.spelling import option
@@ -52,6 +53,7 @@ def read_operators(source: Any, options: Reading) -> OperatorSet:
     """Read a path or several, a module, a tensor, an array, a mapping or a list of operators."""
     if paths := paths_in(source):
         parts = [_from_file(path, options, several=len(paths) > 1) for path in paths]
+        require_one_numbering({part.title: part.numberings for part in parts})
         operators = joined(parts)
     else:
         operators = _from_value(source, options, None)
@@ -106,7 +108,7 @@ def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
 
 def _from_value(value: Any, options: Reading, lone_name: str | None) -> OperatorSet:
     if isinstance(value, Action):
-        return OperatorSet(value.names, images=value.images)
+        return from_action(value)
     if options.in_any_basis and not (options.key or _is_network(options)):
         value = with_complex(value)
     if options.key:

@@ -1,17 +1,21 @@
 """From arrays, mappings, lists and cycle strings to an operator set."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from symverify import limits
 from symverify.algebra.notation.cycles import from_sympy
-from symverify.algebra.notation.written import Written, list_origin, to_images
+from symverify.algebra.notation.written import Written, list_origin
 from symverify.algebra.permutations.images import Images, invert, is_permutation
+from symverify.algebra.words.action import Action
 from symverify.errors import InputError, blaming, listing
 from symverify.io.arrays import Array, as_array
 from symverify.io.labels import default_names
+from symverify.io.numbering import NumberedAction, Numbering, action_of
 from symverify.operators.operator_set import OperatorSet, dense
 from symverify.settings import Reading
 from symverify.spelling import option
@@ -79,12 +83,13 @@ def joined(parts: Sequence[OperatorSet]) -> OperatorSet:
     names = tuple(name for part in parts for name in part.names)
     sources = tuple(source for part in parts for source in part.sources)
     used = {name: value for part in parts for name, value in part.used.items()}
+    numberings = frozenset(own for part in parts for own in part.numberings)
+    together = partial(OperatorSet, names, sources=sources, used=used, numberings=numberings)
     if all(part.matrices is None for part in parts):
-        images = np.concatenate([part.values for part in parts])
-        return OperatorSet(names, images=images, sources=sources, used=used)
+        return together(images=np.concatenate([part.values for part in parts]))
     matrices = [dense(part.values) if part.matrices is None else part.matrices for part in parts]
     dtype = common_dtype({part.dtype for part in parts if part.matrices is not None})
-    return OperatorSet(names, np.concatenate(matrices), dtype=dtype, sources=sources, used=used)
+    return together(np.concatenate(matrices), dtype=dtype)
 
 
 def common_dtype(dtypes: set[str]) -> str:
@@ -159,10 +164,17 @@ def _holds_operators(value: Any) -> bool:
     return is_list and any(_is_cycles(item) or len(getattr(item, "shape", ())) for item in value)
 
 
+def from_action(action: Action) -> OperatorSet:
+    numberings = [action.numbering] if isinstance(action, NumberedAction) else []
+    return OperatorSet(action.names, images=action.images, numberings=frozenset(numberings))
+
+
 def _from_written(items: dict[str, Written]) -> dict[str, OperatorSet]:
-    """Cycles share their numbering and their slots, so they are read together."""
-    images = to_images(list(items.values()))
-    return {name: OperatorSet((name,), images=row[None]) for name, row in zip(items, images)}
+    found = action_of(items)
+    return {
+        name: from_action(replace(found, names=(name,), images=row[None]))
+        for name, row in zip(items, found.images)
+    }
 
 
 def _from_images(
@@ -176,11 +188,14 @@ def _from_images(
             f"Slots count from 0 to {slots - 1}, or from 1 to {slots}."
         )
     images = stack.astype(np.intp) - origin
-    if options.orientation == "column":
-        return OperatorSet(names, images=images)
-    if is_permutation(images):
-        return OperatorSet(names, images=np.array([invert(row) for row in images]))
-    return OperatorSet(names, dense(images).transpose(0, 2, 1), dtype="float32")
+    numberings = frozenset(
+        [Numbering("image lists", origin, is_guessed=bool(stack.min() > origin == 0))]
+    )
+    if options.orientation == "row":
+        if not is_permutation(images):
+            return OperatorSet(names, dense(images).mT, dtype="float32", numberings=numberings)
+        images = np.array([invert(row) for row in images])
+    return OperatorSet(names, images=images, numberings=numberings)
 
 
 def _from_matrices(names: tuple[str, ...], stack: Array, options: Reading) -> OperatorSet:

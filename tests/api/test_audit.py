@@ -6,6 +6,7 @@ from pathlib import Path
 import loky
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from support import S4, matrices
 
 import symverify
@@ -110,3 +111,25 @@ def test_the_assertion_shows_the_witness():
     assert symverify.assert_proved(S4, "S4").group.name == "S4"
     with pytest.raises(AssertionError, match=r"\[A B C D\] ends as"):
         symverify.assert_proved([S4[1], S4[0], S4[2]], "S4")
+
+
+def test_a_matched_folder_of_weights_is_never_passed_over(cli):
+    for folder in ("runs/a", "runs/b", "runs/c/checkpoints", "runs/logs"):
+        Path(folder).mkdir(parents=True)
+    save_file({"ops": matrices(S4)}, "runs/a/model.safetensors")
+    save_file({"ops": matrices(S4) / 2}, "runs/b/best.safetensors")
+    np.save("runs/c/checkpoints/last.npy", matrices(S4))
+    Path("symverify.toml").write_text('checkpoints = "runs/*"')
+    found = {finding.checkpoint: finding.verdict for finding in symverify.audit().findings}
+    assert found == {"runs/a": "proved", "runs/b": "refuted", "runs/c": "error"}
+    Path("symverify.toml").write_text('checkpoints = "runs/**"')
+    assert len(symverify.audit().findings) == 3
+
+
+def test_a_presentation_is_never_taken_from_the_working_directory(cli):
+    Path("gate").mkdir()
+    np.save("gate/ops.npy", matrices(S4[:1]))
+    Path("spec.txt").write_text("<a | a^2>")
+    Path("gate/policy.toml").write_text('checkpoints = "*.npy"\npresentation = "spec.txt"')
+    with pytest.raises(symverify.InputError, match=r"gate/spec\.txt: cannot read"):
+        symverify.audit("gate/policy.toml")

@@ -199,3 +199,88 @@ def test_any_text_is_read_or_refused(tmp_path, text, extension):
 def test_a_checkpoint_that_was_saved_on_a_gpu():
     assert b"cuda:0" in (DATA / "cuda.pt").read_bytes()
     assert verify(DATA / "cuda.pt", "S3")
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("twice.npy", np.save),
+        ("twice.npz", np.savez),
+        ("twice.pt", lambda file, x: torch.save(torch.tensor(x), file)),
+        (
+            "legacy.pt",
+            lambda file, x: torch.save(torch.tensor(x), file, _use_new_zipfile_serialization=False),
+        ),
+    ],
+)
+def test_a_file_that_was_saved_to_twice_is_refused(name, save, tmp_path):
+    with (tmp_path / name).open("wb") as file:
+        save(file, STACK[0])
+        file.flush()
+        assert images(tmp_path / name) == PAIR[:1]
+        save(file, STACK[1])
+    with pytest.raises(InputError, match="would go unread"):
+        verify(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"a": TENSOR[0], "transposed": True},
+        {"ops": {"a": PAIR[0], "inverse": 1}},
+        {"a": TENSOR[0], "config": {"layout": {"orientation": "row"}}},
+        {"a": TENSOR[0], "args": Namespace(row_major=True)},
+    ],
+)
+def test_a_convention_beside_the_operators_is_refused(given):
+    with pytest.raises(InputError, match="may change what the numbers mean"):
+        verify(given)
+
+
+def test_a_convention_in_the_metadata_is_refused_and_other_words_are_not(tmp_path):
+    path = tmp_path / "ops.safetensors"
+    save_file({"ops": TENSOR}, path, {"format": "pt", "base": "gpt2"})
+    assert images(path) == PAIR
+    save_file({"ops": TENSOR}, path, {"orientation": "row"})
+    with pytest.raises(InputError, match="'orientation' may change"):
+        verify(path)
+
+
+def test_cycles_in_any_mapping_take_its_degree():
+    assert images({"a": "(1,2)", "degree": 4}) == [[1, 0, 2, 3]]
+    assert not verify({"ops": {"a": "(1,2)", "n": 4}}, interval_system=True)
+
+
+@pytest.mark.parametrize(
+    ("extension", "first", "second"),
+    [("txt", "(0 1 2)", "(1 3)"), ("json", '"(0 1 2)"', '"(1 3)"'), ("json", "[1,1,3]", "[2,1,1]")],
+)
+def test_no_file_is_numbered_by_a_guess_that_another_contradicts(
+    extension, first, second, tmp_path
+):
+    paths = [tmp_path / f"{name}.{extension}" for name in "ab"]
+    for path, text in zip(paths, (first, second)):
+        path.write_text(text)
+    with pytest.raises(InputError, match=r"b\.\w+ alone would count from"):
+        verify(paths, kind="function")
+
+
+def test_files_that_show_their_numbering_may_differ_in_it(tmp_path):
+    np.save(tmp_path / "a.npy", PAIR[0])
+    np.save(tmp_path / "b.npy", np.add(PAIR[1], 1))
+    assert images([tmp_path / "a.npy", tmp_path / "b.npy"]) == PAIR
+
+
+def test_masked_entries_are_refused():
+    assert images(np.ma.array(STACK)) == PAIR
+    with pytest.raises(InputError, match="masked"):
+        verify(np.ma.masked_greater(STACK, 0.5))
+
+
+def test_the_labels_of_a_data_frame_are_never_dropped_if_they_matter():
+    frame = pytest.importorskip("pandas").DataFrame
+    for labels in (None, list("ABC"), ["red", "green", "blue"]):
+        assert images(frame(STACK[0], labels, labels)) == PAIR[:1]
+    for table in (frame(STACK[0], list("BAC"), list("ABC")), frame(PAIR, ["turn", "swap"])):
+        with pytest.raises(InputError, match="labels"):
+            verify(table)

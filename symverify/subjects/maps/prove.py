@@ -1,6 +1,6 @@
 """Proving that a learned linear map is equivariant."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -24,9 +24,6 @@ from symverify.subjects.maps.settings import MapSettings
 from symverify.subjects.maps.spread import prove_equivariant
 from symverify.subjects.permutations.records import operator_records
 from symverify.subjects.permutations.snapped import Snapped, snap
-
-if TYPE_CHECKING:
-    pass
 
 
 def prove_map(

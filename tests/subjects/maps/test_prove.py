@@ -52,3 +52,8 @@ def test_a_report_names_the_file_of_its_map(tmp_path):
     np.save(path := tmp_path / "w.npy", 1 + np.eye(3))
     report = prove_equivariance(path, S3)
     assert [source.sha256 for source in report.inputs] == [sha256(path.read_bytes()).hexdigest()]
+
+
+def test_actions_in_any_basis_are_refused():
+    with pytest.raises(symverify.InputError, match="permutation, signed"):
+        symverify.prove_equivariance(np.eye(2), ["(1,2)"], kind="matrix")
