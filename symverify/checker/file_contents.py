@@ -69,15 +69,21 @@ def _by_path(content: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield from _by_path(item, f"{path}.")
 
 
+def stated_degrees(items: Json) -> dict[str, int]:
+    """The keys that give the number of slots, which cycles alone do not show."""
+    keys = ("degree", "slots", "n", "num_slots", "n_slots")
+    return {key: items[key] for key in keys if isinstance(items.get(key), int)}
+
+
 def _generators_in(document: Any) -> Any:
     """A group's own JSON keeps its operators under `generators`."""
     generators = document.get("generators") if isinstance(document, dict) else None
     if isinstance(generators, list):
         if isinstance(names := document.get("generator_names"), list):
-            return unique_keys(list(zip(map(str, names), generators, strict=True)))
-        if document.keys() & {"central_state", "name"}:
+            generators = unique_keys(list(zip(map(str, names), generators, strict=True)))
+        elif document.keys() & {"central_state", "name"}:
             return generators
-    return generators if isinstance(generators, dict) else document
+    return generators | stated_degrees(document) if isinstance(generators, dict) else document
 
 
 def _cycle_lines(lines: list[str]) -> Json:

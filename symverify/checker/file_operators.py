@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from .emitted import Emitted, Logits, network_logits
-from .file_contents import CYCLES, Saved, selected
+from .file_contents import CYCLES, Saved, selected, stated_degrees
 from .ledger import Json, Skipped
 from .maps import Map, inverse, is_permutation
 from .subject import COMPLEX, Matrix, chunks, dense, transposed
@@ -59,32 +59,35 @@ def operators_in(content: Any, settings: Json) -> tuple[list[Found], dict[str, T
         moves = replace(moves, code="f") if moves.whole else moves
         return [replace(found, dtype=dtype) for found in _stack(moves, settings)], parts
     if isinstance(content, dict):
-        return _by_name(_without_numbers(content), settings), {}
+        return _by_name(*_without_numbers(content), settings), {}
     if isinstance(content, str):
         content = [content]
     if isinstance(content, list) and any(isinstance(item, str) for item in content):
-        named = _by_name({str(number): item for number, item in enumerate(content)}, settings)
+        named = _by_name({str(number): item for number, item in enumerate(content)}, 0, settings)
         return [replace(found, name=None) for found in named], {}
     return _stack(nested_tensor(content), settings), {}
 
 
-def _without_numbers(items: Json) -> Json:
-    """A single number, such as an epoch, is no operator. A lone mapping is unwrapped."""
+def _without_numbers(items: Json) -> tuple[Json, int]:
+    """The operators and their stated degree, or 0. A lone mapping is unwrapped."""
     kept = {
         name: item
         for name, item in items.items()
         if not isinstance(item, int | float) and getattr(item, "shape", None) != ()
     }
     only = next(iter(kept.values())) if len(kept) == 1 else None
-    return _without_numbers(only) if isinstance(only, dict) else kept
+    degree = max(stated_degrees(items).values(), default=0)
+    return _without_numbers(only) if isinstance(only, dict) else (kept, degree)
 
 
-def _by_name(items: Json, settings: Json) -> list[Found]:
+def _by_name(items: Json, degree: int, settings: Json) -> list[Found]:
     if any(re.search(r"(^|\.)(weight|bias)$", name) for name in items):
         raise Skipped("it holds weights, and the report does not say of what network")
     if settings["kind"] == "matrix" and set(items) in ({"real", "imag"}, {"re", "im"}):
         raise Skipped("it holds real and imaginary parts apart")
-    cycles = _from_cycles({name: item for name, item in items.items() if isinstance(item, str)})
+    cycles = _from_cycles(
+        {name: item for name, item in items.items() if isinstance(item, str)}, degree
+    )
     found = []
     for name, item in items.items():
         if name in cycles:
@@ -99,13 +102,13 @@ def _by_name(items: Json, settings: Json) -> list[Found]:
     return found
 
 
-def _from_cycles(texts: dict[str, str]) -> dict[str, Map]:
+def _from_cycles(texts: dict[str, str], degree: int) -> dict[str, Map]:
     """Points count from 1 unless a 0 appears in some permutation."""
     if not all(re.fullmatch(CYCLES, text) for text in texts.values()):
         raise Skipped("it holds text that is not plain cycles")
     points = [int(point) for text in texts.values() for point in re.findall(r"\d+", text)]
     first = 0 if 0 in points else 1
-    if (slots := max(points, default=first) + 1 - first) > _MOST_SLOTS:
+    if (slots := max(degree, max(points, default=first) + 1 - first)) > _MOST_SLOTS:
         raise Skipped("it is too large")
     found = {}
     for name, text in texts.items():

@@ -144,17 +144,23 @@ def without_bookkeeping(tree: Mapping[Any, Any], place: Place = ()) -> Mapping[A
         for key, value in tree.items()
         if key not in _LABELS and _is_content((*place, key), value)
     }
-    if len(kept) == 1:
-        ((key, only),) = kept.items()
-        if isinstance(only, Mapping):
-            return without_bookkeeping(only, (*place, key))
     numbers = [
         str(key)
         for key, value in kept.items()
         if isinstance(value, float) or (is_tensor(value) and not shape_of(value))
     ]
-    if numbers and len(numbers) < len(kept):
-        raise unread(numbers, "a proof about the operators", f"Choose them with {option('key')}.")
+    factors = [
+        str(key)
+        for key, value in tree.items()
+        if isinstance(value, int) and value != 1 and _SHAPES_THE_OUTPUT.search(str(key))
+    ]
+    if (numbers or factors) and len(numbers) < len(kept):
+        advice = f"Choose them with {option('key')}."
+        raise unread(numbers + factors, "a proof about the operators", advice)
+    if len(kept) == 1:
+        ((key, only),) = kept.items()
+        if isinstance(only, Mapping):
+            kept = dict(without_bookkeeping(only, (*place, key)))
     degree = max((tree[key] for key in DEGREES if isinstance(tree.get(key), int)), default=0)
     return {key: _of_degree(value, degree) for key, value in kept.items()} if degree else kept
 

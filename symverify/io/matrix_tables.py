@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 from symverify.algebra.permutations.images import is_permutation
 from symverify.errors import InputError, count, listing
+from symverify.io.conventions import DirectedMatrix
 from symverify.io.labels import slot_numbers, slot_order
 from symverify.io.tables import Table, is_number, read_table
 
 _NAME_HEADING = re.compile(r"(names?|op(erator)?s?|gen(erator)?s?|moves?|commands?|actions?)", re.I)
 _SLOT_LABEL = re.compile("[A-Z0-9]")
 _SUMMARY = re.compile(r"(grand )?totals?|sums?|mean|average", re.I)
+_SOURCE = re.compile(r"\s*(from|source|src)(?![a-z])", re.I)
+_TARGET = re.compile(r"\s*(to|target|dst|dest|destination)(?![a-z])", re.I)
 _CORNER = re.compile(
     rf"|slots?|labels?|index|rows?|unnamed.*|.*[/\\].*|{_NAME_HEADING.pattern}", re.I
 )
@@ -30,7 +33,7 @@ class _Grid:
     corner: str = ""
 
 
-def read_matrix(text: str) -> NDArray[Any] | dict[str, NDArray[Any]]:
+def read_matrix(text: str) -> NDArray[Any] | DirectedMatrix | dict[str, NDArray[Any]]:
     """One matrix or else image lists, in the order of the slots that the labels give."""
     grid = _grid(with_numeric_header(read_table(text)))
     if grid.across and len(set(grid.across)) < len(grid.across):
@@ -47,7 +50,20 @@ def read_matrix(text: str) -> NDArray[Any] | dict[str, NDArray[Any]]:
             "apart from a header or an index that counts 0, 1, 2 or 1, 2, 3."
         )
     rows, columns = _matrix_order(grid)
-    return grid.values[np.ix_(rows, columns)]
+    values, orientation = grid.values[np.ix_(rows, columns)], _orientation(grid)
+    return DirectedMatrix(values, values.dtype.name, orientation) if orientation else values
+
+
+def _orientation(grid: _Grid) -> str | None:
+    """`row` if the labels call the rows sources or the columns targets, and `column` if the reverse.
+
+    A corner such as `from/to` speaks of the rows and then of the columns.
+    """
+    of_rows, *of_columns = re.split(r"[/\\]", grid.corner, maxsplit=1)
+    down, across = [of_rows, *(grid.down or [])], [*of_columns, *(grid.across or [])]
+    by_row = any(map(_SOURCE.match, down)) or any(map(_TARGET.match, across))
+    by_column = any(map(_SOURCE.match, across)) or any(map(_TARGET.match, down))
+    return None if by_row == by_column else "row" if by_row else "column"
 
 
 def with_numeric_header(table: Table) -> Table:

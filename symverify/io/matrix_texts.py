@@ -12,6 +12,7 @@ import numpy as np
 
 from symverify.errors import InputError, reading
 from symverify.io.arrays import Array, as_array
+from symverify.io.conventions import ActingOnRows
 from symverify.io.text_formats import TEXT_READERS, read_json
 
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
@@ -34,10 +35,6 @@ _ROUNDING = 2.0**-46  # that a sum of some dozens of roots of unity may leave
 _NESTED = re.compile(r"\[\s*\[")
 _GAP = re.compile(r":=|Group\s*\(|\bE\(")
 _GAP_EXTENSIONS = (".gap", ".g")
-
-
-class ActingOnRows(dict[str, Any]):
-    """Matrices from a system in which vectors are rows."""
 
 
 def _entry(cell: str) -> complex:

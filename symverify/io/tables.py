@@ -105,6 +105,7 @@ def read_table(text: str, *, words: bool = False) -> Table:
     first = next(i for i in uncommented if i == data[0] or _might_be_data(rows[i][1], usual))
     body = [rows[index] for index in uncommented if first <= index <= last]
     _refuse_missing([rows[i] for i in uncommented if words or not data[0] <= i <= data[-1]])
+    _refuse_stray_data([rows[i] for i in uncommented if not first <= i <= last])
     widths = [_width(cells) for _, cells in body]
     width = Counter(widths).most_common(1)[0][0]
     for (number, _), found in zip(body, widths):
@@ -139,6 +140,17 @@ def _refuse_missing(rows: list[tuple[int, list[str]]]) -> None:
         for column, cell in enumerate(cells, 1):
             if cell in lost:
                 raise InputError(f"line {number}, column {column}: {cell!r} marks a lost value.")
+
+
+def _refuse_stray_data(rows: list[tuple[int, list[str]]]) -> None:
+    """A row of numbers with other separators is a single cell, as a title or a note is."""
+    for number, cells in rows:
+        words = re.findall(r"[^\s,;|()\[\]]+", "".join(cells))
+        if sum(map(bool, cells)) == 1 and len(words) > 1 and _is_data(words, words=False):
+            raise InputError(
+                f"line {number} looks like a row of numbers, but its separators differ from the "
+                "table's. Make them alike, or start the line with #."
+            )
 
 
 def _separator(lines: list[str], words: bool) -> str | None:

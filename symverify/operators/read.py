@@ -17,8 +17,9 @@ from symverify.io.contents import (
     weight_names,
     without_bookkeeping,
 )
+from symverify.io.conventions import require_orientation
 from symverify.io.labels import default_names
-from symverify.io.matrix_texts import MATRIX_READERS, ActingOnRows, with_complex
+from symverify.io.matrix_texts import MATRIX_READERS, with_complex
 from symverify.io.numbering import require_one_numbering
 from symverify.models.inputs import read_input
 from symverify.operators.operator_set import OperatorSet
@@ -92,8 +93,7 @@ def _from_file(path: Path, options: Reading, several: bool) -> OperatorSet:
     with blaming(path):
         text = MATRIX_READERS if options.in_any_basis else None
         content, sources = read_input(path, with_config=_is_network(options), text=text)
-        if isinstance(content, ActingOnRows) and options.orientation != "row":
-            raise InputError(f"GAP's matrices act on rows. Add {option('orientation', 'row')}.")
+        require_orientation(content, options.orientation)
         if hasattr(content, "named_parameters"):
             from symverify.operators.networks import from_saved
 

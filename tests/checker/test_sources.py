@@ -285,3 +285,17 @@ def test_names_do_not_hide_an_operator_of_the_file():
     report = document(verify("two.npy", names=["a", "b"]))
     report["inputs"][0]["sha256"] = hashlib.sha256(Path("three.npy").read_bytes()).hexdigest()
     assert "hold 3 operators" in " ".join(recheck(report, [Path("three.npy")]).wrong)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"a": "(1,2)", "degree": 4},
+        {"ops": {"a": "(1,2)", "num_slots": 4}},
+        {"generators": ["(1,2)"], "generator_names": ["a"], "n": 4},
+    ],
+)
+def test_cycles_take_the_degree_that_their_file_states(content, cli):
+    Path("ops.json").write_text(json.dumps(content))
+    assert "on 4 slots" in cli("verify", "ops.json", "--report", "report.json").out
+    assert cli("check", "report.json", "--operators", "ops.json").status == 0

@@ -157,3 +157,37 @@ def test_other_files_are_called_what_they_are(content, name, what, saved):
     for read in (verify, read_examples, lambda path: verify(np.eye(2), path)):
         with pytest.raises(InputError, match=what):
             read(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2,0\n1,0,2\n0 2 1",
+        "1,2,0\n1,0,2\n0;2;1",
+        "0 2 1\n1,2,0\n1,0,2",
+        "0,2,1\n1 2 0\n1 0 2\n2 1 0",
+        "a,1,2,0\nb,1,0,2\nc: (1 2)",
+    ],
+)
+def test_a_row_with_other_separators_is_not_taken_for_a_note(text, tmp_path):
+    (path := tmp_path / "ops.csv").write_text(text)
+    with pytest.raises(InputError, match="separators differ"):
+        verify(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("from\\to,A,B,C\nA,0,1,0\nB,0,0,1\nC,1,0,0", "row", "column"),
+        ("source,A,B,C\nA,0,1,0\nB,0,0,1\nC,1,0,0", "row", "column"),
+        (",to A,to B,to C\nfrom A,0,1,0\nfrom B,0,0,1\nfrom C,1,0,0", "row", "column"),
+        ("to/from,A,B,C\nA,0,0,1\nB,1,0,0\nC,0,1,0", "column", "row"),
+        ("from_1,from_2,from_3\n0,0,1\n1,0,0\n0,1,0", "column", "row"),
+    ],
+)
+def test_labels_that_give_a_direction_are_held_to(text, right, wrong, tmp_path):
+    (path := tmp_path / "op.csv").write_text(text)
+    assert verify(path, orientation=right).operators[0].images == [1, 2, 0]
+    assert verify(path, orientation=right, kind="matrix", claims="op1^3 = 1")
+    with pytest.raises(InputError, match=f"each {right} is where content comes from"):
+        verify(path, orientation=wrong)

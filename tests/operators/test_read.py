@@ -248,6 +248,7 @@ def test_a_convention_in_the_metadata_is_refused_and_other_words_are_not(tmp_pat
 
 def test_cycles_in_any_mapping_take_its_degree():
     assert images({"a": "(1,2)", "degree": 4}) == [[1, 0, 2, 3]]
+    assert images({"ops": {"a": "(1,2)"}, "slots": 3}) == [[1, 0, 2]]
     assert not verify({"ops": {"a": "(1,2)", "n": 4}}, interval_system=True)
 
 
@@ -284,3 +285,9 @@ def test_the_labels_of_a_data_frame_are_never_dropped_if_they_matter():
     for table in (frame(STACK[0], list("BAC"), list("ABC")), frame(PAIR, ["turn", "swap"])):
         with pytest.raises(InputError, match="labels"):
             verify(table)
+
+
+def test_a_whole_number_that_scales_the_operators_is_refused():
+    assert images({"ops": TENSOR, "scale": 1, "layers": 2}) == PAIR
+    with pytest.raises(InputError, match="also holds scale"):
+        verify({"ops": {"a": TENSOR[0]}, "scale": 2})

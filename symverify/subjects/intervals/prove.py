@@ -39,7 +39,7 @@ def prove_interval_system(
 
     def tabulate(function: Callable[[Any, Any], Hashable], items: list[Any], name: str) -> Any:
         def numbered(a: Any, b: Any) -> int:
-            if (value := function(a, b)) not in number:
+            if not isinstance(value := function(a, b), Hashable) or value not in number:
                 raise InputError(
                     f"{name}({a!r}, {b!r}) is {value!r}, which is not among the elements."
                 )

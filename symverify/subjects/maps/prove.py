@@ -10,6 +10,7 @@ from symverify.budget import Progress
 from symverify.errors import InputError, blaming
 from symverify.io.arrays import Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
+from symverify.io.conventions import require_orientation
 from symverify.io.files import Source
 from symverify.models.inputs import read_input
 from symverify.operators.findings import recorded
@@ -87,6 +88,7 @@ def _read_map(given: Any, key: str | None, settings: MapSettings) -> tuple[Float
         if paths:
             given, read = read_input(paths[0], with_config=False)
             sources = list(read)
+            require_orientation(given, settings.orientation)
         if len(paths) > 1:
             raise InputError("a map is one matrix, in one file.")
         if hasattr(given, "named_parameters"):
