@@ -1,8 +1,7 @@
 """A module's computation as a graph of whole tensors. Nothing in it is changed in place."""
 
-import base64
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import torch
@@ -13,7 +12,6 @@ from symverify.graph.capture.trees import leaves
 
 # Nodes that no operation computes. `state` is whatever earlier calls may have left behind.
 SOURCES = ("input", "weight", "state", "constant")
-_ENDS = ("inputs", "outputs", "answers", "carried", "masks")
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,7 @@ class Node:
     """A source with its `value` when captured, or result number `item` of an ATen operation.
 
     An operation such as `add_.Tensor` stands for the new value of the tensor that it writes.
+    The items after an operation's results are the new values of what else it writes.
     `arguments` has every argument by its name in the schema, with a `Ref` for each tensor.
     """
 
@@ -135,25 +134,17 @@ class Graph:
             masks=tuple(number[index] for index in self.masks),
         )
 
-    def to_json(self, *, weights: bool = True) -> dict[str, Any]:
-        """The computation as plain JSON values. Without `weights`, only constants keep their values."""
-        nodes = []
-        for node in self.nodes:
-            kept = node.value if weights or node.op == "constant" else None
-            plain = vars(node) | {"value": kept, "line": asdict(node.line)}
-            nodes.append({key: _encoded(value) for key, value in plain.items()})
-        ends = {key: list(getattr(self, key)) for key in _ENDS}
-        return ends | {"boundary": self.boundary, "nodes": nodes}
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> Self:
-        nodes = []
-        for written in document["nodes"]:
-            node = {key: _decoded(value) for key, value in written.items()}
-            node.update(shape=tuple(node["shape"]), line=Line(**node["line"]))
-            nodes.append(Node(**node))
-        roots: dict[str, Any] = {key: tuple(document[key]) for key in _ENDS}
-        return cls(tuple(nodes), boundary=document["boundary"], **roots)
+    def fingerprint(self) -> Hashable:
+        """Equal for graphs that compute alike. Only constants keep their values."""
+        nodes = (
+            (
+                repr(replace(node, value=None)),
+                raw_bytes(node.value) if node.op == "constant" and node.value is not None else None,
+            )
+            for node in self.nodes
+        )
+        ends = self.inputs, self.outputs, self.answers, self.carried, self.masks
+        return *ends, self.boundary, *nodes
 
 
 def substituted(arguments: Any, value_of: Callable[[int], Any]) -> Any:
@@ -182,41 +173,3 @@ def _refs(value: Any) -> Iterator[Ref]:
     elif isinstance(value, list):
         for item in value:
             yield from _refs(item)
-
-
-def _encoded(value: Any) -> Any:
-    """JSON has no infinity and no tags, so each such value is a mapping with one `$` key."""
-    match value:
-        case Ref(node):
-            return {"$node": node}
-        case torch.dtype():
-            return {"$dtype": dtype_name(value)}
-        case float():
-            return {"$float": value.hex()}
-        case Tensor():
-            data = base64.b64encode(raw_bytes(value)).decode()
-            return {"$tensor": [dtype_name(value.dtype), list(value.shape), data]}
-        case dict():
-            return {key: _encoded(item) for key, item in value.items()}
-        case list() | tuple():
-            return list(map(_encoded, value))
-    return value
-
-
-def _decoded(value: Any) -> Any:
-    match value:
-        case {"$node": node}:
-            return Ref(node)
-        case {"$dtype": name}:
-            return getattr(torch, name)
-        case {"$float": digits}:
-            return float.fromhex(digits)
-        case {"$tensor": [name, shape, text]}:
-            data, dtype = bytearray(base64.b64decode(text)), getattr(torch, name)
-            flat = torch.frombuffer(data, dtype=dtype) if data else torch.empty(0, dtype=dtype)
-            return flat.reshape(shape)
-        case dict():
-            return {key: _decoded(item) for key, item in value.items()}
-        case list():
-            return list(map(_decoded, value))
-    return value

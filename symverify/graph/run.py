@@ -14,23 +14,28 @@ def operation(op: str) -> Any:
     return getattr(getattr(torch.ops.aten, name), overload)
 
 
+def written_by(function: Any, given: dict[str, Any]) -> list[str]:
+    """The arguments that it changes. The batch norms' schemas leave out their running statistics."""
+    declared = [
+        p.name for p in function._schema.arguments if p.alias_info and p.alias_info.is_write
+    ]
+    updating = given.get("training", given.get("use_input_stats", "update" in str(function)))
+    running = ["running_mean", "running_var"] if updating else []
+    return [key for key in dict.fromkeys([*declared, *running]) if given.get(key) is not None]
+
+
 def apply(node: Node, arguments: dict[str, Any]) -> Tensor:
     """`node`'s operation on `arguments`, whose tensors are contiguous. None of them is changed."""
     function = operation(node.op)
-    positional, keywords = [], {}
-    for parameter in function._schema.arguments:
-        if parameter.name not in arguments:
-            continue
-        value = arguments[parameter.name]
-        undeclared = parameter.name.startswith("running_") and value is not None
-        if undeclared or (parameter.alias_info and parameter.alias_info.is_write):
-            value = value.clone()
-        if parameter.kwarg_only:
-            keywords[parameter.name] = value
-        else:
-            positional.append(value)
-    result = function(*positional, **keywords)
-    chosen: Tensor = result if isinstance(result, Tensor) else result[node.item]
+    written = {key: arguments[key].clone() for key in written_by(function, arguments)}
+    given = arguments | written
+    parameters = [p for p in function._schema.arguments if p.name in given]
+    result = function(
+        *(given[p.name] for p in parameters if not p.kwarg_only),
+        **{p.name: given[p.name] for p in parameters if p.kwarg_only},
+    )
+    results = [result] if isinstance(result, Tensor) else result or ()
+    chosen: Tensor = [*results, *written.values()][node.item]
     return chosen.clone(memory_format=torch.contiguous_format)
 
 

@@ -4,9 +4,10 @@ import contextlib
 import dataclasses
 import importlib
 import inspect
+import random
 import sys
 import types
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pytest
 import torch
@@ -20,6 +21,7 @@ from symverify.errors import InputError, Unsteady, Unsupported
 from symverify.graph.capture.calls import capture
 from symverify.graph.capture.real_calls import call, evaluating
 from symverify.graph.nodes import Provisos
+from symverify.graph.run import run
 
 X = torch.tensor([[1.0, 2, 3], [4, 5, 6]])
 TABLE = torch.eye(3)
@@ -411,3 +413,52 @@ def test_a_tensor_kept_from_the_weights_is_taken_at_its_present_value():
     assert graphs(module)[0].provisos.held == ("last",)
     module.last = module.weight.t()
     assert graphs(module)[0].provisos.held == ()
+
+
+def test_statistics_that_an_operation_updates_depend_on_its_operands():
+    def renormalised(m, x):
+        m.norm(x)
+        return m.norm.running_mean + m.norm.running_var
+
+    module = Forward(renormalised)
+    module.norm = nn.BatchNorm1d(3)
+    found = graphs(module)
+    assert all(graph.inputs[0] in graph.beneath(graph.outputs) for graph in found)
+    first = found[0]
+    replayed = run(first, {first.inputs[0]: X * X})[first.outputs[0]]
+    torch.testing.assert_close(replayed, call(module, (X * X,)))
+
+
+@pytest.mark.parametrize("risky", [TABLE.__getitem__, lambda i: nn.functional.one_hot(i, 3)])
+def test_a_mode_that_fails_only_on_the_examples_values_is_not_left_out(risky):
+    module = Forward(lambda _, x, index: risky(index) if torch.is_grad_enabled() else x)
+    with pytest.raises(Unsupported, match="raises on the examples"):
+        graphs(module, X, torch.tensor([9, 9]))
+
+
+def test_an_encoder_that_takes_padding_to_be_last_is_refused():
+    def padded(nested):
+        layer = nn.TransformerEncoderLayer(4, 2, 4, batch_first=True)
+        module = Forward(lambda m, x, mask: m.stack(x, src_key_padding_mask=mask))
+        module.stack = nn.TransformerEncoder(layer, 1, None, nested, mask_check=False)
+        return graphs(module.eval(), torch.ones(1, 3, 4), torch.zeros(1, 3, dtype=torch.bool))
+
+    assert padded(nested=False)
+    with pytest.raises(Unsupported, match="mask_check=False"):
+        padded(nested=True)
+
+
+def test_an_autograd_function_may_not_ask_which_inputs_need_gradients():
+    class Scaled(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * (2 if ctx.needs_input_grad[0] else 1)
+
+    with pytest.raises(Unsupported, match="needs_input_grad"):
+        graphs(Forward(lambda _, x: Scaled.apply(x)))
+
+
+@pytest.mark.parametrize("draw", [partial(random.random), partial(random.Random(0).random)])
+def test_a_draw_that_only_compiled_code_makes_is_seen(draw):
+    with pytest.raises(Unsteady, match="random"):
+        graphs(Forward(lambda _, x: x * (2 if draw() < 1e-9 else 1)))

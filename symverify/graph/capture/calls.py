@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -54,7 +54,7 @@ class _Job:
     counting: bool
     complex_numbers: bool
     seen: Observations = field(default_factory=Observations)
-    graphs: dict[str, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)  # and its calls
+    graphs: dict[Hashable, tuple[Graph, tuple[Mode, ...]]] = field(default_factory=dict)
     failing: list[tuple[Mode, ...]] = field(default_factory=list)
     carried: dict[int, StorageWeakRef] = field(default_factory=dict)  # by storage
 
@@ -132,7 +132,7 @@ def _changes_in(
         return None
     unsettled, changes = memory.unsettled(), snapshot.changes()
     if changes.random:
-        raise Unsteady("it draws random numbers from a generator of its own or NumPy's")
+        raise Unsteady("it draws random numbers from a generator of its own, NumPy's or Python's")
     # What a first call sets from constants may be a cache. What changes again is carried.
     changing = [
         new for old, new, _ in changes.tensors if calls[1:] or storage_of(old) == storage_of(new)
@@ -147,7 +147,7 @@ def _changes_in(
 
 
 def _add(job: _Job, graph: Graph, calls: tuple[Mode, ...]) -> None:
-    key, with_gradients = repr(graph.to_json(weights=False)), torch.enable_grad in calls
+    key, with_gradients = graph.fingerprint(), torch.enable_grad in calls
     if key not in job.graphs or (job.graphs[key][0].with_gradients and not with_gradients):
         job.graphs[key] = replace(graph, with_gradients=with_gradients), calls
 

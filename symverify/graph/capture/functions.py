@@ -1,6 +1,7 @@
 """Watching the Torch functions that the user's code calls, for what no ATen operation shows."""
 
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -9,7 +10,13 @@ from torch.overrides import TorchFunctionMode
 
 from symverify.errors import Unsupported
 from symverify.graph.capture.origins import package_of
-from symverify.graph.capture.recorder import Flows, Recorder, require_plain, tensors_in
+from symverify.graph.capture.recorder import (
+    Flows,
+    Recorder,
+    raising_by_value,
+    require_plain,
+    tensors_in,
+)
 from symverify.graph.capture.snapshot import storage_of
 
 # What is the same for all tensors of one shape, format and device.
@@ -112,10 +119,15 @@ class FunctionWatch(TorchFunctionMode):
         recorder = self._recorder
         if num_classes < 0:
             recorder.aside(lambda: recorder.escape(tensor, "one_hot without num_classes"))
-        if recorder.aside(lambda: recorder.memory.varies(tensor)):
-            recorder.aside(lambda: recorder.require_uncaught("one_hot"))
-        width = recorder.aside(lambda: nn.functional.one_hot(tensor, num_classes).shape[-1])
-        return (tensor.unsqueeze(-1) == torch.arange(width, device=tensor.device)).long()
+
+        def width() -> int:
+            if risky := recorder.memory.varies(tensor):
+                recorder.require_uncaught("one_hot")
+            with raising_by_value("one_hot") if risky else nullcontext():
+                return int(nn.functional.one_hot(tensor, num_classes).shape[-1])
+
+        classes = torch.arange(recorder.aside(width), device=tensor.device)
+        return (tensor.unsqueeze(-1) == classes).long()
 
 
 def _only_tensors(result: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Torch's fused encoder layer, which an unwatched call may run in place of the layer's Python."""
+"""Torch's fused encoder, which an unwatched call may run in place of the Python that is recorded."""
 
 from types import FrameType
 from typing import Any
@@ -9,7 +9,7 @@ from torch.nn.utils.parametrize import type_before_parametrizations
 
 from symverify.errors import Unsupported
 
-_LAYER = nn.TransformerEncoderLayer
+_LAYER, _STACK = nn.TransformerEncoderLayer, nn.TransformerEncoder
 _BLOCKS = ("_sa_block", "_ff_block")
 _PARTS = {
     "self_attn": nn.MultiheadAttention,
@@ -21,13 +21,34 @@ _ACTIVATIONS = {1: (nn.functional.relu, nn.ReLU), 2: (nn.functional.gelu, nn.GEL
 
 
 def is_fusable(called: FrameType) -> bool:
-    return called.f_code is _LAYER.forward.__code__
+    return called.f_code is _LAYER.forward.__code__ or called.f_code is _STACK.forward.__code__
 
 
-def require_stock(layer: Any) -> None:
+def require_as_recorded(called: FrameType) -> None:
+    """`called` is a fusable forward. Its fast path must compute what its Python does."""
+    given = called.f_locals
+    if not torch.backends.mha.get_fastpath_enabled():
+        return
+    if called.f_code is _LAYER.forward.__code__:
+        _require_stock(given["self"])
+    elif given["src_key_padding_mask"] is not None and given["mask"] is None:
+        _require_mask_check(given["self"])
+
+
+def _require_mask_check(stack: Any) -> None:
+    """The fast path drops as many last tokens as are masked. The recorder sees only its check."""
+    nests = getattr(stack, "use_nested_tensor", False) and not stack.layers[0].training
+    if nests and not getattr(stack, "mask_check", True):
+        raise Unsupported(
+            "with mask_check=False, Torch's encoder takes all padding to be at the end, in some "
+            "calls and not in others. Build it with enable_nested_tensor=False"
+        )
+
+
+def _require_stock(layer: Any) -> None:
     """The fused kernel reads the parts' weights and runs none of their code, so they must be Torch's."""
     fusable = layer.activation_relu_or_gelu and getattr(layer.self_attn, "batch_first", False)
-    if layer.training or not fusable or not torch.backends.mha.get_fastpath_enabled():
+    if layer.training or not fusable:
         return
     function, kind = _ACTIVATIONS[layer.activation_relu_or_gelu]
     altered = [name for name in _BLOCKS if not _has_own(layer, name, _LAYER)]

@@ -3,6 +3,7 @@
 import gc
 import io
 import pickle
+import random
 import sys
 import types
 import weakref
@@ -170,6 +171,8 @@ def _contents(value: Any) -> Holder | None:
             return _attributes(value, lambda: ["cell_contents"], lambda _: _in_cell(value))
         case np.ndarray():
             return _array(value)
+        case random.Random() if not isinstance(value, random.SystemRandom):
+            return _generator(value.getstate, value.setstate)
         case np.random.RandomState():
             return _generator(lambda: value.get_state(legacy=False), value.set_state)
         case np.random.BitGenerator():

@@ -90,6 +90,10 @@ class _Guard(_Watch):
     def _first_call(self, frame: types.FrameType) -> None:
         self._recorder.aside(lambda: self._snapshot.add_code(frame.f_code, frame.f_globals))
         self._recorder.compares_identity |= may_compare_tensors(frame.f_code, frame.f_globals)
+        if "needs_input_grad" in frame.f_code.co_names:  # an attribute, so reading it is no event
+            self._recorder.fail(
+                Unsupported("it asks for needs_input_grad, which may differ in another call")
+            )
 
     def _event(self, frame: types.FrameType, event: str, value: Any) -> None:
         if event == "call":
@@ -105,7 +109,7 @@ class _Guard(_Watch):
         if frame in self._snapshot.generators:
             recorder.fail(Unsupported("it resumes a generator that outlives the call"))
         if fused.is_fusable(frame):
-            recorder.aside(lambda: fused.require_stock(frame.f_locals["self"]))
+            recorder.aside(lambda: fused.require_as_recorded(frame))
         recorder.compiled |= package_of(frame) == "torch._dynamo.eval_frame"
         recorder.compares_identity |= frame.f_code is _TENSOR_HASH and _called_by_user(frame)
 

@@ -60,6 +60,12 @@ def evaluating(module: nn.Module) -> Iterator[None]:
         yield
 
 
+def mode_of(module: nn.Module) -> str:
+    """Each part has a mode of its own, and a new wrapper is in training mode whatever it holds."""
+    modes = {"training" if part.training else "evaluation" for part in module.modules()}
+    return modes.pop() if len(modes) == 1 else "mixed training and evaluation"
+
+
 def call(module: nn.Module, inputs: tuple[Any, ...]) -> Any:
     """One real call with no gradients, which changes neither the module nor the inputs."""
     with isolated(), torch.no_grad(), preserved(module, inputs) as snapshot:

@@ -1,6 +1,7 @@
 """Recording each ATen operation of a real call as a node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -15,6 +16,7 @@ from symverify.graph.capture.memory import Memory
 from symverify.graph.capture.operations import deciding_shapes, may_raise
 from symverify.graph.capture.snapshot import geometry, is_dense, storage_of
 from symverify.graph.nodes import Line, Node, Ref
+from symverify.graph.run import written_by
 
 _SAME_VALUE = frozenset("alias detach clone lift_fresh lift_fresh_copy".split())
 _SHAPE_ONLY = frozenset(
@@ -133,14 +135,16 @@ class Recorder(TorchDispatchMode):
         self._require_understood(func, name, given, tensors)
         if name == "lift_fresh":
             self.memory.adopt(given["self"])
-        if may_raise(func, given, self.memory.varies):
+        if risky := may_raise(func, given, self.memory.varies):
             self.require_uncaught(name)
         for tensor in deciding_shapes(func, given, self.memory.varies):
             if name == "index" and self.masks is not None and not self.memory.is_random(tensor):
                 self.masks += [self.memory.read(tensor)] if self.memory.varies(tensor) else []
             else:
                 self.escape(tensor, f"the shape that {name} returns")
-        written = _written(func, given)
+        written = written_by(func, given)
+        if not all(isinstance(given[key], Tensor) for key in written):
+            raise Unsupported(f"{func} writes several tensors at once")
         reshaping = torch.Tag.inplace_view in func.tags
         for key in () if reshaping else written:
             others = [t for other in given if other != key for t in tensors_in(given[other])]
@@ -154,8 +158,8 @@ class Recorder(TorchDispatchMode):
             for key, value in given.items()
             if key not in _LAYOUT_ONLY or key in _positional(func)
         }
-        result = func(*args, **kwargs)
-
+        with raising_by_value(name) if risky else nullcontext():
+            result = func(*args, **kwargs)
         results = [result] if isinstance(result, Tensor) else result
         if result is not None and not isinstance(results, list | tuple):
             for tensor in tensors:
@@ -174,8 +178,10 @@ class Recorder(TorchDispatchMode):
                     self.memory.view(tensor, node)
                 else:
                     self.memory.allocate(tensor, node)
-        for tensor in targets.values():  # such as a batch norm's running mean
-            self.memory.write(tensor, self.memory.source("state", tensor))
+        for item, key in enumerate(written, len(results or ())):
+            if id(given[key]) in targets:  # written but not returned, as a running mean is
+                node = self._node(func, name, arguments, item, given[key], line)
+                self.memory.write(given[key], node)
         return result
 
     def _require_understood(
@@ -225,6 +231,18 @@ class Recorder(TorchDispatchMode):
         return self.memory.source("constant", tensor)
 
 
+@contextmanager
+def raising_by_value(name: str) -> Iterator[None]:
+    """A call that fails has no graph, which is sound only if it fails on all values."""
+    try:
+        yield
+    except Exception:
+        raise Unsupported(
+            f"{name} raises on the examples, but may not on other values. Give examples that work "
+            "in repeated calls, with gradients on and off"
+        ) from None
+
+
 def require_plain(tensor: Tensor) -> None:
     if not is_dense(tensor) or tensor.is_conj() or tensor.is_neg():
         raise Unsupported("it uses a tensor that is sparse, quantised, lazy or wrapped")
@@ -252,17 +270,6 @@ def _is_enum(parameter: Any) -> bool:
 
 def _positional(func: Any) -> list[str]:
     return [parameter.name for parameter in func._schema.arguments if not parameter.kwarg_only]
-
-
-def _written(func: Any, given: dict[str, Any]) -> list[str]:
-    """The batch norms' schemas do not say that they update their running statistics."""
-    declared = [p.name for p in func._schema.arguments if p.alias_info and p.alias_info.is_write]
-    updating = given.get("training", given.get("use_input_stats", "update" in str(func)))
-    running = [key for key in ("running_mean", "running_var") if updating and key in given]
-    keys = [key for key in dict.fromkeys([*declared, *running]) if given[key] is not None]
-    if not all(isinstance(given[key], Tensor) for key in keys):
-        raise Unsupported(f"{func} writes several tensors at once")
-    return keys
 
 
 def _is_random(func: Any, arguments: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """Everything that a call could change, as it was before the call."""
 
+import random
 import sys
 import types
 from collections import Counter
@@ -265,7 +266,7 @@ def snapshot_of(module: nn.Module, inputs: Any, *, tolerant: bool = False) -> Sn
     found.add([leaf for leaf in leaves(inputs) if not isinstance(leaf, Tensor)], "an input")
     shared = nn.modules.module
     found.add([shared._global_forward_pre_hooks, shared._global_forward_hooks], "a hook")
-    found.add(np.random.mtrand._rand, "numpy.random")
+    found.add([np.random.mtrand._rand, random.random], "a generator")
     return found
 
 
