@@ -16,6 +16,7 @@ from symverify.io.files import Source
 from symverify.models.building import build_model
 from symverify.models.inputs import read_input
 from symverify.spelling import option
+from symverify.users_code import users_code
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ def load_named(
             content, read = read_input(checkpoint, with_config=True)
             content, sources = narrowed(content, key) if key else content, list(read)
     built = build_model(model, content)
-    module = built.module.eval()
+    module = built.module
+    with users_code(f"putting {type(module).__name__} in evaluation mode"):
+        module.eval()  # a `train` of the user's may return nothing
     if shapes and built.examples is not None:
         raise InputError(f"{model} gives example inputs, so leave out {option('inputs')}.")
     like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(())).detach()

@@ -12,7 +12,7 @@ from symverify.budget import Budget, Progress
 from symverify.errors import InputError, OutOfBudget, Unsupported
 from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
 from symverify.graph.capture.calls import capture
-from symverify.graph.capture.real_calls import call, fresh, isolated, preserved, running
+from symverify.graph.capture.real_calls import call, fresh, isolated, mode_of, preserved, running
 from symverify.graph.capture.trees import leaves, tensors_of
 from symverify.graph.nodes import Graph, Provisos
 from symverify.graph.witnesses import Runs
@@ -99,13 +99,13 @@ def _prove(
     used: Mapping[str, Any],
     **fields: Any,
 ) -> ModuleReport:
-    title = type(module).__name__
-    mode = "training" if module.training else "evaluation"
+    title = keeper = type(module).__name__
+    mode = mode_of(module)
     names, emitted = input_names(module, len(examples)), call(module, examples)
     if settings.balance is None and _emits_operators(examples, emitted):
         module, names = Applied(module), ["the state", *names]
         examples = (torch.ones_like(emitted[..., 0]), *examples)
-        emitted = examples[0]
+        emitted, keeper = examples[0], f"{title}, followed by the executor,"
     signed = settings.non_negative
     if not set(signed) <= set(range(len(examples))):
         raise InputError(f"non_negative lists positions among the {len(examples)} inputs, from 0.")
@@ -128,7 +128,7 @@ def _prove(
     )
     granted = graphs[0].provisos if graphs else Provisos()
     provisos = granted.in_words(examples)
-    keeps = KeepsBalance(title, _kept(settings), provisos=provisos)
+    keeps = KeepsBalance(keeper, _kept(settings), provisos=provisos)
     claims = [balances.prove_balance(keeps, subject, prover)]
     if settings.rounding:
         measure = "max(abs(x))" if stated is None else subject.graphs.measure(names)

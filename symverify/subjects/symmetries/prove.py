@@ -13,6 +13,7 @@ from symverify.checker.symmetry import snap_distance
 from symverify.claims.claim import Claim
 from symverify.errors import Incomplete, InputError, OutOfBudget
 from symverify.exact import rounded_up
+from symverify.graph.capture.real_calls import mode_of
 from symverify.graph.stepping.constants import as_roots, equalised, has_near_constants
 from symverify.models.named import load_named
 from symverify.solver.smt import Prover
@@ -87,7 +88,7 @@ def prove_symmetry(
         "acts": theorem.acts,
         "stored_weights": theorem.stored_weights,
         "shapes": [list(shape) for shape in question.shapes[: question.count]],
-        "mode": "training" if module.training else "evaluation",
+        "mode": mode_of(module),
     }
     return SymmetryReport.of(
         Prover(meter),

@@ -92,3 +92,15 @@ def test_tensors_that_share_memory_still_do_in_a_witness():
     module = Forward(lambda m, x: x + m.weight[0] - m.alias[0].roll(1))
     module.alias = module.weight.detach()
     assert prove_conservation(module, X).verdict == "proved"
+
+
+def test_a_wrapper_in_training_mode_does_not_speak_for_its_parts():
+    report = prove_conservation(nn.Sequential(nn.Dropout().eval()), X)
+    assert report.verdict == "proved"
+    assert report.settings["mode"] == "mixed training and evaluation"
+
+
+def test_a_claim_about_a_controller_names_the_executor():
+    controller = Forward(lambda _, x: (x[:, :, None] * x[:, None]).softmax(1))
+    (claim,) = prove_conservation(controller, X).claims
+    assert "Forward, followed by the executor," in claim.statement
