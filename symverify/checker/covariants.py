@@ -4,6 +4,7 @@ An unknown is a flat array that depends on the call's inputs. A polynomial stand
 each place of those arrays. It moves as stated under every rotation and translation if its rate of
 change is as stated for each of the motions that generate them, since those groups are connected.
 Reflections are rotations after one mirror, which only changes the signs of unknowns.
+docs/soundness/equivariance.md has the argument.
 """
 
 import math

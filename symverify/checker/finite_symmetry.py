@@ -4,6 +4,7 @@ A step has the reordering R if, whenever the inputs are moved by the element, it
 what it was. That is shown for each step from its operands, and holds for all weights, since a static
 step has R only if R leaves its symbols as they are. A step may have several reorderings, as a
 constant or a broadcast does. One is inferred, and `fits` tests for any other.
+docs/soundness/equivariance.md has the argument.
 """
 
 from collections.abc import Sequence

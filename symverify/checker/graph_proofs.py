@@ -1,6 +1,7 @@
 """The three theorems about a module's graphs. Each function returns only if its theorem holds.
 
 The graphs together stand for every call. They hold for all finite values of their sources.
+docs/soundness/conservation.md has the argument.
 """
 
 from collections.abc import Callable, Collection, Sequence

@@ -4,6 +4,7 @@ A result is a tensor whose `indices` rotate. An entrywise product of two vectors
 tensor with two indices. That is an index of power 2, and the sum along it is a trace, which does not
 rotate. Only linear operations act on what rotates. Where these rules for whole tensors give no
 action, `Components` looks for one entry by entry.
+docs/soundness/equivariance.md has the argument.
 """
 
 import math

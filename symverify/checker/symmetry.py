@@ -1,4 +1,7 @@
-"""Whether a graph of steps commutes with a group. `equivariance` on a module is decided here too."""
+"""Whether a graph of steps commutes with a group. `equivariance` on a module is decided here too.
+
+docs/soundness/equivariance.md has the argument.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The graphs that together stand for every call of a module on tensors of given shapes."""
+"""The graphs that together stand for every call of a module on tensors of given shapes.
+
+docs/soundness/capture.md has the argument.
+"""
 
 import sys
 from collections import Counter
