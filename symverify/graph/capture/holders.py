@@ -171,7 +171,7 @@ def _contents(value: Any) -> Holder | None:
             return _attributes(value, lambda: ["cell_contents"], lambda _: _in_cell(value))
         case np.ndarray():
             return _array(value)
-        case random.Random() if not isinstance(value, random.SystemRandom):
+        case random.Random() if type(value).getstate is random.Random.getstate:
             return _generator(value.getstate, value.setstate)
         case np.random.RandomState():
             return _generator(lambda: value.get_state(legacy=False), value.set_state)
