@@ -17,6 +17,8 @@ class ModuleReport(Report):
     def _conditions(self) -> Iterator[str]:
         shapes = listing(self.settings["shapes"], 4)
         yield f"over the reals, for inputs of shape {shapes}, in {self.settings['mode']} mode"
+        if proved := [claim.theorem for claim in self.claims if claim.verdict == "proved"]:
+            yield from getattr(proved[0], "provisos", ())  # the same for each
         yield from super()._conditions()
 
 

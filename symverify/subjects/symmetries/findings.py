@@ -52,8 +52,8 @@ class SymmetryReport(Report):
             yield "assuming no ties"
         if self.claims_of("snap"):
             yield "with its constants snapped"
-        if any(graph.counts for graph in self.graphs):
-            yield "for boolean indices that select as many entries as on the examples"
+        if self.verdict == "proved":
+            yield from (x for claim in self.claims for x in getattr(claim.theorem, "provisos", ()))
         yield from super()._conditions()
 
     def page(self) -> Page:

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from symverify import prove_conservation
+from symverify import prove_conservation, prove_equivariance
 
 X = torch.tensor([[1.0, 2, 3], [4, 5, 6]])
 MATRICES = {}
@@ -104,3 +104,11 @@ def test_a_claim_about_a_controller_names_the_executor():
     controller = Forward(lambda _, x: (x[:, :, None] * x[:, None]).softmax(1))
     (claim,) = prove_conservation(controller, X).claims
     assert "Forward, followed by the executor," in claim.statement
+
+
+def test_the_headline_of_a_proof_names_its_provisos():
+    module = Forward(lambda m, x: x + m.mean)
+    symmetry = prove_equivariance(module, "Sn", inputs=X, acts="items(1) -> items(1)")
+    for report in (prove_conservation(module, X), symmetry):
+        assert report.verdict == "proved"
+        assert "while mean keeps its present value" in report.scope
