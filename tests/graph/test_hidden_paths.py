@@ -462,3 +462,14 @@ def test_an_autograd_function_may_not_ask_which_inputs_need_gradients():
 def test_a_draw_that_only_compiled_code_makes_is_seen(draw):
     with pytest.raises(Unsteady, match="random"):
         graphs(Forward(lambda _, x: x * (2 if draw() < 1e-9 else 1)))
+
+
+def test_freezing_a_weight_is_a_change_of_state():
+    def freezing(m, x):
+        factor = 1 if m.weight.requires_grad else 2
+        m.weight.requires_grad_(False)
+        return x * factor
+
+    module = Forward(freezing)
+    assert factors(module) == {1, 2}
+    assert module.weight.requires_grad

@@ -169,6 +169,8 @@ def _contents(value: Any) -> Holder | None:
             return Holder(lambda: {id(item): item for item in value}, _refill(value, value.update))
         case types.CellType():
             return _attributes(value, lambda: ["cell_contents"], lambda _: _in_cell(value))
+        case torch.nn.Parameter():  # a forward may freeze it, and ask whether it is frozen
+            return _attributes(value, lambda: ["requires_grad"], lambda _: value.requires_grad)
         case np.ndarray():
             return _array(value)
         case random.Random() if type(value).getstate is random.Random.getstate:
