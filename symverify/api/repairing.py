@@ -117,8 +117,8 @@ def is_proved(
 ) -> bool:
     """Whether `verify` proves it, within 2 s by default. It is cheap enough to call after each epoch.
 
-    With no `depth` that means at any that rounding allows. False is no refutation: it gives up early on a sequence
-    model that has no small invariant.
+    With no `depth` that means at any that rounding allows, but dense matrices then need only snap. False is
+    no refutation: it gives up early on a sequence model that has no small invariant.
     """
     settings = settings_for(
         {"max_seconds": _CHECK_SECONDS} | settings_among(locals(), "presentation")

@@ -79,8 +79,11 @@ class Held:
         return self.contents
 
     def loaded_from(self, path: Path) -> Any:
-        """A module that was given in Python, with the weights that a file holds."""
-        module: Any = deepcopy(self.module)
+        """A module that was given in Python, with the weights that a file holds.
+
+        It starts from the user's own, since a file lacks changes to a buffer that is not persistent.
+        """
+        module = deepcopy(module_and_examples(self.source, "the input")[0])
         load_weights(module, layout_of(module, read_values(path, with_config=False)[0]))
         return replace(self, module=module).module_as_given
 

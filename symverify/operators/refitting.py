@@ -28,6 +28,7 @@ _LOG_ODDS = (19.0, 28.0, 42.0)
 _SPARE_ODDS = 2.0
 _SHORT_STEPS, _LONGEST_STEP = 600, 0.03  # of the weights' length
 _LOGIT_GAP = 40.0
+_HALFWAY = 0.5  # from an entry of one exact operator to that of another
 _MOST_STEPS = 3_000
 _FIRST_RATE, _FASTEST_RATE, _GROWTH = 1e-3, 0.3, 1.03
 _SOFTENINGS = 40
@@ -96,7 +97,9 @@ def refit(
             if options.in_any_basis:
                 steps += _fit(emitter(), weights, target, meter)
             else:
-                steps += _sharpen(emitter(), weights, target, odds, meter)
+                steps += _sharpen(emit := emitter(), weights, target, odds, meter)
+                if not (emit() - target).abs().max() < _HALFWAY:
+                    continue  # other exact operators could be proved in place of these
         yield f"trained the network towards the exact operators, in {count(steps, 'step')}"
 
 

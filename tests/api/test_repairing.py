@@ -15,6 +15,7 @@ from support import S3, matrices
 from torch import nn
 
 import symverify
+from symverify.operators import refitting
 
 MODELS = """
 import torch
@@ -222,8 +223,8 @@ class Holder(nn.Module):
     def __init__(self, how):
         super().__init__()
         self.each = nn.ParameterList(torch.tensor(x) for x in BLURRED if how == "list")
-        if how == "buffer":
-            self.register_buffer("all", torch.tensor(BLURRED))
+        if how.endswith("buffer"):
+            self.register_buffer("all", torch.tensor(BLURRED), persistent=how == "buffer")
         elif how == "parameter":
             self.all = nn.Parameter(torch.tensor(BLURRED))
 
@@ -234,6 +235,25 @@ class Holder(nn.Module):
 @pytest.mark.parametrize("how", ["list", "buffer", "parameter"])
 def test_a_module_that_holds_its_matrices(how):
     assert np.array_equal(symverify.repair(Holder(how), None, "S3").repaired().detach(), EXACT)
+
+
+def test_a_change_that_the_file_cannot_hold_is_no_repair(tmp_path):
+    model = Holder("unsaved buffer")
+    model.other = nn.Parameter(torch.zeros(1))
+    with pytest.raises(symverify.OutOfBudget, match="nothing was written"):
+        symverify.repair(model, tmp_path / "a.pt", "S3")
+    assert not (tmp_path / "a.pt").exists()
+
+
+def test_training_that_ends_at_other_operators_is_no_repair(monkeypatch):
+    sharpen = refitting._sharpen
+
+    def astray(emit, weights, target, *others):
+        return sharpen(emit, weights, target.flip(0), *others)
+
+    monkeypatch.setattr(refitting, "_sharpen", astray)
+    with pytest.raises(symverify.OutOfBudget, match="no change that was tried"):
+        symverify.repair(network(), None, "S3")
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
