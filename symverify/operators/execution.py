@@ -25,12 +25,14 @@ def require_one_product(stored: OperatorSet) -> None:
         )
 
 
-def in_torchs_precision(settings: S, stored: OperatorSet) -> tuple[S, dict[str, str]]:
+def in_torchs_precision(
+    settings: S, stored: OperatorSet, module: Any = None
+) -> tuple[S, dict[str, str]]:
     """Unless a format is named, float32 runs as this process has told Torch to run it.
 
     Also gives what a report records of that.
     """
-    products = float32_products()
+    products = float32_products(module)
     if products == "float32" or (settings.dtype or stored.dtype) not in ("float32", "exact"):
         return settings, {}
     chosen: Any = settings.dtype or products

@@ -140,7 +140,8 @@ class WrittenOut(TorchFunctionMode):
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         if func in _STATELESS:
             return _STATELESS[func](*args, **kwargs)
-        if (advance := _ADVANCES.get(name.removesuffix("_cell"))) is None:
+        advance = _ADVANCES.get(name.removesuffix("_cell"))
+        if advance is None or func is not getattr(torch, name):  # a user's may have the same name
             return func(*args, **kwargs)
         if kwargs or (not name.endswith("_cell") and not isinstance(args[3], bool)):
             raise Unsupported("it passes a recurrent layer a packed sequence")

@@ -161,7 +161,7 @@ def _of_module(
     from symverify.subjects.sequences.torch_networks import deployed, format_of_module, probe
 
     own, name = format_of_module(module), type(module).__name__
-    options, precision = in_torchs_precision(options, _placeholder(1, own))
+    options, precision = in_torchs_precision(options, _placeholder(1, own), module)
     form = FORMATS[options.dtype or own]
     with deployed(module, own if precision else form.storage) as module:
         with blaming(name):

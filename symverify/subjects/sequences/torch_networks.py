@@ -1,7 +1,7 @@
 """A user's module as a network: what it takes, what it gives, and whether it is causal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -33,6 +33,7 @@ from symverify.users_code import users_code
 
 _PROBES = (6, 8)  # words, and tokens in each
 _CALL_TOKENS = 2**15  # at most, in one batch
+_FLOAT_LENGTHS = 1e4  # from here on, a whole float is a mask or the base of a positional code
 
 
 def format_of_module(module: nn.Module) -> str:
@@ -185,7 +186,7 @@ def _numbers_named(module: nn.Module, words: Tensor) -> list[int]:
                 holders = [getattr(x, "__dict__", x) for x in (*given, frame.f_globals)]
                 keys = [*names, *frame.f_code.co_consts]
                 given += [x.get(key) for x in holders if type(x) is dict for key in keys]
-            found.update(abs(x) for x in (*frame.f_code.co_consts, *given) if type(x) is int)
+            found.update(_lengths_among([*frame.f_code.co_consts, *given]))
 
     forward, before = Forward(module, by_steps=not has_forward(module)), sys.getprofile()
     with isolated(), torch.no_grad(), preserved(module, ()), users_code("calling the model"):
@@ -195,3 +196,13 @@ def _numbers_named(module: nn.Module, words: Tensor) -> list[int]:
         finally:
             sys.setprofile(before if callable(before) else None)
     return sorted(number for number in found if number > _PROBES[1])
+
+
+def _lengths_among(values: Iterable[Any]) -> Iterator[int]:
+    for value in values:
+        if (
+            type(value) is int
+            or issubclass(type(value), np.integer)
+            or (type(value) is float and value.is_integer() and abs(value) < _FLOAT_LENGTHS)
+        ):
+            yield abs(int(value))

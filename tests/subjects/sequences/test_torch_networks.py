@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,8 +8,13 @@ from sequence_models import MODELS, WIDTH, MinGru, Tagger, built, cell_of, netwo
 from torch import nn
 
 from symverify import InputError
+from symverify.budget import Meter
 from symverify.errors import Unsupported
+from symverify.graph.sequences.layers import WrittenOut
 from symverify.numerics.formats import FORMATS
+from symverify.numerics.precision import float32_products
+from symverify.subjects.sequences.reader import read_question
+from symverify.subjects.sequences.settings import RecurrentSettings
 from symverify.subjects.sequences.torch_networks import deployed, probe
 
 
@@ -67,3 +73,35 @@ def test_another_format_leaves_the_users_module_alone():
     assert model.first.dtype == torch.float32 and model.training
     with pytest.raises(InputError, match="complex"), deployed(built(MODELS["lru"]), "float64"):
         pass
+
+
+def test_recurrent_layers_round_as_their_own_flag_says(monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "rnn", SimpleNamespace(fp32_precision="bf16"))
+    with read_question(built(Tagger), None, RecurrentSettings(kind="recurrent"), Meter()) as asked:
+        assert asked.network.form.name == "bfloat16"
+    assert float32_products(nn.Conv1d(1, 1, 1)) == "float32"
+
+
+@pytest.mark.parametrize("layer", [nn.LSTM, partial(nn.Conv1d, kernel_size=1)])
+def test_layers_on_a_gpu_run_in_tf32_by_default(layer, monkeypatch):
+    model = nn.Sequential(layer(1, 1))
+    assert float32_products(model) == "float32"
+    monkeypatch.setattr(nn.Parameter, "is_cuda", True, raising=False)
+    assert float32_products(model) == "tf32"
+    assert float32_products(nn.Linear(1, 1)) == "float32"
+
+
+@pytest.mark.parametrize("limit", [500, 5e2, np.int64(500)])
+def test_a_length_is_seen_however_it_is_written(limit):
+    model = built(partial(Tagger, wrap=lambda x: -x if x.shape[1] > limit else x))
+    assert 500 in network_of(model).numbers
+
+
+def test_a_function_that_is_named_like_a_kernel_is_left_alone():
+    def gru_cell(given):
+        if torch.overrides.has_torch_function((given,)):
+            return torch.overrides.handle_torch_function(gru_cell, (given,), given)
+        return given + 1
+
+    with WrittenOut():
+        assert gru_cell(torch.zeros(1)) == 1
