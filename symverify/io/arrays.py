@@ -48,10 +48,10 @@ def as_array(value: Any, *, may_be_complex: bool = False) -> Array:
     if hasattr(value, "detach"):
         limits.require(value.numel(), limits.ENTRIES, "entries")
         with reading("a tensor of values"):
-            tensor = value.detach().cpu().to_dense()
+            tensor = value.detach().cpu().to_dense().resolve_conj().resolve_neg()
             dtype = str(value.dtype).removeprefix("torch.")
             if may_be_complex and tensor.is_complex():
-                return as_array(tensor.resolve_conj().resolve_neg().numpy(), may_be_complex=True)
+                return as_array(tensor.numpy(), may_be_complex=True)
             narrow = tensor.is_floating_point() and tensor.element_size() < 4
             return Array(_real((tensor.float() if narrow else tensor).numpy()), dtype)
     _require_bare(value)

@@ -33,7 +33,11 @@ def prove_forms(stored: Matrices, snapped: Snapped) -> list[Claim]:
         else:
             quadratic += m * (m + 1) // 2 if len(kinds) == 1 else m * (2 * m - 1)
     rows = [snapped.blocks[block].start for block in fixed]
-    return [KeepsForms(len(fixed), quadratic).proved(), _prove_change(stored, snapped.basis, rows)]
+    sort = "Only Hermitian forms count as quadratic." if np.iscomplexobj(stored) else ""
+    return [
+        KeepsForms(len(fixed), quadratic).proved(sort),
+        _prove_change(stored, snapped.basis, rows),
+    ]
 
 
 def _prove_change(stored: Matrices, basis: Matrices, rows: list[int]) -> Claim:

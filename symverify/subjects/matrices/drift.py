@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.numerics.accumulation import deepest, general_rounding
+from symverify.numerics.accumulation import compounded, deepest, general_rounding
 from symverify.numerics.formats import OUTWARD, Format
 from symverify.subjects.matrices.norms import Matrices, Near, frobenius, product_error, spectral
 from symverify.subjects.matrices.snapping import Snapped
@@ -75,7 +75,9 @@ def bound_drift(
         )
         gaps = products - ideal
         lost = np.power(longest + doubt, length) - np.power(longest, length) * (1 - 2**-48 * length)
-        lost += length * (snapped.stable.error + own_rounding) * _EXACT_NORM**2
+        lost += _EXACT_NORM * compounded(
+            _EXACT_NORM * (snapped.stable.error + own_rounding), length
+        )
         errors.append(float((_largest(gaps) + lost) * OUTWARD))
         if plainly == length - 1:
             seen = _largest(basis.centre @ gaps @ back.centre) + slack * errors[-1] + skew * lost

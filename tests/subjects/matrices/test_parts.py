@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+import torch
 from planted.representations import direct_sum, scalars, turn
 
+import symverify
 from symverify.budget import Meter
 from symverify.errors import Incomplete
 from symverify.subjects.matrices import snapping
@@ -41,3 +43,15 @@ def test_a_real_part_twice_is_not_taken_for_a_quaternionic_one():
     mixed = Blocks(np.kron([[1, 1], [1j, -1j]], np.eye(2)) / 2**0.5, own.fine.spans)
     with pytest.raises(Incomplete):
         prove_real_blocks(multiplied, [slice(0, 4)], mixed, own.split)
+
+
+def test_complex_forms_are_said_to_be_hermitian():
+    report = symverify.verify({"a": np.diag([1j, -1j])}, "Z4", kind="matrix")
+    assert "Only Hermitian forms count" in str(report)  # it keeps x1 * x2 too, which is not one
+
+
+def test_a_tensor_that_is_only_marked_as_conjugated_or_negated_is_read_as_its_values():
+    marked = torch.tensor([[1j]]).conj()
+    for given, group, value in ((marked, "Z4", -1j), (marked.imag, "Z2", -1)):
+        report = symverify.verify({"a": given}, group, kind="matrix")
+        assert np.allclose(report.exact_matrices, value)
