@@ -22,7 +22,7 @@ from symverify.claims.documents import ClaimDocument, from_documents, to_documen
 from symverify.errors import count, listing
 from symverify.io.files import PathLike, Source, write_atomically
 from symverify.numerics.accumulation import NO_LIMIT
-from symverify.render.formats import FORMATS, renderer_for
+from symverify.render.formats import renderer_for
 from symverify.render.page import Page
 from symverify.version import __version__
 
@@ -85,7 +85,13 @@ class Report(Record):
         return self.verdict == "proved"
 
     def __str__(self) -> str:
-        return FORMATS[".txt"](self.page()).removesuffix("\n")
+        return self.text()
+
+    def text(self, *, verbose: bool = False) -> str:
+        """The summary that `print` shows. Routine claims that hold are one line, unless `verbose`."""
+        from symverify.render.terminal import summary
+
+        return summary(self.page(), verbose=verbose).plain
 
     def __repr__(self) -> str:
         return f"<Report on {self.title}: {self.verdict}>"

@@ -34,3 +34,8 @@ def option(name: str, value: str | int | dict[str, str] | None = None) -> str:
     if dialect == "python":
         return f"{name}={json.dumps(value, ensure_ascii=False)}"
     return f"{name} = {json.dumps(value, ensure_ascii=False, separators=(', ', ' = '))}"
+
+
+def how_to_see_all() -> str:
+    """What shows the claims that a summary folds."""
+    return "report.text(verbose=True)" if _dialect.get() == "python" else "--verbose"

@@ -44,7 +44,14 @@ def repair_command(
         output = first.with_stem(f"{first.stem}-repaired")
     with speaking("command"):
         words = list(_flags({"presentation": presentation, **options}))
-    return shlex.join(["symverify", "repair", *map(str, paths), *words, "-o", str(output)])
+    line = ["symverify", "repair", *map(str, paths), *words, "-o", str(output)]
+    return " ".join(map(_quoted, line))
+
+
+def _quoted(word: str) -> str:
+    """For a shell. Double quotes are easier to read around single ones, where they are safe."""
+    is_plain = not set(word) & set('"$`\\!')
+    return f'"{word}"' if "'" in word and is_plain else shlex.quote(word)
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:

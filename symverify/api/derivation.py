@@ -16,7 +16,7 @@ from symverify.algebra.words.action import Action, move_name
 from symverify.algebra.words.word import Explicit, Relation, from_letters, spell
 from symverify.budget import Meter, Progress, skipped
 from symverify.claims.claim import Claim
-from symverify.errors import Inconsistent, OutOfBudget, Refuted
+from symverify.errors import Inconsistent, OutOfBudget, Refuted, count
 from symverify.exact import brief
 from symverify.settings import Constraint, Orientation
 from symverify.signatures import Operator, Operators, job, settings_among
@@ -125,7 +125,7 @@ def _proved_word(
         raise Inconsistent("the word that was found does not reach the target.")
     if claim.verdict == "unknown":
         raise claim.why_unknown(
-            f"a word of {len(word):,} commands was found but not proved. {claim.detail}"
+            f"a word of {count(len(word), 'command')} was found but not proved. {claim.detail}"
         )
     return letters, shortest, claim
 
@@ -152,10 +152,10 @@ def _obstacle(action: Action, group: Group, target: Images) -> str:
     for orbit in orbits(action.images):
         if (leaves := ~np.isin(target[orbit], orbit)).any():
             slot = orbit[leaves.argmax()]
-            start, end = (slot_name(x, action.degree) for x in (slot, target[slot]))
-            return f"the commands can never move slot {start} to {end}"
+            start, end = (slot_name(x) for x in (slot, target[slot]))
+            return f"the commands can never move {start} to {end}"
     if is_odd(target) and not any(map(is_odd, action.images)):
-        return "it is an odd permutation, and every command is even"
+        return "it is an odd permutation (an odd number of swaps), and every command is even"
     return f"it is not in the group that the commands generate, of order {brief(group.order)}"
 
 

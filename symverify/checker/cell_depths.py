@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from .cells import Cell, Stepper, rivals_of
 from .directed import DOWNWARD, UPWARD, bound_sum
 from .enclosures import Enclosure, Entries
-from .ledger import Json, Skipped, Tick, need
+from .ledger import Json, Skipped, Tick, how_many, need
 from .recurrences import Machine
 from .subject import are_below, chunks, entries_of
 
@@ -72,7 +72,7 @@ def doubtful_words(cell: Cell, machine: Machine, depth: int, tick: Tick) -> Iter
         level *= cell.tokens
         if (words := words + level) * each > _MOST_WORD_WORK:
             raise Skipped(
-                f"it was proved word by word, and the words of up to {depth:,} tokens are too many "
+                f"it was proved word by word, and the words of up to {how_many(depth, 'token')} are too many "
                 "to try here. Verify with a smaller --depth"
             )
     pending = [(list[int](), 0, cell.start)]

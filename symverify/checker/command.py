@@ -11,13 +11,15 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .ledger import Json, Ledger
+from .ledger import Json, Ledger, how_many
 from .recheck import recheck
 from .tensors import unique_keys
 
 _EXIT_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 _SENTENCES_SHOWN = 10
 _LONGEST_SENTENCE = 400
+_ROUTINE = ("KeepsTotal", "KeepsLength", "Orthogonal", "Commutation", "Derives")
+_TOWARDS_PRESENTS = ("RelationHolds", "GroupOrder", "MonoidOrder")
 
 
 def parse_report(text: str) -> Json:
@@ -46,32 +48,35 @@ def outcome(report: Json, ledger: Ledger) -> str:
     return "refuted" if ledger.wrong else "unknown" if ledger.skipped else str(report["verdict"])
 
 
-def describe(report: Json, ledger: Ledger) -> list[str]:
+def describe(report: Json, ledger: Ledger, verbose: bool = False) -> list[str]:
+    """Routine claims that are proved are one line, unless `verbose`."""
     lines = [f"does not hold: {text}" for text in ledger.wrong]
     lines += [f"not rechecked: {text}" for text in ledger.skipped]
+    if ledger.status == 0:
+        lines += [*_own_sentences(ledger, verbose), *ledger.scope]
     if ledger.aside and not ledger.wrong:
         lines.append(f"fields not rechecked: {', '.join(sorted(ledger.aside))}")
     if ledger.status == 0:
-        count, verdict = len(report["claims"]), report["verdict"]
-        lines += [
-            *_own_sentences(ledger),
-            *ledger.scope,
-            f"confirmed: all {count} claims; the verdict is {verdict}",
-        ]
+        number = len(report["claims"])
+        claims = "the claim" if number == 1 else f"all {how_many(number, 'claim')}"
+        lines.append(f"confirmed: {claims}; the verdict is {report['verdict']}")
     return [line if line.isprintable() else ascii(line) for line in lines]
 
 
-def _own_sentences(ledger: Ledger) -> Iterator[str]:
-    """The first few claims of each type and verdict."""
+def _own_sentences(ledger: Ledger, verbose: bool) -> Iterator[str]:
+    """The first few claims of each type and verdict, or all. Those that are not proved lead."""
     alike: dict[tuple[str, str], list[str]] = {}
-    for verdict, name, sentence in ledger.sentences:
+    for verdict, name, sentence in sorted(ledger.sentences, key=lambda x: x[0] == "proved"):
         alike.setdefault((verdict, name), []).append(sentence)
+    routine = _ROUTINE + _TOWARDS_PRESENTS * any(name == "Presents" for _, name in alike)
+    folded = sum(len(alike.pop(("proved", name), ())) for name in routine if not verbose)
     for (verdict, _), sentences in alike.items():
-        yield from (
-            f"{verdict}: {text[:_LONGEST_SENTENCE]}" for text in sentences[:_SENTENCES_SHOWN]
-        )
-        if rest := sentences[_SENTENCES_SHOWN:]:
-            yield f"{verdict}: {len(rest):,} more like that"
+        shown = sentences if verbose else sentences[:_SENTENCES_SHOWN]
+        yield from (f"{verdict}: {text[:_LONGEST_SENTENCE]}" for text in shown)
+        if rest := len(sentences) - len(shown):
+            yield f"{verdict}: {rest:,} more like that"
+    if folded:
+        yield f"proved: {how_many(folded, 'routine claim')} (--verbose lists every claim)"
 
 
 def main() -> int:
@@ -80,6 +85,7 @@ def main() -> int:
     parser.add_argument("report", type=Path)
     parser.add_argument("--operators", type=Path, action="append", default=[], help="its input")
     parser.add_argument("--max-seconds", type=float, default=300)
+    parser.add_argument("--verbose", action="store_true", help="list every claim")
     given = parser.parse_args()
     try:
         require_usable(given.operators, given.max_seconds)
@@ -91,7 +97,8 @@ def main() -> int:
         parser.error(f"{given.report}: {error}")
     ledger = recheck(report, given.operators, given.max_seconds - (time.monotonic() - started))
     encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(describe(report, ledger)).encode(encoding, "backslashreplace").decode(encoding))
+    text = "\n".join(describe(report, ledger, given.verbose))
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
     return _EXIT_STATUS[outcome(report, ledger)]
 
 

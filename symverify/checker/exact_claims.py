@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from .groups import is_called
-from .ledger import Json, Skipped, need
+from .ledger import Json, Skipped, how_many, need
 from .maps import Map, closure, is_permutation, orbits, then
 from .orders import group_order
 from .presents import decide_presents
@@ -183,7 +183,8 @@ def _order_sentence(noun: str, theorem: Json) -> str:
     if theorem["order"] is None:
         return f"the size of the {noun}"
     order = Decimal(theorem["order"])
-    return f"the {noun} has {f'{order:,}' if order < 10**24 else f'about {order:.3e}'} elements"
+    size = how_many(int(order), "element") if order < 10**24 else f"about {order:.3e} elements"
+    return f"the {noun} has {size}"
 
 
 def _reset(subject: Subject, theorem: Json, evidence: Json) -> bool | None:

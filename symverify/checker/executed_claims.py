@@ -159,7 +159,7 @@ EXECUTED_RULES = {
     "SlotDrift": Rule(
         "drift",
         "executed",
-        "{depth:,} commands in {dtype} err by at most {tolerance!r} of the largest input".format_map,
+        "runs up to length {depth:,} in {dtype} err by at most {tolerance!r} of the largest input".format_map,
         _slots_stay,
         EXACT_KINDS,
         evidence="commands error",
@@ -167,7 +167,7 @@ EXECUTED_RULES = {
     "ProductDrift": Rule(
         "drift",
         "executed",
-        "{depth:,} commands in {dtype} keep the sum and the 1-norm within {tolerance!r}".format_map,
+        "runs up to length {depth:,} in {dtype} keep the sum and the 1-norm within {tolerance!r}".format_map,
         _products_stay,
         evidence="mass gain operator index slot commands change",
     ),

@@ -15,6 +15,8 @@ from .words import acting
 def is_called(name: str, generators: Sequence[Map], order: int, tick: Tick) -> bool:
     """Whether the group, of the given `order`, is `trivial`, `S4`, `A5`, `D6` or `Z2 x Z4`."""
     sizes = list(map(int, re.findall(r"\d+", name)))
+    if name == "S3":  # the one group of order 6 that is not abelian
+        return order == 6 and any(then(a, b) != then(b, a) for a, b in combinations(generators, 2))
     if re.fullmatch(r"[SA]\d+", name):
         moved = [orbit for orbit in orbits(generators) if len(orbit) > 1]
         faithful = any(

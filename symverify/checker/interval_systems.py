@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from .fields import Fields, account_for_fields, below
-from .ledger import Json, Ledger, Tick, need, stored_part
+from .ledger import Json, Ledger, Tick, how_many, need, stored_part
 from .maps import Map, then
 from .rules import Rule, check_claims
 from .subject import chunks, entries_of
@@ -65,8 +65,8 @@ def check_interval_system(report: Json, files: Sequence[Path], ledger: Ledger) -
     check_claims(tables, report["claims"], asked, INTERVAL_RULES, ledger)
     if ledger.status == 0:
         ledger.scope = [
-            f"operation: the report's table on {len(products):,} elements, SHA-256 {stored[0]['sha256']}",
-            f"intervals: the report's table on {len(intervals):,} points, SHA-256 {stored[1]['sha256']}",
+            f"operation: the report's table on {how_many(len(products), 'element')}, SHA-256 {stored[0]['sha256']}",
+            f"intervals: the report's table on {how_many(len(intervals), 'point')}, SHA-256 {stored[1]['sha256']}",
         ]
 
 

@@ -27,6 +27,10 @@ def need(condition: object, what: str) -> None:
         raise Wrong(what)
 
 
+def how_many(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def close(reported: float, found: float, what: str) -> None:
     need(math.isclose(reported, found, rel_tol=1e-6), f"{what} is {found:.9g}, not {reported}")
 

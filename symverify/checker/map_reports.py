@@ -10,7 +10,7 @@ from .equivariance import LinearMap, commutes
 from .executed_claims import check_stored_format
 from .fields import Fields, account_for_fields, below
 from .file_contents import content_of, selected
-from .ledger import Json, Ledger, Skipped, need, stored_part
+from .ledger import Json, Ledger, Skipped, how_many, need, stored_part
 from .rules import Rule, check_claims
 from .scope import listed
 from .sources import check_sources, reading
@@ -175,7 +175,7 @@ def _map_scope(report: Json, actions: dict[str, Subject], compared: dict[str, st
     rows, columns = weights["shape"]
     lines = [f"W: {rows:,} by {columns:,}, SHA-256 {weights['sha256']}; {source}"]
     lines += [
-        f"{side}: the snaps of {listed(action.images)} on {action.slots:,} slots, as {action.kind}, "
+        f"{side}: the snaps of {listed(action.images)} on {how_many(action.slots, 'slot')}, as {action.kind}, "
         f"within {action.settings['snap_tolerance']!r}; {compared.get(side, otherwise)}"
         for side, action in actions.items()
     ]

@@ -164,7 +164,7 @@ MATRIX_RULES = {
     "KeepsForms": Rule(
         "conservation",
         "exact",
-        "the exact matrices keep {linear:,} linear and {quadratic:,} quadratic forms".format_map,
+        "the exact matrices keep this many forms: {linear:,} linear, {quadratic:,} quadratic".format_map,
         _keeps_forms,
         EXACT_KINDS,
         answers=("linear", "quadratic"),
@@ -180,7 +180,7 @@ MATRIX_RULES = {
     "StateDrift": Rule(
         "drift",
         "executed",
-        "{depth:,} commands in {dtype} err by at most {tolerance!r} of the state's length".format_map,
+        "runs up to length {depth:,} in {dtype} err by at most {tolerance!r} of the state's norm".format_map,
         state_stays,
         EXACT_KINDS,
     ),

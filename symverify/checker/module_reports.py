@@ -12,7 +12,7 @@ from .graph_proofs import Means, require_balance, require_non_negative, rounding
 from .graph_reading import ModuleGraph, read_graph
 from .graph_rounding import inputs_read
 from .graph_values import Primitive
-from .ledger import Json, Ledger, Skipped, need
+from .ledger import Json, Ledger, Skipped, how_many, need
 from .rounding import FORMATS
 from .rules import Rule, check_claims
 
@@ -183,7 +183,7 @@ def _scope_of_a_module(module: _Module) -> Iterator[str]:
     sources = (value for value in module.real[0].values if value.kind == "source")
     inputs = (f"{v.detail} of shape {list(v.shape)}" for v in sources if type(v.detail) is int)
     size = sum(len(graph.values) for graph in module.real)
-    yield f"graph: {size:,} values, from inputs {', '.join(inputs) or 'that it does not read'}"
+    yield f"graph: {how_many(size, 'value')}, from inputs {', '.join(inputs) or 'that it does not read'}"
     if "rounding" in proved:
         read = {value.detail for graph in module.computed for value in inputs_read(graph.sides)}
         yield (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from .ledger import how_many
 from .rounding import NO_LIMIT
 from .subject import Subject
 
@@ -14,7 +15,9 @@ def scope_of(subject: Subject, source: str) -> list[str]:
     report, settings = subject.report, subject.settings
     specification = report["specification"]
     names = f" ({listed(subject.names)})" if subject.names else ""
-    operators = f"{len(subject.stored):,}{names} on {subject.slots:,} slots, as {subject.kind}"
+    operators = (
+        f"{len(subject.stored):,}{names} on {how_many(subject.slots, 'slot')}, as {subject.kind}"
+    )
     if report.get("fit") is not None:
         operators += "; fitted to embeddings, about which nothing is confirmed"
     is_network = subject.kind == "recurrent"
@@ -34,9 +37,9 @@ def scope_of(subject: Subject, source: str) -> list[str]:
     if tolerances := [f"{key} {settings[key]!r}" for key in _TOLERANCES if key in settings.used]:
         lines.append(f"tolerances: {listed(tolerances)}")
     depth, safe = settings["depth"], report["safe_depth"]
-    unit = "tokens" if is_network else "commands"
-    asked = "none was asked for" if depth is None else f"{depth:,} {unit} were asked for"
-    found = "" if safe is None else f"; up to {safe:,} are safe in {subject.dtype}"
+    unit = "token" if is_network else "command"
+    asked = "none was asked for" if depth is None else f"asked for {how_many(depth, unit)}"
+    found = "" if safe is None else f"; a length of up to {safe:,} is safe in {subject.dtype}"
     if is_network and safe == NO_LIMIT:
         found = f"; every length is safe in {subject.dtype}"
     return [*lines, f"depth: {asked}{found}"]
@@ -47,7 +50,8 @@ def _network_scope(subject: Subject, names: str) -> Iterator[str]:
     if subject.is_module:
         yield f"network: {subject.settings['step']}"
     else:
-        yield f"network: three arrays, for {len(subject.stored):,} tokens and {subject.slots:,} units"
+        tokens, units = how_many(len(subject.stored), "token"), how_many(subject.slots, "unit")
+        yield f"network: three arrays, for {tokens} and {units}"
     if report["safe_depth"] is None:
         return
     if report["cell"] is not None:
@@ -56,7 +60,8 @@ def _network_scope(subject: Subject, names: str) -> Iterator[str]:
             "the constants that the prover folded"
         )
     tracking = report["tracking"]
-    size = f"{len(tracking['outputs']):,} states and {len(tracking['moves']):,} tokens{names}"
+    states = how_many(len(tracking["outputs"]), "state")
+    size = f"{states} and {how_many(len(tracking['moves']), 'token')}{names}"
     whose = "the user's, as the report quotes it" if subject.has_given_machine else "extracted"
     yield f"machine: {size}; {whose}"
 

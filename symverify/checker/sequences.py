@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .cell_depths import check_invariant, doubtful_words
 from .cells import cell_of_arrays, read_cell
 from .cones import proved_depth
-from .ledger import Json, Skipped, need
+from .ledger import Json, Skipped, how_many, need
 from .recurrences import Machine, Recurrence, narrowed
 from .rounding import FORMATS, NO_LIMIT
 from .rules import Rule
@@ -144,7 +144,7 @@ def _check_cones(subject: Subject, safe: int) -> None:
     network, machine = subject.once(_recurrence_of), subject.once(_machine_of)
     numbers = entries_of(cones["numbers"])
     depth = proved_depth(network, machine, cones["stages"], numbers, subject.ledger.tick)
-    need(depth == safe, f"its cones are for {depth:,} tokens, not for the safe depth")
+    need(depth == safe, f"its cones are for {how_many(depth, 'token')}, not for the safe depth")
 
 
 def _check_words(subject: Subject, safe: int) -> None:
@@ -205,7 +205,9 @@ def _matches(subject: Subject, theorem: Json, evidence: Json) -> bool | None:
 
 
 def _matches_sentence(theorem: Json) -> str:
-    words = "any length" if theorem["depth"] is None else f"up to {theorem['depth']:,} tokens"
+    words = (
+        "any length" if theorem["depth"] is None else f"up to {how_many(theorem['depth'], 'token')}"
+    )
     return f"in {theorem['dtype']}, every word of {words} gives the machine's output"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from .emitted import AGREEMENT, Emitted, compare_emitted
 from .file_contents import content_of
 from .file_operators import Found, common_dtype, operators_in
-from .ledger import MALFORMED, Ledger, Skipped, need
+from .ledger import MALFORMED, Ledger, Skipped, how_many, need
 from .scope import listed
 from .subject import Subject, dense
 from .tensors import Tensor
@@ -59,7 +59,7 @@ def check_sources(subject: Subject, files: Sequence[Path], ledger: Ledger) -> st
         renamed = list(subject.images)
         ledger.aside.add("operators[].name")
     if renamed:
-        need(len(renamed) == len(names), f"they hold {len(names):,} operators")
+        need(len(renamed) == len(names), f"they hold {how_many(len(names), 'operator')}")
         names = renamed
     need(len(set(names)) == len(names), "two operators there have one name")
 
@@ -108,7 +108,10 @@ def _kept(subject: Subject, held: dict[str, Found], ledger: Ledger) -> dict[str,
     left_out = specification.get("left_out", [])
     kept = {name: found for name, found in held.items() if name not in left_out}
     need(len(kept) + len(left_out) == len(held), "what it leaves out is not in them")
-    need(len(kept) == len(subject.stored), f"they hold {len(held):,} operators ({listed(held)})")
+    need(
+        len(kept) == len(subject.stored),
+        f"they hold {how_many(len(held), 'operator')} ({listed(held)})",
+    )
     need(not own or own == list(kept), f"their operators are {listed(kept)}, in that order")
     return kept
 

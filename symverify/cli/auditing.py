@@ -38,9 +38,16 @@ _SUMMARY_START_BYTES = 2**20
 
 
 def audit(
-    policy: Annotated[Path, Argument(help="The TOML policy.")] = Path("symverify.toml"),
+    policy: Annotated[
+        Path,
+        Argument(
+            help="A TOML file that names the checkpoints, and the options of `verify` to hold "
+            "them to."
+        ),
+    ] = Path("symverify.toml"),
     summaries: Annotated[
-        list[Path] | None, Option("--report", help="Write the table as .md or JUnit .xml.")
+        list[Path] | None,
+        Option("--report", help="Write the table as .md or JUnit .xml. May be repeated."),
     ] = None,
     json: Json = None,
 ) -> None:

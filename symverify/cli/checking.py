@@ -7,22 +7,29 @@ from typing import Annotated
 from typer import Argument, Option
 
 from symverify.cli.output import Output
-from symverify.cli.shared import Json
+from symverify.cli.shared import Json, MaxSeconds, Verbose
 from symverify.errors import InputError, blaming
 from symverify.io.files import as_text, read_bytes, write_atomically
 
 
 def check(
-    report: Annotated[Path | None, Argument(help="A JSON report.")] = None,
-    operators: Annotated[
-        list[Path] | None, Option(help="Confirm that its operators are this file's.")
+    report: Annotated[
+        Path | None, Argument(help="A report that --report FILE.json or --json wrote.")
     ] = None,
-    max_seconds: float = 300,
+    operators: Annotated[
+        list[Path] | None,
+        Option(
+            help="Also confirm that the report is about the operators in this file. May be "
+            "repeated."
+        ),
+    ] = None,
+    max_seconds: MaxSeconds = 300,
     copy_checker: Annotated[
         Path | None,
         Option(metavar="FILE.py", help="Write the checker out, to run without symverify."),
     ] = None,
     json: Json = None,
+    verbose: Verbose = False,
 ) -> None:
     """Recheck a report with a checker that shares no code with the provers.
 
@@ -55,7 +62,7 @@ def check(
         except ValueError as error:
             raise InputError(str(error)) from None
     found = recheck(document, operators or [], max_seconds - (time.monotonic() - started))
-    output.show(Text("\n".join(describe(document, found))))
+    output.show(Text("\n".join(describe(document, found, verbose))))
     confirmed = found.status == 0
     result = {
         "confirmed": confirmed,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import symverify
 from symverify.cli.modules import Shapes, read_shape
 from symverify.cli.proving import Reports, deliver, report_output
-from symverify.cli.shared import Json, reads_operators
+from symverify.cli.shared import Json, Verbose, reads_operators
 from symverify.errors import InputError
 
 
@@ -23,14 +23,27 @@ def equivariance(
     ] = None,
     group: Annotated[
         str | None,
-        Option(help="Sn, Zn, C4, D4, SO(3), O(3), SE(3), E(3), a library name or a file."),
+        Option(
+            help="The symmetry: Sn (any reordering of items), Zn (shifts), C4 or D4 (turns of "
+            "a grid, and mirrors), SO(3) (rotations), O(3) (and mirrors), SE(3) or E(3) "
+            "(and translations), a library name or a file."
+        ),
     ] = None,
     acts: Annotated[
         str | None,
-        Option(metavar="'fixed, point(1) -> point(1)'", help="How each input and output moves."),
+        Option(
+            metavar="'fixed, point(1) -> point(1)'",
+            help="How the symmetry moves each input, then after -> each output: fixed, "
+            "items(axis), index, grid(axis,axis), vector(axis), point(axis) or "
+            "irreps(axis, 4x0e+2x1o).",
+        ),
     ] = None,
     stored_weights: Annotated[
-        bool, Option("--stored-weights", help="Ask only about the present weights.")
+        bool,
+        Option(
+            "--stored-weights",
+            help="Prove it for the present weights only, and not for all weights.",
+        ),
     ] = False,
     shapes: Shapes = None,
     tolerance: Annotated[
@@ -38,9 +51,10 @@ def equivariance(
     ] = None,
     report: Reports = None,
     json: Json = None,
+    verbose: Verbose = False,
     **options: Any,
 ) -> None:
-    """Prove that a module, or a linear map, commutes with a whole group."""
+    """Prove that a module, or one matrix, respects a symmetry: f(g x) = g f(x)."""
     files = files or []
     given: dict[str, Any] = options | {
         "tolerance": tolerance,
@@ -55,7 +69,7 @@ def equivariance(
             result = symverify.prove_equivariance(
                 files[0], files[1], next(iter(files[2:]), None), progress=progress, **given
             )
-        return deliver(output, result, report or [])
+        return deliver(output, result, report or [], verbose)
     from symverify.subjects.symmetries.prove import prove_named
     from symverify.subjects.symmetries.settings import NamedSymmetrySettings
 
@@ -65,4 +79,4 @@ def equivariance(
     settings = NamedSymmetrySettings.of(given, "a module's symmetry")
     with output.working() as progress:
         result = prove_named(files[0] if files else None, settings, progress)
-    return deliver(output, result, report or [])
+    return deliver(output, result, report or [], verbose)

@@ -19,15 +19,25 @@ _SHOWN_CHARACTERS = 100_000
 def cayley(
     operators: Operators,
     inverses: Inverses = False,
-    radius: Annotated[int | None, Option(help="Only the elements this near the identity.")] = None,
-    schreier: Annotated[bool, Option("--schreier", help="The graph on slots instead.")] = False,
+    radius: Annotated[
+        int | None, Option(help="Only the elements that take at most this many commands.")
+    ] = None,
+    schreier: Annotated[
+        bool,
+        Option("--schreier", help="Write the graph of where each command moves each slot instead."),
+    ] = False,
     out: Annotated[
-        list[Path] | None, Option("--output", "-o", help="A .graphml, .dot, .svg or .png file.")
+        list[Path] | None,
+        Option(
+            "--output",
+            "-o",
+            help="Write the graph as .graphml, .dot, .svg or .png. May be repeated.",
+        ),
     ] = None,
     json: Json = None,
     **options: Any,
 ) -> None:
-    """Find the growth and diameter of the Cayley graph, and export or draw it."""
+    """Count what commands can reach, and in how many steps (the Cayley graph)."""
     from symverify.render.graph_files import graph_writer
 
     if schreier and radius is not None:
@@ -48,12 +58,13 @@ def cayley(
             result |= {"growth": found.growth, "diameter": found.diameter}
         for path in out or []:  # last, since the graph keeps its memory
             found.save(path, schreier=schreier)
-    output.say("order", brief(found.order))
+    output.say(
+        "order", f"{brief(found.order)}, the number of different results that commands can have"
+    )
     if not schreier:
-        output.say("growth", listing(found.growth, 200))
-        output.say(
-            "diameter", f"more than {radius}" if found.diameter is None else f"{found.diameter}"
-        )
+        output.say("growth", f"{listing(found.growth, 200)} of them take 0, 1, 2, ... commands")
+        most = f"more than {radius}" if found.diameter is None else found.diameter
+        output.say("diameter", f"{most}, the most commands that any of them takes")
     for path in out or []:
         output.say("wrote", str(path))
     output.finish(result)
@@ -65,14 +76,16 @@ def derive(
     target: Annotated[
         str,
         Argument(
-            help="Cycles (1,4) or (A D), images [3,1,2,0], or DBCA. With --as matrix: a word, a matrix or its file."
+            help="The permutation to reach: cycles such as (1,4), a list of where each slot "
+            "goes, counted from 0, such as [3,1,2,0], or how ABCD should end, such as "
+            "DBCA. With --as matrix: a word, a matrix or its file."
         ),
     ],
     inverses: Inverses = False,
     json: Json = None,
     **options: Any,
 ) -> None:
-    """Write a target permutation as a word in the commands, and prove it."""
+    """Find a sequence of commands that gives a target permutation, and prove it."""
     from symverify.render.digest import shorten
 
     output = Output(json, operators)
@@ -96,11 +109,14 @@ def derive(
 @reads_operators
 def present(
     operators: Operators,
-    out: Annotated[Path | None, Option("--output", "-o", help="Where to write it.")] = None,
+    out: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Write it to this file, and not to the terminal."),
+    ] = None,
     json: Json = None,
     **options: Any,
 ) -> None:
-    """Find and prove a presentation of the generated group, for use with `verify -p`."""
+    """Find relations that define the operators' group, for use with `verify -p`."""
     from rich.text import Text
 
     output = Output(json, operators, [out] if out else [])
@@ -115,7 +131,7 @@ def present(
 
 
 def list_library(json: Json = None) -> None:
-    """List the named presentations."""
+    """List the groups that `verify -p` and `train` know by name."""
     from rich.text import Text
 
     from symverify.algebra.presentations.families import FAMILIES

@@ -15,9 +15,9 @@ from symverify.settings import Constraint
 
 
 def demo(
-    folder: Annotated[Path, Option("--output", "-o", help="Where models and reports go.")] = Path(
-        "symverify-demo"
-    ),
+    folder: Annotated[
+        Path, Option("--output", "-o", help="The folder for the models and reports.")
+    ] = Path("symverify-demo"),
 ) -> None:
     """Train small models, prove them, catch faulty ones, and repair a GRU."""
     from symverify.api.demo import tour
@@ -29,14 +29,26 @@ def demo(
 
 
 def train(
-    name: Annotated[str | None, Argument(help="A library entry, such as S4.")] = None,
+    name: Annotated[
+        str | None,
+        Argument(help="The group to learn, such as S4 (see `symverify list`). Or give --data."),
+    ] = None,
     *,
-    data: Annotated[Path | None, Option(help="Your own examples, as .npz or CSV.")] = None,
+    data: Annotated[
+        Path | None,
+        Option(help="Your own examples of a state, a command and the next state, as .npz or CSV."),
+    ] = None,
     out: Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")],
-    seed: int = 0,
+    seed: Annotated[int, Option(help="The seed of the random numbers.")] = 0,
     device: Annotated[str, Option(help="A Torch device, such as cuda.")] = "cpu",
-    constraint: Annotated[Constraint, Option(help="What turns logits into operators.")] = "column",
-    max_steps: int = 2_000,
+    constraint: Annotated[
+        Constraint,
+        Option(
+            help="What turns logits into an operator: a softmax over each column or row, "
+            "Sinkhorn, or a hard maximum."
+        ),
+    ] = "column",
+    max_steps: Annotated[int, Option(help="The most training steps to take.")] = 2_000,
     json: Json = None,
 ) -> None:
     """Learn operators from examples."""
@@ -58,11 +70,9 @@ def train(
     if written:
         symverify.save_model(found.model, out)
     if found.converged:
-        sizes = (
-            f"{count(len(found.model.names), 'command')} on {found.model.controller.slots} slots"
-        )
-        output.say("trained", f"{sizes} in {found.steps} steps and {found.seconds:.2f} s")
-        output.say("leak", f"{found.leak:.1e}, converged")
+        sizes = f"{count(len(found.model.names), 'command')} on {count(found.model.controller.slots, 'slot')}"
+        output.say("trained", f"{sizes} in {count(found.steps, 'step')} and {found.seconds:.2f} s")
+        output.say("leak", f"{found.leak:.1e} from exact permutations, converged")
     else:
         emit(sys.stderr, f"did not converge: {printable(str(found.problem))}.\n")
     output.say("wrote" if written else "kept", f"{out}" if written else f"{out} as it was")

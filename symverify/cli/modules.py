@@ -7,37 +7,83 @@ from typing import Annotated
 from typer import Argument, Option
 
 from symverify.cli.proving import Reports, deliver, report_output
-from symverify.cli.shared import Json, spare_model, split
+from symverify.cli.shared import Json, MaxMegabytes, MaxSeconds, Verbose, spare_model, split
 from symverify.errors import InputError, blaming, reading
 from symverify.settings import Dtype, Settings
 
 Shapes = Annotated[
-    list[str] | None, Option("--input", metavar="1,2", help="The shape of each input, in order.")
+    list[str] | None,
+    Option(
+        "--input",
+        metavar="1,2",
+        help="The shape of an input. Repeat it for each, in order, unless --model gives "
+        "example inputs.",
+    ),
 ]
 
 
 def conserve(
-    checkpoint: Annotated[Path | None, Argument(help="Weights, to try first as a witness.")] = None,
+    checkpoint: Annotated[
+        Path | None,
+        Argument(
+            help="A checkpoint. The proof covers all weights; these are tried first in the "
+            "search for a failure."
+        ),
+    ] = None,
     *,
-    model: Annotated[str, Option(metavar="FILE.py:NAME", help="Your class, with any arguments.")],
+    model: Annotated[
+        str,
+        Option(
+            metavar="FILE.py:NAME",
+            help="Your class or function, with any literal arguments: net.py:Flow(width=8). It "
+            "gives a module, or a module and example inputs.",
+        ),
+    ],
     key: Annotated[str | None, Option(help="The weights to read, if the file has several.")] = None,
     shapes: Shapes = None,
-    weights: Annotated[str | None, Option(metavar="1,2", help="Weights on the slots.")] = None,
-    balance: Annotated[
-        str | None, Option(metavar="'x.sum(-1) = outputs.sum(-1)'", help="What should be kept.")
+    weights: Annotated[
+        str | None,
+        Option(
+            metavar="1,2",
+            help="Prove that this weighted sum of the state's entries is kept, in place of the "
+            "plain sum.",
+        ),
     ] = None,
-    non_negative: Annotated[bool, Option("--non-negative", help="Also prove that.")] = False,
+    balance: Annotated[
+        str | None,
+        Option(
+            metavar="'x.sum(-1) = outputs.sum(-1)'",
+            help="The equation to prove, in the forward's argument names and `outputs`, in "
+            "place of the plain sum.",
+        ),
+    ] = None,
+    non_negative: Annotated[
+        bool,
+        Option(
+            "--non-negative",
+            help="Also prove that no output is negative, given that the first input is not.",
+        ),
+    ] = False,
     non_negative_inputs: Annotated[
         list[int] | None,
-        Option("--non-negative-input", metavar="N", help="The same, given that input N is."),
+        Option(
+            "--non-negative-input",
+            metavar="N",
+            help="Also prove that no output is negative, given that input N, counted from 0, "
+            "is not. May be repeated.",
+        ),
     ] = None,
-    rounding: Annotated[Dtype | None, Option(help="Bound the total's rounding error.")] = None,
-    max_seconds: float = Settings.max_seconds,
-    max_megabytes: int = int(Settings.max_megabytes),
+    rounding: Annotated[
+        Dtype | None,
+        Option(help="Also bound by how much rounding in this format can change the total."),
+    ] = None,
+    max_seconds: MaxSeconds = Settings.max_seconds,
+    max_megabytes: MaxMegabytes = int(Settings.max_megabytes),
     report: Reports = None,
     json: Json = None,
+    verbose: Verbose = False,
 ) -> None:
-    """Prove that a module keeps the total for all weights and inputs."""
+    """Prove that a module keeps the sum of its state, for all weights and inputs."""
     from symverify.subjects.modules import prove as construction
     from symverify.subjects.modules.settings import ConserveSettings
 
@@ -59,7 +105,7 @@ def conserve(
     output = report_output(json, list(filter(None, [checkpoint])), report or [])
     with output.working() as progress:
         result = construction.conserve(checkpoint, settings, progress)
-    deliver(output, result, report or [])
+    deliver(output, result, report or [], verbose)
 
 
 def read_shape(text: str) -> list[int]:

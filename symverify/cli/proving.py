@@ -8,17 +8,30 @@ from typer import Option
 
 import symverify
 from symverify.cli.output import Output
-from symverify.cli.shared import Json, Operators, proves_claims
+from symverify.cli.shared import Json, Operators, Verbose, proves_claims
 from symverify.errors import count, listing
 from symverify.io.files import write_atomically
 
 Reports = Annotated[
-    list[Path] | None, Option("--report", help="Write a report; the extension picks the format.")
+    list[Path] | None,
+    Option(
+        "--report",
+        help="Write a report. The extension picks the format: .html, .md, .txt, .json, "
+        ".xml (JUnit), .smt2, .intoto.json or .intoto.jsonl. May be repeated.",
+    ),
 ]
 
 
 Presented = Annotated[
-    str | None, Option("--presentation", "-p", metavar="NAME|FILE|TEXT", help="The group to prove.")
+    str | None,
+    Option(
+        "--presentation",
+        "-p",
+        metavar="NAME|FILE|TEXT",
+        help="The group that the operators should generate: a name such as S4 (see "
+        "`symverify list`), a file, or generators and the relations that they obey, "
+        "as in '<a, b | a^2, b^3, (a*b)^5>'.",
+    ),
 ]
 
 
@@ -28,16 +41,17 @@ def verify(
     presentation: Presented = None,
     report: Reports = None,
     json: Json = None,
+    verbose: Verbose = False,
     **options: Any,
 ) -> None:
-    """Snap operators and prove claims about them."""
+    """Prove what learned operators, or a sequence model, do, and for how many steps."""
     from symverify.api.advice import repair_command
 
     output = report_output(json, [*operators, *filter(None, [presentation])], report or [])
     with output.working() as progress:
         result = symverify.verify(operators, presentation, progress=progress, **options)
         command = repair_command(result, operators, presentation, options)
-    deliver(output, result, report or [], command)
+    deliver(output, result, report or [], verbose, command)
 
 
 @proves_claims
@@ -48,15 +62,18 @@ def export(
         Option(
             "--output",
             "-o",
-            help="A .safetensors, .pt2 or .onnx file; for matrices .npy, .npz or .safetensors.",
+            help="The file to write: .safetensors, .pt2 or .onnx; with --as matrix, .npy, .npz "
+            "or .safetensors.",
         ),
     ],
     presentation: Presented = None,
-    feature_axes: Annotated[int, Option(help="Axes after the slots, in a .pt2 or .onnx.")] = 0,
+    feature_axes: Annotated[
+        int, Option(help="For .pt2 and .onnx: how many axes the state has after its axis of slots.")
+    ] = 0,
     json: Json = None,
     **options: Any,
 ) -> None:
-    """Verify operators, then write them as an exact executor, or a machine as an exact tagger."""
+    """Verify a model, then write the exact operators or machine that it stands for."""
     from symverify.api.deployment import require_export_name
     from symverify.report import depth_limit
 
@@ -97,7 +114,11 @@ def require_report_names(json: str | None, reports: list[Path]) -> set[Path]:
 
 
 def deliver(
-    output: Output, report: "symverify.Report", paths: list[Path], command: str | None = None
+    output: Output,
+    report: "symverify.Report",
+    paths: list[Path],
+    verbose: bool,
+    command: str | None = None,
 ) -> None:
     """`command` is the repair that would mend it."""
     from symverify.render.formats import renderer_for
@@ -106,5 +127,5 @@ def deliver(
     page = replace(report.page(), command=command)
     for path in paths:
         write_atomically(path, renderer_for(path)(page))
-    output.show(summary(page))
+    output.show(summary(page, verbose=verbose))
     output.finish(report.model_dump(), report.verdict)

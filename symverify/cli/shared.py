@@ -17,80 +17,203 @@ from symverify.subjects import Kind
 Operators = Annotated[
     list[Path],
     Argument(
-        help="Files of operators: .safetensors, .pt, .npy, .npz, .json, .csv, .txt or .gap; or a checkpoint's folder."
+        help="Files that hold the operators, one matrix or permutation for each command, "
+        "or a model's weights: .safetensors, .pt, .ckpt, .npy, .npz, .json, .csv, "
+        ".txt or .gap; or a checkpoint's folder."
     ),
 ]
 Json = Annotated[
-    str | None, Option("--json", metavar="FILE", help="Write the result as JSON; - for stdout.")
+    str | None,
+    Option(
+        "--json",
+        metavar="FILE",
+        help="Write the result as JSON. With -, it is all that goes to standard output.",
+    ),
 ]
-Inverses = Annotated[bool, Option("--inverses", help="Allow the commands' inverses too.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="List every claim, with the routine ones that hold.")
+]
+Inverses = Annotated[
+    bool, Option("--inverses", help="Allow each command to be undone too, as one step.")
+]
+
+MaxSeconds = Annotated[
+    float, Option(help="Seconds allowed. What is not settled by then is unknown.")
+]
+MaxMegabytes = Annotated[int, Option(help="Megabytes of memory allowed for each search.")]
 
 _READING: dict[str, Any] = {
-    "kind": Annotated[Kind, Option("--as", help="The kind of operator.")],
-    "orientation": Annotated[Orientation, Option(help="column: y = M @ x. row: y = x @ M.")],
+    "kind": Annotated[
+        Kind,
+        Option(
+            "--as",
+            help="What the operators should be. permutation (the default) reorders the slots, "
+            "which are the entries of the state x; signed also changes signs; function "
+            "may merge slots; stochastic and doubly-stochastic mix them; matrix is any "
+            "matrix in any basis; recurrent is a sequence model.",
+        ),
+    ],
+    "orientation": Annotated[
+        Orientation,
+        Option(
+            help="How your code applies a matrix. column (the default): y = M @ x. row: y = x @ M."
+        ),
+    ],
     "snap_tolerance": Annotated[
-        float, Option(help="Largest leak, or spectral distance, that still snaps.")
+        float,
+        Option(
+            help="How far an operator may be from the nearest exact one: its leak, the largest "
+            "row or column sum of abs(stored - exact), or with --as matrix the spectral "
+            "norm of that difference."
+        ),
     ],
     "controller": Annotated[
-        Literal["mlp"] | None, Option(help="Read bare weights as a Linear/ReLU stack.")
+        Literal["mlp"] | None,
+        Option(
+            help="The file holds the weights of a Linear/ReLU stack that turns a one-hot "
+            "command into an operator's logits."
+        ),
     ],
     "model": Annotated[
         str | None,
         Option(
-            metavar="FILE.py:NAME", help="Your own class; also package.module:NAME(4, width=8)."
+            metavar="FILE.py:NAME",
+            help="Your own class, to load the weights into. It may be in a package and take "
+            "literal arguments: package.module:NAME(4, width=8).",
         ),
     ],
     "constraint": Annotated[
-        Constraint | None, Option(help="What follows --controller or --logits.")
+        Constraint | None,
+        Option(
+            help="What turns logits into an operator, with --controller or --logits: a softmax "
+            "over each column (the default) or row, Sinkhorn, or a hard maximum."
+        ),
     ],
     "logits": Annotated[bool, Option("--logits", help="The file holds logits, not operators.")],
     "key": Annotated[
-        str | None, Option(help="The item to read from a file that holds several, or a glob.")
+        str | None,
+        Option(
+            help="The item to read from a file that holds several, or a glob such as "
+            "'*.mix_logits'."
+        ),
     ],
-    "axis": Annotated[int | None, Option(help="The axis along which operators are stacked.")],
-    "names": Annotated[str | None, Option(metavar="A,B", help="Name the operators, in order.")],
-    "max_seconds": Annotated[float, Option(help="Time allowed for searches.")],
-    "max_megabytes": Annotated[int, Option(help="Memory allowed for each search.")],
+    "axis": Annotated[
+        int | None, Option(help="The axis of the array along which the operators are stacked.")
+    ],
+    "names": Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Name the operators, or a sequence model's tokens, in the file's order.",
+        ),
+    ],
+    "max_seconds": MaxSeconds,
+    "max_megabytes": MaxMegabytes,
 }
 _CLAIMS: dict[str, Any] = {
     "relations_only": Annotated[
-        bool, Option("--relations-only", help="Accept a quotient of the group.")
+        bool,
+        Option(
+            "--relations-only",
+            help="Prove only the presentation's relations. A smaller group (a quotient) then "
+            "passes, even operators that do nothing.",
+        ),
     ],
     "bind": Annotated[
-        list[str] | None, Option(metavar="GENERATOR=OPERATOR,...", help="Bind them yourself.")
+        list[str] | None,
+        Option(
+            metavar="GENERATOR=OPERATOR,...",
+            help="Say which operator stands for each generator of the presentation. By default "
+            "they match by name, or else by position.",
+        ),
     ],
     "define": Annotated[
-        list[str] | None, Option(metavar="'NAME = WORD'", help="Name a derived operator.")
+        list[str] | None,
+        Option(
+            metavar="'NAME = WORD'",
+            help="Name a product of commands, for use in --claim, as in 'AC = AB*BC*AB'. May "
+            "be repeated.",
+        ),
     ],
     "claims": Annotated[
         list[str] | None,
-        Option("--claim", metavar="'WORD = WORD'", help="Prove an equality, or != too."),
+        Option(
+            "--claim",
+            metavar="'WORD = WORD'",
+            help="Prove that two products of commands act alike, or with != that they differ. "
+            "a*b does a, then b, and 1 does nothing. May be repeated.",
+        ),
     ],
     "intended": Annotated[
         list[str] | None,
-        Option(metavar="'NAME = CYCLES'", help="Prove that a command is that permutation."),
+        Option(
+            metavar="'NAME = CYCLES'",
+            help="Prove that a command is that permutation, as in 'op1 = (1,2)', which swaps "
+            "slots 1 and 2. May be repeated.",
+        ),
     ],
     "interval_system": Annotated[
-        bool, Option("--interval-system", help="Prove Lewin's two axioms.")
+        bool,
+        Option(
+            "--interval-system",
+            help="Prove Lewin's axioms for an interval system: exactly one element of the "
+            "group takes any slot to any other.",
+        ),
     ],
     "mass_tolerance": Annotated[
-        float, Option(help="How much of the total one command may change.")
+        float,
+        Option(help="By how much one command may change sum(x), as a fraction of sum(abs(x))."),
     ],
-    "depth": Annotated[int | None, Option(help="Prove that this many commands stay accurate.")],
-    "tolerance": Annotated[float, Option(help="The error allowed, as a fraction of max(abs(x)).")],
-    "dtype": Annotated[Dtype | None, Option(help="The executor's format; by default the file's.")],
+    "depth": Annotated[
+        int | None,
+        Option(
+            help="Prove that every run of up to this many commands stays within --tolerance in "
+            "floating point, or that a sequence model is right on every input of up to "
+            "this many tokens."
+        ),
+    ],
+    "tolerance": Annotated[
+        float,
+        Option(
+            help="The error allowed after a run, as a fraction of the input's size: "
+            "max(abs(x)), or its norm with --as matrix, or sum(abs(x)) for stochastic "
+            "matrices."
+        ),
+    ],
+    "dtype": Annotated[
+        Dtype | None,
+        Option(help="The floating-point format that runs use. By default it is the file's."),
+    ],
     "command_noise": Annotated[
-        float | None, Option(help="Prove that commands this far from one-hot work.")
+        float | None,
+        Option(
+            help="Prove that a controller picks the same operator when each entry of a one-hot "
+            "command is off by up to this much."
+        ),
     ],
     "embeddings": Annotated[
-        bool, Option("--embeddings", help="Fit matrices to a vector for each group element.")
+        bool,
+        Option(
+            "--embeddings",
+            help="With --as matrix: the file is an embedding table, with a row for each "
+            "element of the group. Fit matrices to it, and verify those.",
+        ),
     ],
     "elements": Annotated[
-        str | None, Option(metavar="FILE", help="Each row's element: a word or permutation a line.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="With --embeddings: the element that each row stands for, as a word or a "
+            "permutation on each line.",
+        ),
     ],
     "machine": Annotated[
         str | None,
-        Option(metavar="FILE", help="What a sequence model should output: JSON, DOT or a table."),
+        Option(
+            metavar="FILE",
+            help="With --as recurrent: the finite state machine whose outputs the model should "
+            "give, as JSON, DOT or a table.",
+        ),
     ],
 }
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
-from symverify.errors import InputError, did_you_mean, listing
+from symverify.errors import InputError, count, did_you_mean, listing
 
 Balance = Callable[[tuple[Any, ...], Any], Sequence[Tensor]]
 _Side = Callable[[dict[str, Any]], Any]
@@ -38,7 +38,7 @@ def weighted_total(weights: Sequence[float] | None) -> Balance:
         if weights is not None:  # in float64, so that the claim is about these very weights
             if first.shape[-1:] != (len(weights),):
                 raise InputError(
-                    f"there are {len(weights)} weights for a shape {tuple(first.shape)}."
+                    f"{count(len(weights), 'weight')} cannot serve for a shape {tuple(first.shape)}."
                 )
             first = first.double() * torch.tensor(weights, dtype=torch.float64, device=first.device)
         return first.sum(-1)

@@ -359,4 +359,6 @@ def _brief(value: Any) -> str:
         return f"{item:.4g}" if isinstance(item, float) else str(item)
 
     text = spelt(value)
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."
+    if len(text) <= _SHOWN_CHARACTERS:
+        return text
+    return f"{text[:_SHOWN_CHARACTERS].rpartition(', ')[0]}, ...]"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symverify.algebra.permutations.assignment import best_assignment, runner_up_margin
+from symverify.errors import count
 from symverify.io.arrays import Floats
 
 _PRECISION = 1e-6  # differences below this fraction of the states' spread are rounding
@@ -49,7 +50,9 @@ def estimate_operator(states: Floats, next_states: Floats) -> Estimate:
     if spare < 3:
         if variance < 0.02**2:
             return Estimate(matrix)
-        return Estimate(blurred, f"{size} examples are too few to tell noise from blur")
+        return Estimate(
+            blurred, f"noise cannot be told from blur with only {count(size, 'example')}"
+        )
     noise = ((residual - before @ blur.T) ** 2).sum() / (spare * slots) + _PRECISION**2
     errors = _STANDARD_ERRORS * (1 + 4 / spare) * np.sqrt(noise * precision.diagonal())
     attenuation = 2 * noise * size * np.abs(precision).max(axis=0)

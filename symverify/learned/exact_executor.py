@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from symverify.algebra.permutations.images import is_permutation
-from symverify.errors import InputError
+from symverify.errors import InputError, count
 from symverify.learned.model import command_numbers
 
 _FOLDED_ENTRIES = 2**22
@@ -61,7 +61,9 @@ class ExactExecutor(nn.Module):
         if not -state.ndim <= axis < state.ndim:
             raise InputError(f"a state of shape {tuple(state.shape)} has no axis {axis}.")
         if state.shape[axis] != sources.shape[-1]:
-            raise InputError(f"the state has {state.shape[axis]} slots, not {sources.shape[-1]}.")
+            raise InputError(
+                f"the state has {count(state.shape[axis], 'slot')}, not {sources.shape[-1]}."
+            )
         from_end = axis - state.ndim if axis >= 0 else axis
         for _ in range(-from_end - 1):
             sources = sources.unsqueeze(-1)

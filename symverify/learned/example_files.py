@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from symverify.errors import InputError, blaming, listing
+from symverify.errors import InputError, blaming, count, listing
 from symverify.io.arrays import read_npz
 from symverify.io.files import PathLike, as_text, read_bytes
 from symverify.io.labels import slot_order
@@ -55,7 +55,7 @@ def _from_table(table: Table) -> Examples:
     before, after = _halves(columns, header)
     if len(before) != len(after) or not before:
         raise InputError(
-            f"found {len(before)} columns for the state and {len(after)} for the next state. "
+            f"found {count(len(before), 'column')} for the state and {len(after)} for the next state. "
             "Use a header such as x1,x2,command,y1,y2."
         )
     labels = table.labels(command)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from symverify import limits
 from symverify.algebra.words.action import Action
-from symverify.errors import InputError, listing
+from symverify.errors import InputError, count, listing
 from symverify.io.arrays import as_array, natural_key, require_in_range
 
 
@@ -42,7 +42,9 @@ class Examples:
         listed = as_array(commands).values if hasattr(commands, "detach") else np.asarray(commands)
         numbers, found = _numbered(listed, tuple(map(str, names)))
         if len(numbers) != len(before):
-            raise InputError(f"there are {len(before):,} states but {len(numbers):,} commands.")
+            raise InputError(
+                f"the examples have {count(len(before), 'state')} but {count(len(numbers), 'command')}."
+            )
         require_trainable(len(found), before.shape[1])
         return cls(before, numbers, after, found)
 

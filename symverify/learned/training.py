@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from symverify.budget import Progress
-from symverify.errors import InputError, listing
+from symverify.errors import InputError, count, listing
 from symverify.learned.estimation import estimate_operator
 from symverify.learned.examples import Examples
 from symverify.learned.model import OperatorModel
@@ -85,7 +85,7 @@ def fit(
     leak = max(error.sum(-1).max().item(), error.sum(-2).max().item())
     problem = listing(doubts, 3) or None
     if not doubts and not leak < CONVERGED_LEAK:
-        problem = f"the leak is still {leak:.2g} after {steps:,} steps; raise {option('max_steps')}"
+        problem = f"the leak is still {leak:.2g} after {count(steps, 'step')}; raise {option('max_steps')}"
     model.about = {"seed": seed, "examples": len(examples.commands), "converged": problem is None}
     return Training(model.eval(), leak, steps, time.perf_counter() - started, problem)
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from symverify import limits
-from symverify.errors import InputError, listing
+from symverify.errors import InputError, count, listing
 from symverify.graph.balances import input_names
 from symverify.graph.capture.real_calls import isolated, preserved, running
 from symverify.graph.capture.snapshot import Snapshot
@@ -163,7 +163,7 @@ class _Prober:
             wanted = "the next states" if calling.state else "(commands, slots, slots)"
             returned = f"shape {shape}" if shape else f"a {type(result).__name__}"
             self._problems.insert(
-                0, f"for {len(commands)} commands it returns {returned}, not {wanted}."
+                0, f"for {count(len(commands), 'command')} it returns {returned}, not {wanted}."
             )
             return False
         return True

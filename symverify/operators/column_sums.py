@@ -48,17 +48,18 @@ def prove_column_sums(
     try:
         if prover.countermodel(obligation) is None:
             change = rounded_up(worst)
-            return question.proved(f"The most is {change:.2g}.", LargestChange(change))
+            detail = f"The worst {'row' if rows else 'column'} misses a sum of 1 by {change:.2g}."
+            return question.proved(detail, LargestChange(change))
     except OutOfBudget as reason:
         return question.unknown(reason)
     after = sum(map(Fraction, matrices[index, :, slot].tolist()), Fraction(0))
     if abs(after - 1) <= limit:
         raise Inconsistent("Z3's counterexample to a column sum did not replay.")
-    name, where = names[index], slot_name(slot, matrices.shape[-1])
+    name, where = names[index], slot_name(slot)
     fault = (
-        f"Row {slot} of {name} sums to"
+        f"The row of {name} for {where} sums to"
         if rows
-        else f"{name} turns 1 in slot {where} into a total of"
+        else f"{name} turns 1 in {where} into a total of"
     )
     return question.refuted(f"{fault} {float(after):.9g}.", WrongTotal(name, slot, float(after)))
 

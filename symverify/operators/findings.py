@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from symverify.algebra.notation.cycles import format_images
+from symverify.algebra.notation.cycles import format_images, format_signed
 from symverify.claims.claim import Verdict
 from symverify.errors import count
 from symverify.io.rewriting import FORMATS
@@ -30,6 +30,12 @@ _CONSTRAINTS = {
     "sinkhorn": "20 rounds of Sinkhorn",
     "hard": "a hard maximum",
 }
+_CYCLES = "(1,2,3) moves 1 to 2 to 3 to 1."
+_MOVES = {
+    "signed": "1->-2 moves 1 to 2 and changes its sign.",
+    "function": f"{_CYCLES} 2->1 moves 2 to 1.",
+}
+_LEAK = " The leak is the largest row or column sum of abs(stored - nearest exact operator)."
 _IN_SPECIFICATION = ("bind", "define", "claims", "intended", "machine")
 _IF_USED = ("controller", "model", "constraint", "logits", "key", "axis", "names")
 _IN_PYTHON = "symverify.repair, with the arguments that symverify.verify had"
@@ -77,7 +83,7 @@ class Standing(Record):
         return cls(verdict=report.verdict, leak=leak, safe_depth=report.safe_depth)
 
     def __str__(self) -> str:
-        depth = "no limit" if self.safe_depth == NO_LIMIT else f"{self.safe_depth or 0:,}"
+        depth = "unlimited" if self.safe_depth == NO_LIMIT else f"{self.safe_depth or 0:,}"
         leak = "" if self.leak is None else f", leak {self.leak:.2g}"
         return f"{self.verdict}{leak}, safe depth {depth}"
 
@@ -161,26 +167,38 @@ class OperatorReport(Report):
             page,
             heading=heading if self.operators else self.title,
             tables={"Conventions": self.conventions, **page.tables},
-            steps=[f"Keep runs to {self.safe_depth:,} {self.depth_unit}s."] if limited else [],
+            steps=[self._keep_to()] if limited else [],
             stored=(f"{stored.dtype}, shape {stored.shape}", stored.sha256) if stored else None,
             operators=len(self.operators),
             changes=list(self._changes()),
             command=_IN_PYTHON if self._is_plainly_mendable() else None,
             rows=self._rows,
+            key=self._key(),
         )
+
+    def _keep_to(self) -> str:
+        if not self.safe_depth:
+            return f"Not even one {self.depth_unit} is proved accurate."
+        return f"Keep runs to {count(self.safe_depth, self.depth_unit)}."
+
+    def _key(self) -> str:
+        moves = _MOVES.get(self.settings["kind"], _CYCLES)
+        leaks = any(operator.leak for operator in self.operators)
+        return f"Slots are the entries of the state x, counted from 1. {moves}{_LEAK * leaks}"
 
     def _changes(self) -> Iterator[tuple[str, str]]:
         if repair := self.repair:
-            yield "repair", f"{repair.way}. The weights moved by {repair.moved:.2g} of their size."
+            yield (
+                "repair",
+                f"{repair.way}. The weights moved by {repair.moved:.2g} times their norm.",
+            )
             yield "before", str(repair.before)
             yield "after", str(Standing.of(self))
 
     def _rows(self, most: int) -> list[Row]:
         most = min(most, max(1, _MOST_IMAGES // max(1, self.slots)))
-        return [
-            Row(op.name, format_images(op.images), op.leak, op.margin)
-            for op in self.operators[:most]
-        ]
+        spelt = format_signed if self.settings["kind"] == "signed" else format_images
+        return [Row(op.name, spelt(op.images), op.leak, op.margin) for op in self.operators[:most]]
 
 
 def described(stored: OperatorSet) -> dict[str, Any]:

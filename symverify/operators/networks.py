@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from symverify.algebra.permutations.images import is_permutation
 from symverify.budget import Meter
-from symverify.errors import InputError, Unsupported, listing
+from symverify.errors import InputError, Unsupported, count, listing
 from symverify.graph.capture.calls import capture
 from symverify.graph.capture.real_calls import call, evaluating
 from symverify.graph.lowering import lower
@@ -135,7 +135,7 @@ def _from_any(module: nn.Module, calling: Calling, options: Reading) -> Operator
         )
     if inputs and matrices.ndim != 3:
         raise InputError(
-            f"for {len(inputs[0])} commands the module returns shape {tuple(matrices.shape)}, "
+            f"for {count(len(inputs[0]), 'command')} the module returns shape {tuple(matrices.shape)}, "
             "not (commands, slots, slots)."
         )
     require_rows_apart(module, calling, graphs[0], options.meter())
@@ -263,7 +263,9 @@ def _matrices(output: Value, state: Value) -> tuple[Value, Places]:
 def _slots(outputs: int) -> int:
     slots = math.isqrt(outputs)
     if slots * slots != outputs or slots < 2:
-        raise InputError(f"the last layer has {outputs} outputs, which is no N×N operator.")
+        raise InputError(
+            f"the last layer has {count(outputs, 'output')}, which is no N×N operator."
+        )
     return slots
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from symverify import limits
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
-from symverify.errors import InputError, listing
+from symverify.errors import InputError, count, listing
 from symverify.io.arrays import Floats, require_in_range
 from symverify.io.files import Source
 from symverify.io.numbering import Numbering
@@ -48,7 +48,9 @@ class OperatorSet:
         limits.require(len(self.names), limits.OPERATORS, "operators")
         limits.require(self.slots, limits.SLOTS, "slots")
         if len(self.names) != len(self.values):
-            raise InputError(f"there are {len(self.names)} names for {len(self.values)} operators.")
+            raise InputError(
+                f"it gives {count(len(self.names), 'name')} for {count(len(self.values), 'operator')}."
+            )
         if len(set(self.names)) < len(self.names):
             repeated = [name for name, times in Counter(self.names).items() if times > 1]
             raise InputError(f"two operators are called {listing(repeated)}.")

@@ -1,6 +1,8 @@
 """The theorems that several kinds of operator share."""
 
 from symverify.claims.claim import Certificate, Statement
+from symverify.errors import count
+from symverify.numerics.accumulation import NO_LIMIT
 
 # The kinds of claim that give exact operators.
 EXACT: tuple[str, ...] = ("snap", "machine")
@@ -8,7 +10,13 @@ FLOATING_POINT = (
     "each command is one matrix product, whose sums may be taken in any order",
     "nothing overflows, and the input is not vanishingly small",
 )
-DRIFT_REMEDY = "Train to a smaller leak, use a wider format, or deploy the exact operators."
+DRIFT_REMEDY = "Train to a smaller leak, use a wider dtype, or deploy the exact operators."
+
+
+def accurate_for(depth: int, error: str, dtype: str) -> str:
+    """What a safe depth means."""
+    span = "any length" if depth == NO_LIMIT else f"up to {count(depth, 'command')}"
+    return f"in {dtype}, runs of {span} err by at most {error}"
 
 
 class LargestChange(Certificate):

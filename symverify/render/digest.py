@@ -10,6 +10,15 @@ from symverify.render.page import Page
 
 _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "unknown", "proved")
 
+# Kinds of claim that users ask for by name. The rest keep their order.
+_LEADING = ("equation", "presents", "approval", "intervals", "drift", "robustness", "equivariance")
+_TOPICS = {
+    "commutation": "which pairs commute",
+    "derivation": "derived swaps",
+    "order": "the order",
+    "decomposition": "the irreducible parts",
+}
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -26,13 +35,12 @@ def shorten(text: str, most: int = 160) -> str:
 def condensed(claims: Sequence[Claim], most: int = 8) -> list[Entry]:
     """`claims`, with each run of over `most` of one kind and verdict cut short.
 
-    Once a relation is refuted, those that are unknown only for want of a snap are one entry.
+    Those that are unknown only for want of a snap are one entry.
     """
-    is_broken = any(claim.kind == "relation" and claim.verdict == "refuted" for claim in claims)
-    moot = [claim for claim in claims if is_broken and claim.reason == no_snap().reason]
+    moot = [claim for claim in claims if claim.reason == no_snap().reason]
     if moot[1:]:
         others = [claim for claim in claims if claim.reason != no_snap().reason]
-        folded = f"{count(len(moot), 'more claim')}, such as {moot[0].statement}"
+        folded = f"{moot[0].statement}; and {count(len(moot) - 1, 'more claim')}"
         return [*condensed(others, most), Entry(moot[0], folded)]
     sizes = Counter((claim.kind, claim.verdict) for claim in claims)
     shown: Counter[tuple[str, str]] = Counter()
@@ -54,6 +62,36 @@ def by_urgency(claims: Sequence[Claim]) -> list[Entry]:
     return sorted(condensed(claims), key=lambda entry: _WORST_FIRST.index(entry.claim.verdict))
 
 
+def in_order(claims: Sequence[Claim]) -> list[Claim]:
+    """Refuted, then unknown, then proved, and of each first what the user asked about."""
+    places = {kind: place for place, kind in enumerate(_LEADING)}
+    return sorted(
+        claims, key=lambda x: (_WORST_FIRST.index(x.verdict), places.get(x.kind, len(places)))
+    )
+
+
+def parted(page: Page) -> tuple[list[Entry], list[Claim]]:
+    """The entries to show, and the routine claims to fold. Only a kind that is all proved is folded."""
+    shown: list[Claim] = []
+    routine: list[Claim] = []
+    failed = {claim.kind for claim in page.claims if claim.verdict != "proved"}
+    for claim in page.claims:
+        (routine if claim.kind not in failed and page.is_routine(claim) else shown).append(claim)
+    if not routine[1:]:  # which would take a line either way
+        shown, routine = shown + routine, []
+    return by_urgency(in_order(shown)), routine
+
+
+def topics(routine: Sequence[Claim]) -> str:
+    """What stands for the folded claims."""
+    kinds = Counter(claim.kind for claim in routine)
+    names = (
+        count(number, kind) if kind == "relation" else _TOPICS.get(kind, kind)
+        for kind, number in kinds.items()
+    )
+    return f"{count(len(routine), 'routine claim')}: {', '.join(names)}"
+
+
 def failures(claims: Sequence[Claim]) -> list[str]:
     """Each claim that is not proved, with its witness or reason, the most urgent first."""
     words = {"refuted": "Not true", "unknown": "Not settled"}
@@ -68,11 +106,15 @@ def advice(page: Page) -> list[str]:
     """What to do about the verdict."""
     if page.verdict == "proved":
         return [" ".join(page.steps) or "Nothing needs to change.", *page.notes]
-    remedies = [claim.theorem.remedy for claim in page.claims if claim.verdict == "refuted"]
-    first = (
-        [f"To mend it, run: {page.command}"] if page.command else list(filter(None, remedies))[:1]
-    )
-    return [f"Do not deploy this. {failures(page.claims)[0]}", *page.notes, *first]
+    mend = f"To mend it, run: {page.command}" if page.command else remedy(page)
+    failure = failures(page.claims)[0]
+    return [f"Do not deploy this. {failure}", *page.notes, *filter(None, [mend])]
+
+
+def remedy(page: Page) -> str:
+    """What to do about the first refutation, if anything is known."""
+    remedies = (claim.theorem.remedy for claim in page.claims if claim.verdict == "refuted")
+    return next(filter(None, remedies), "")
 
 
 def tally(page: Page) -> str:
@@ -80,5 +122,7 @@ def tally(page: Page) -> str:
     verdicts = Counter(claim.verdict for claim in page.claims)
     counts = ", ".join(f"{verdicts[v]:,} {v}" for v in _WORST_FIRST if verdicts[v])
     if page.verdict == "proved":
-        counts = f"all {len(page.claims):,} claims hold" if page.claims[1:] else "the claim holds"
+        counts = (
+            f"all {count(len(page.claims), 'claim')} hold" if page.claims[1:] else "the claim holds"
+        )
     return "; ".join([counts, *page.scope])

@@ -18,7 +18,8 @@ from symverify.render.drawing import image_bytes
 
 Draw = Callable[[Meter], dict[str, str]]
 
-LEAK_DECADES = 12
+_LEAK_DECADES = 2  # from the tolerance to white, and to black
+_LEAST = 1e-30
 _PIXELS = 128
 _HEATMAPS = 8
 _HEATMAP_BYTES = 48  # for each entry: three matrices as they are decoded, and two in float64
@@ -91,8 +92,24 @@ def heatmap(values: NDArray[Any], darkness: Callable[[Any], Any] = np.asarray) -
     return _uri(stream.getvalue(), "png")
 
 
-def leak_map(error: NDArray[Any]) -> str:
-    return heatmap(error, lambda size: 1 + np.log10(np.maximum(size, 1e-30)) / LEAK_DECADES)
+def leak_map(error: NDArray[Any], tolerance: float) -> str:
+    """On a log scale that depends on `tolerance` alone, which is mid grey."""
+
+    def darkness(size: NDArray[Any]) -> Any:
+        decades = np.log10(np.maximum(size, _LEAST**2)) - np.log10(max(tolerance, _LEAST))
+        return 0.5 + decades / (2 * _LEAK_DECADES)
+
+    return heatmap(error, darkness)
+
+
+def leak_scale(tolerance: float) -> tuple[str, str, str]:
+    """What white, grey and black stand for in a `leak_map`."""
+    middle, span = max(tolerance, _LEAST), 10**_LEAK_DECADES
+    return (
+        f"{middle / span:g} or less",
+        f"{tolerance:g}, the tolerance",
+        f"{middle * span:g} or more",
+    )
 
 
 def plot(across: str, up: str) -> tuple[Figure, Any]:

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from symverify.errors import printable
 from symverify.render import digest
-from symverify.render.figures import LEAK_DECADES, Gallery
+from symverify.render.figures import Gallery
 from symverify.render.page import Page
 
 _LISTED_OPERATORS = 500
@@ -25,15 +25,18 @@ _templates.filters["shorten"] = digest.shorten
 def render(page: Page) -> str:
     gallery = Gallery(page.tables["Settings"])
     figures = page.figures(gallery)
+    entries, routine = digest.parted(page)
     return _templates.get_template("report.html.jinja").render(
         page=page,
         tally=digest.tally(page),
         advice=digest.advice(page),
-        entries=digest.by_urgency(page.claims),
+        entries=entries,
+        topics=digest.topics(routine),
+        routine=digest.condensed(routine),
         operators=page.rows(_LISTED_OPERATORS),
         heatmaps=figures.heatmaps,
         legend=figures.legend,
-        decades=LEAK_DECADES,
+        scale=figures.scale,
         plots=figures.plots,
         plots_title=figures.title,
         skipped=gallery.notes,

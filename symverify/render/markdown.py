@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from symverify.errors import printable
-from symverify.render.digest import advice, by_urgency, shorten, tally
+from symverify.errors import count, printable
+from symverify.render.digest import advice, condensed, parted, shorten, tally
 from symverify.render.page import Page
 
 _MOST_ROWS = 200
@@ -21,7 +21,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], unlisted: int = 
     rows = list(rows)
     lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in rows[:_MOST_ROWS]]
     more = len(rows) - len(lines) + unlisted
-    rest = [f"{more:,} more rows are in the JSON.", ""] if more > 0 else []
+    rest = [f"The JSON has {count(more, 'more row')}.", ""] if more > 0 else []
     return [
         f"| {' | '.join(map(escaped, header))} |",
         "| --- " * len(header) + "|",
@@ -43,14 +43,19 @@ def render(page: Page) -> str:
     lines += [
         f"- {label.capitalize()}: {escaped(text)}" for label, text in (*page.facts, *page.changes)
     ]
+    entries, routine = parted(page)
     claims = (
-        (e.claim.verdict, e.text, e.claim.about, e.claim.detail) for e in by_urgency(page.claims)
+        (e.claim.verdict, e.text, e.claim.about, e.claim.detail)
+        for e in (*entries, *condensed(routine))
     )
     lines += ["", *table(("verdict", "claim", "about", "why"), claims)]
     if page.operators:
         shown = page.rows(_MOST_ROWS)
         rows = ((op.name, shorten(op.snapped, 80), f"{op.leak:.1e}") for op in shown)
-        lines += table(("operator", "snapped to", page.leak), rows, page.operators - len(shown))
+        lines += table(
+            ("operator", "nearest exact one", page.leak), rows, page.operators - len(shown)
+        )
+        lines += [escaped(page.key), ""]
     for listed in page.listings:
         lines += [f"### {listed.title}", "", *table(listed.header, listed.rows)]
         lines += [escaped(listed.note), ""] if listed.note else []

@@ -47,12 +47,16 @@ class Figures:
     heatmaps: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     plots: Mapping[str, str] = field(default_factory=dict)
     title: str = "Structure and drift"
-    legend: str | None = None  # of the heatmaps, unless they show leaks
+    legend: str = ""  # of the heatmaps
+    scale: Sequence[str] = ()  # what white, grey and black stand for
 
 
 @dataclass(frozen=True)
 class Page:
     """`steps` say what to do if all is proved. `rows(n)` gives up to n of the `operators`.
+
+    Claims for which `is_routine` holds were not asked about, so they may be folded if proved.
+    `key` explains the words in the table of operators.
 
     `inputs` are the names and SHA-256 of the files, and `stored` those of the values in the report.
     """
@@ -73,9 +77,10 @@ class Page:
     steps: Sequence[str] = ()
     tree: Sequence[Branch] = ()
     listings: Sequence[Table] = ()
-    order: str | None = None
     stored: tuple[str, str] | None = None
     operators: int = 0
     leak: str = "leak"  # what a row's distance from the exact operator is called
+    key: str = ""
+    is_routine: Callable[[Claim], bool] = lambda _: False
     rows: Callable[[int], Sequence[Row]] = lambda _: ()
     figures: Callable[["Gallery"], Figures] = lambda _: Figures()

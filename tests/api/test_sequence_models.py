@@ -49,7 +49,7 @@ def test_reports_show_the_word_and_the_machine(failing, tmp_path):
         assert "keep^8 gives 1 at token 8, and should give 0" in path.read_text()
     html = path.read_text()
     assert html.count("data:image/svg") == 2
-    assert "<td>✗ 8</td><td>keep</td><td>A</td><td>0</td><td>1</td>" in html
+    assert "<td>✗ 8</td><td>keep</td><td>q1</td><td>0</td><td>1</td>" in html
     assert "<b>$x$" not in html
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from symverify import limits
 from symverify.algebra.cayley.ball import Ball
-from symverify.algebra.notation.cycles import slot_name
 from symverify.algebra.permutations.images import Images, identity
 from symverify.algebra.words.action import Action, move_name
 from symverify.budget import Meter
@@ -95,7 +94,7 @@ def schreier_graph(action: Action, inverses: bool, meter: Meter) -> nx.MultiDiGr
     letters, moves = action.moves(inverses)
     limits.require(moves.size, limits.GRAPH_EDGES, "edges")
     meter.reserve(graph_bytes(action.degree, moves.size, 0), _DOING)
-    nodes = [{"word": slot_name(slot, action.degree)} for slot in range(action.degree)]
+    nodes = [{"word": str(slot + 1)} for slot in range(action.degree)]
     with _collector_paused():
         return _graph(nodes, list(map(move_name, letters)), moves.T, meter)
 

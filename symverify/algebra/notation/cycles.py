@@ -19,9 +19,9 @@ from symverify.algebra.permutations.images import Images, cycles, invert, is_per
 from symverify.errors import InputError, blaming, count
 
 
-def slot_name(slot: int, degree: int) -> str:
-    """A letter where the alphabet suffices, else the 1-based number that cycles use."""
-    return ascii_uppercase[slot] if degree <= len(ascii_uppercase) else str(slot + 1)
+def slot_name(slot: int) -> str:
+    """What every message calls it: the 1-based number that cycles use."""
+    return f"slot {slot + 1}"
 
 
 def format_cycles(images: Sequence[int] | Images) -> str:
@@ -31,8 +31,21 @@ def format_cycles(images: Sequence[int] | Images) -> str:
 
 
 def format_images(images: Sequence[int]) -> str:
-    """Cycles for a permutation, and the image list for any other function."""
-    return format_cycles(images) if is_permutation(np.array(images)) else str(list(images))
+    """Cycles for a permutation, and for any other function where each slot that moves goes."""
+    if is_permutation(np.array(images)):
+        return format_cycles(images)
+    return " ".join(f"{j + 1}->{image + 1}" for j, image in enumerate(images) if image != j)
+
+
+def format_signed(images: Sequence[int]) -> str:
+    """Where each slot that changes goes, from the images of n slots and then of their negatives."""
+    slots = len(images) // 2
+    moves = (
+        f"{j + 1}->{'-' * (image >= slots)}{image % slots + 1}"
+        for j, image in enumerate(images[:slots])
+        if image != j
+    )
+    return " ".join(moves) or "()"
 
 
 def cycles_to_images(written: Sequence[Cycles], degree: int | None = None) -> Images:
@@ -78,7 +91,7 @@ def _arrangement(letters: list[str], degree: int) -> Images:
     arrangement = [_letter(letter, degree) for letter in letters]
     if sorted(arrangement) != list(range(degree)):
         raise InputError(
-            f"an arrangement names each of the {degree} slots once. For a swap, write (A B)."
+            f"an arrangement names each slot once, and there are {degree}. For a swap, write (A B)."
         )
     return invert(np.array(arrangement, dtype=np.intp))
 
@@ -96,5 +109,5 @@ def read_permutation(given: Any, degree: int, *, gather: bool = False) -> Images
 def _letter(letter: str, degree: int) -> int:
     slot = ascii_uppercase.find(letter.upper())
     if not 0 <= slot < degree:
-        raise InputError(f"{letter!r} is not the letter of one of the {degree} slots.")
+        raise InputError(f"{letter!r} is not the letter of one of the {count(degree, 'slot')}.")
     return slot

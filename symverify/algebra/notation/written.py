@@ -7,7 +7,7 @@ import numpy as np
 
 from symverify import limits
 from symverify.algebra.permutations.images import Images, identity
-from symverify.errors import InputError
+from symverify.errors import InputError, count
 
 Cycles = list[list[int]]
 
@@ -95,7 +95,7 @@ def list_origin(lists: Sequence[Images]) -> int:
     if past_the_end and any((images == 0).any() for images in lists):
         slots = lists[0].shape[-1]
         raise InputError(
-            f"the image lists of {slots} slots hold both 0 and {slots}. "
+            f"the image lists of {count(slots, 'slot')} hold both 0 and {slots}. "
             "Count all of them from 0, or all from 1."
         )
     return int(past_the_end)
@@ -110,7 +110,7 @@ def to_images(written: Sequence[Written], degree: int | None = None) -> Images:
     limits.require(needed, limits.SLOTS, "slots")
     if degree is not None and needed > degree:
         raise InputError(
-            f"there is no slot {needed - 1 + first}: the operators have {degree} slots."
+            f"there is no slot {needed - 1 + first}: the operators have {count(degree, 'slot')}."
         )
     limits.require(len(written) * (degree or needed), limits.ENTRIES, "entries")
     images = np.tile(identity(degree or needed), (len(written), 1))

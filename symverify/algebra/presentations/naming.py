@@ -21,6 +21,20 @@ from symverify.algebra.words.action import Action
 from symverify.budget import Meter
 
 _DOING = "naming the group"
+# The names that the library and `name_group` have for one group.
+_ALIASES = (
+    {"trivial", "Z1"},
+    {"Z2", "S2"},
+    {"Z3", "A3"},
+    {"Z2 x Z2", "V4"},
+    {"S3", "D3"},
+    {"D4", "B2"},
+)
+
+
+def is_alias(name: str | None, other: str) -> bool:
+    """Whether both name one group."""
+    return name == other or any({name, other} <= names for names in _ALIASES)
 
 
 def name_group(action: Action, group: Group, meter: Meter) -> str | None:
@@ -31,6 +45,8 @@ def name_group(action: Action, group: Group, meter: Meter) -> str | None:
         return name
     if _is_abelian(action.images, meter):
         return " x ".join(f"Z{n}" for n in abelian_invariants(action, group.order, meter))
+    if group.order == math.factorial(3):  # the one such group that is not abelian
+        return "S3"
     return f"D{group.order // 2}" if _is_dihedral(action.images, group.order, meter) else None
 
 

@@ -15,7 +15,7 @@ from symverify.algebra.words.parser import WordParser, name_of
 from symverify.algebra.words.syntax import READING, error_at, parse
 from symverify.algebra.words.word import IDENTITY, Interpretation, Relation
 from symverify.budget import Meter
-from symverify.errors import InputError
+from symverify.errors import InputError, count
 
 _UNREAD = {
     r"^[ \t]*_RWS\w*\s*:=": "kbmag's _RWS record is not read. Write its equations as <a, b | ...>.",
@@ -151,7 +151,9 @@ class _Script:
         elif len(variables) == len(self.generators):
             self.names.update(zip(variables, self.generators))
         else:
-            raise error_at(value, f"{len(variables)} names do not fit the generators.")
+            raise error_at(
+                value, f"{count(len(variables), 'name')} cannot stand for the generators."
+            )
 
     def _declare_free(self, variable: str, targets: list[Any], free: Any) -> None:
         self.is_monoid = free.data == "free_monoid"
@@ -168,7 +170,9 @@ class _Script:
                 stem = declared.pop()
         for names in (variables, declared):
             if names and len(names) != rank:
-                raise error_at(free, f"{len(names)} names are given to {rank} generators.")
+                raise error_at(
+                    free, f"this gives {count(len(names), 'name')} to {count(rank, 'generator')}."
+                )
         numbered = [f"{stem}{index + (not self.is_sage)}" for index in range(rank)]
         self._declare(variable, declared or variables or numbered, free)
         self.names.update(zip(variables, self.generators))

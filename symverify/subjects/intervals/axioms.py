@@ -10,6 +10,7 @@ import numpy as np
 from symverify.algebra.permutations.images import Images
 from symverify.algebra.presentations.multiplication import group_fault
 from symverify.claims.claim import Claim
+from symverify.errors import count
 from symverify.subjects.intervals.statements import (
     Departure,
     IntervalGroup,
@@ -32,7 +33,9 @@ def prove_table_intervals(
     claims = [
         is_group.refuted(f"Counting elements from 0, {fault}.") if fault else is_group.proved()
     ]
-    composes = IntervalsCompose().proved(f"All {len(points) ** 3:,} cases hold.")
+    composes = IntervalsCompose().proved(
+        f"It holds in {count(len(points) ** 3, 'case')}, which is all."
+    )
     for r, row in enumerate(intervals if fault else intervals[:1]):
         if len(broken := np.argwhere(table[row[:, None], intervals] != row)):
             s, t = broken[0].tolist()
@@ -45,6 +48,6 @@ def prove_table_intervals(
             break
     arrivals = np.array([np.bincount(row, minlength=len(table)) for row in intervals])
     for s, i in np.argwhere(arrivals != 1)[:1].tolist():
-        detail = f"From {points[s]}, the interval {elements[i]} leads to {arrivals[s, i]} points."
+        detail = f"From {points[s]}, the interval {elements[i]} leads to {count(arrivals[s, i], 'point')}."
         return [*claims, composes, IntervalsUnique().refuted(detail, Departure(s, i))]
     return [*claims, composes, IntervalsUnique().proved()]

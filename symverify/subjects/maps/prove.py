@@ -7,7 +7,7 @@ import numpy as np
 from symverify.algebra.presentations.presentation import Presentation, bind
 from symverify.algebra.words.action import Action
 from symverify.budget import Progress
-from symverify.errors import InputError, blaming
+from symverify.errors import InputError, blaming, count
 from symverify.io.arrays import Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
 from symverify.io.conventions import require_orientation
@@ -47,7 +47,7 @@ def prove_map(
     after = before if target is None else snap(actions[1], settings, prover.meter)
     if matrix.shape != (after.stored.slots, before.stored.slots):
         raise InputError(
-            f"the map has shape {matrix.shape}, but the target has {after.stored.slots} slots "
+            f"the map has shape {matrix.shape}, but the target has {count(after.stored.slots, 'slot')} "
             f"and the source {before.stored.slots}."
         )
     generators = before.action.names

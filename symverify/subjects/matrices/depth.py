@@ -70,6 +70,6 @@ def prove_drift(drift: DriftRecord | OutOfBudget, options: MatrixSettings, form:
     proved = f"Up to {count(drift.safe_depth, 'command')} is proved."
     if drift.run and drift.run.length <= theorem.depth:
         return theorem.refuted(
-            f"A word of {drift.run.length:,} strays by {drift.run.error:.3g}. {proved}"
+            f"A run of {count(drift.run.length, 'command')} errs by {drift.run.error:.3g} * |x|. {proved}"
         )
-    return theorem.unknown(Incomplete(f"no word so short was found that strays. {proved}"))
+    return theorem.unknown(Incomplete(f"no run so short was seen to fail. {proved}"))

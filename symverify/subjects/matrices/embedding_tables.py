@@ -73,7 +73,9 @@ def read_embedded(given: Any, group: Any, options: MatrixSettings, meter: Meter)
         raise InputError(f"{option('embeddings')} needs the group. Add {option('presentation')}.")
     paths, sources = paths_in(given), tuple[Source, ...]()
     if paths[1:]:
-        raise InputError(f"{option('embeddings')} takes one table, not {len(paths)} files.")
+        raise InputError(
+            f"{option('embeddings')} takes one table, not {count(len(paths), 'file')}."
+        )
     with blaming(paths[0] if paths else "the table"):
         if paths:
             given, sources = read_values(paths[0], with_config=False, text=VECTOR_READERS)
@@ -105,7 +107,9 @@ def read_embedded(given: Any, group: Any, options: MatrixSettings, meter: Meter)
     ]
     if len(rows) < size:
         unread = f" These name none: {listing(extra)}." if extra else ""
-        raise InputError(f"only {len(rows):,} of the {size:,} elements have a row.{unread}")
+        raise InputError(
+            f"there are rows for only {len(rows):,} of {count(size, 'element')}.{unread}"
+        )
     chosen = vectors[[rows[number] for number in range(size)]]
     require_in_range(chosen, lambda value, g, _: f"row {rows[g]} of the table has {value}")
     return Embedded(chosen, elements.names, elements.moves, order, extra, sources)
@@ -117,7 +121,9 @@ def _given_labels(given: Sequence[str], rows: int) -> list[str]:
         with blaming(given[0]):
             labels = [line.strip() for line in as_text(read_bytes(Path(given[0]))).splitlines()]
     if len(labels) > rows:
-        raise InputError(f"{option('elements')} has {len(labels):,} names for {rows:,} rows.")
+        raise InputError(
+            f"{option('elements')} has {count(len(labels), 'name')} for {count(rows, 'row')}."
+        )
     return labels
 
 
@@ -172,7 +178,7 @@ def _elements(group: Any, rows: int, meter: Meter) -> _Elements:
 def _require_rows(order: int, rows: int) -> None:
     if order > rows:
         raise InputError(
-            f"the table has {count(rows, 'row')}, and the group has {order:,} elements. "
+            f"the table has {count(rows, 'row')}, and the group has {count(order, 'element')}. "
             f"If its vectors are columns, add {option('axis', 1)}."
         )
 

@@ -9,9 +9,9 @@ import numpy as np
 from symverify.algebra.permutations.images import element_order
 from symverify.claims.claim import Claim
 from symverify.errors import InputError, count, listing
-from symverify.numerics.accumulation import NO_LIMIT
 from symverify.numerics.formats import FORMATS
 from symverify.operators.approval import Identity
+from symverify.operators.statements import accurate_for
 from symverify.operators.stored import Stored
 from symverify.render.page import Figures, Page, Row
 from symverify.report import Record
@@ -28,6 +28,11 @@ from symverify.subjects.permutations.findings import AlgebraicReport
 
 if TYPE_CHECKING:
     from symverify.render.figures import Gallery
+
+_KEY = (
+    "The order is how many repeats give the identity. The distance is to the exact matrix, in the "
+    "spectral norm."
+)
 
 
 class ClassRecord(Record):
@@ -172,7 +177,7 @@ class MatrixReport(AlgebraicReport):
         page, is_complex = super().page(), self.stored.dtype.startswith("complex")
         number = self.stored.shape[0]
         kind = "fitted " * bool(self.fit) + "complex " * is_complex
-        sizes = f"{number:,} {kind}{'matrix' if number == 1 else 'matrices'} in {count(self.slots, 'dimension')}"
+        sizes = f"{count(number, f'{kind}matrix', f'{kind}matrices')} in {count(self.slots, 'dimension')}"
         conventions = {key: text for key, text in self.conventions.items() if key != "images"}
         conventions["words"] = conventions["words"].partition("; cycles")[0]
         return replace(
@@ -180,6 +185,7 @@ class MatrixReport(AlgebraicReport):
             heading=f"{self.title}: {sizes}, {self.settings['orientation']} orientation",
             tables={**page.tables, "Conventions": conventions},
             leak="distance",
+            key=_KEY,
             listings=list(tables_of(self.representation)) if self.representation else [],
         )
 
@@ -229,7 +235,7 @@ class MatrixReport(AlgebraicReport):
             yield (
                 "fit",
                 (
-                    f"{self.slots} of the table's {fit.directions.shape[0]} dimensions, for the parts with "
+                    f"{self.slots} of the table's {count(fit.directions.shape[0], 'dimension')}, for the parts with "
                     f"more than an even share of its variance"
                 ),
             )
@@ -237,21 +243,31 @@ class MatrixReport(AlgebraicReport):
         if found := self.representation:
             parts = (f"{x.times} x " * (x.times > 1) + x.name for x in blocks_by_kind(found))
             yield "parts", listing(parts, 12)
-            yield "traces", listing((f"{own.value} at {own.word}" for own in found.classes), 6)
+            sizes = listing(found.blocks, 12)
+            yield "blocks", f"in the right basis, the parts are diagonal blocks of size {sizes}"
+            yield (
+                "traces",
+                listing(
+                    (
+                        f"{own.value} for {'the identity' if own.word == '1' else own.word}"
+                        for own in found.classes
+                    ),
+                    6,
+                ),
+            )
             if found.kernel and found.kernel.words:
-                yield "kernel", f"includes {listing(found.kernel.words, 3)}"
+                yield (
+                    "kernel",
+                    f"words that should act but give the identity include {listing(found.kernel.words, 3)}",
+                )
             elif found.faithful:
-                yield "kernel", "trivial, so the representation is faithful"
+                yield "kernel", "trivial: different elements have different matrices (faithful)"
             if forms := linear_forms(found):
                 yield "kept", listing(forms, 4)
         if drift := self.straying:
-            depth = (
-                "any number of commands"
-                if drift.safe_depth == NO_LIMIT
-                else count(drift.safe_depth, "command")
-            )
-            broken = f"; a word of {drift.run.length:,} breaks that" if drift.run else ""
-            yield "depth", f"{depth} stay within {drift.tolerance:g} in {drift.dtype}{broken}"
+            proved = accurate_for(drift.safe_depth, f"{drift.tolerance:g} * |x|", drift.dtype)
+            broken = f"; a run of {drift.run.length:,} errs by more" if drift.run else ""
+            yield "depth", proved + broken
 
 
 REPORT = MatrixReport

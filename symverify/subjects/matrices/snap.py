@@ -67,6 +67,8 @@ def prove_snap(
         is_finite |= bool(found and found.group.is_whole)
         if found is None or not found.distance < max(tolerance, _FAR * Near(matrices[0]).most):
             advice = "" if given else f" If you know the group, give {option('presentation')}."
+            if given and not is_finite:
+                advice = f" To measure just the relations, give {option('relations_only')}."
             raise Incomplete(f"none were found. The group may be infinite, or too large.{advice}")
         snapped = snapping.prove_snapped(found, meter)
         classes, parts = describe(snapped, names, meter)

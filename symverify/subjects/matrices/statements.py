@@ -1,6 +1,7 @@
 """The theorems about matrices in any basis, and their certificates."""
 
 from symverify.claims.claim import Certificate, Statement
+from symverify.errors import count
 from symverify.operators.statements import EXACT, FLOATING_POINT
 
 
@@ -72,6 +73,8 @@ class Decomposes(Statement):
         parts = " + ".join(
             f"{times} x " * (times > 1) + str(size) for size, times in counts.items()
         )
+        if sum(self.multiplicities) == 1:
+            return f"the exact matrices are one irreducible part, of size {parts}"
         return f"the exact matrices split into irreducible parts of sizes {parts}"
 
 
@@ -88,7 +91,8 @@ class KeepsForms(Statement):
 
     def __str__(self) -> str:
         return (
-            f"the exact matrices keep {self.linear:,} linear and {self.quadratic:,} quadratic forms, "
+            f"the exact matrices keep {count(self.linear, 'linear form')} and "
+            f"{count(self.quadratic, 'quadratic form')}, "
             "their combinations, and no others"
         )
 
@@ -123,6 +127,6 @@ class StateDrift(Statement):
 
     def __str__(self) -> str:
         return (
-            f"after any {self.depth:,} commands in {self.dtype}, the state is within "
+            f"after any {count(self.depth, 'command')} in {self.dtype}, the state is within "
             f"{self.tolerance:g} * |x| of the exact result"
         )

@@ -8,6 +8,7 @@ import numpy as np
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Power, Product, from_path
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.numerics.formats import Format
 from symverify.subjects.matrices.cycles import (
     DOING,
@@ -95,7 +96,7 @@ def _replayed(
     state, operands = start, _cut(held, form)
     for step, letter in enumerate(islice(cycle(word), length)):
         if not step % 1_024:
-            meter.tick(f"{DOING} ({step:,} commands)")
+            meter.tick(f"{DOING} ({count(step, 'command')})")
         state = in_format(operands[letter] @ _cut(state, form), form)
     names = tuple(map(str, range(len(held))))
     whole = Product((Power(from_path(names, word), length // len(word)),))

@@ -70,7 +70,11 @@ def tables_of(found: Representation) -> Iterator[Table]:
         )
         for x in kinds
     ]
-    yield Table("Parts", ("part", "block size", "multiplicity", "complex degrees"), rows)
+    note = (
+        "In the right basis every exact matrix is block diagonal, and these blocks split no further. "
+        "A name such as [2, 1] is the partition that labels a representation of Sn."
+    )
+    yield Table("Parts", ("part", "block size", "multiplicity", "complex degrees"), rows, note)
     shown = kinds[:_PARTS_SHOWN]
     values = [
         (
@@ -82,11 +86,14 @@ def tables_of(found: Representation) -> Iterator[Table]:
         )
         for i, own in enumerate(found.classes[:_CLASSES_SHOWN])
     ]
-    note = "E(n) is exp(2 pi i / n)."
+    note = (
+        "A character is the trace of an element's exact matrix, or of one part of it. Elements of "
+        "one class have the same trace. E(n) is exp(2 pi i / n)."
+    )
     if any(x.parts[1:] for x in shown):
         note += " Of two conjugate parts in one real block, the first is shown."
     if found.classes[_CLASSES_SHOWN:] or kinds[_PARTS_SHOWN:]:
-        note += f" The JSON has all {len(found.classes):,} classes and {len(kinds):,} parts."
+        note += " The JSON has every class and part."
     header = ("class", "order", "size", "character", *(x.name for x in shown))
     yield Table("Characters", header, values, note)
 

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symverify.algebra.notation.cycles import slot_name
 from symverify.budget import Meter
 from symverify.claims.claim import Claim
-from symverify.errors import Incomplete, OutOfBudget
+from symverify.errors import Incomplete, OutOfBudget, count
 from symverify.io.arrays import Floats
 from symverify.numerics.accumulation import HUGE, MassBound, held_blocks
 from symverify.numerics.formats import Format
@@ -33,8 +34,8 @@ def prove_non_negative(names: Sequence[str], matrices: Floats) -> Claim:
     index = int(matrices.min(axis=(1, 2)).argmin())
     row, column = map(int, np.unravel_index(matrices[index].argmin(), matrices.shape[1:]))
     if (least := float(matrices[index, row, column])) >= 0:
-        return question.proved(f"The least is {least:.2g}.")
-    detail = f"{names[index]} has {least:.6g} at [{row}, {column}]."
+        return question.proved(f"The least entry is {least:.2g}.")
+    detail = f"{names[index]} moves {least:.6g} of {slot_name(column)} to {slot_name(row)}."
     return question.refuted(detail, NegativeEntry(names[index], row, column, least))
 
 
@@ -59,7 +60,7 @@ def prove_products(
     mass = bound.lost(depth)
     gain = bound.gained(depth)
     if max(mass, gain) <= tolerance:
-        detail = f"At most {mass * 1.05:.2g} of the mass is lost, and the gain is at most 1 + {gain * 1.05:.2g}."
+        detail = f"As fractions of sum(abs(x)), they are at most {mass * 1.05:.2g} and {gain * 1.05:.2g}."
         return question.proved(detail, ProductBounds(mass, gain))
     try:
         found = None if matrices is None else _straying_run(matrices, form, depth, tolerance, meter)
@@ -69,7 +70,10 @@ def prove_products(
         gap = f"the bound is {max(mass, gain):.2g}, and no product was seen to fail. Normalise more exactly."
         return question.unknown(Incomplete(gap), certificate=ProductBounds(mass, gain))
     index, slot, commands, change = found
-    detail = f"Repeating {names[index]} on 1 in slot {slot} changes that by {change:.4g} in {commands:,} commands."
+    detail = (
+        f"Repeating {names[index]} on 1 in {slot_name(slot)} changes that by {change:.4g} "
+        f"in {count(commands, 'command')}."
+    )
     return question.refuted(detail, StrayProduct(names[index], index, slot, commands, change))
 
 

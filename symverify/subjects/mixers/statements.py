@@ -1,6 +1,7 @@
 """The theorems about matrices that mix slots, and their certificates."""
 
 from symverify.claims.claim import Certificate, Statement
+from symverify.errors import count
 from symverify.operators.statements import FLOATING_POINT, ColumnSums
 
 
@@ -13,6 +14,7 @@ class NegativeEntry(Certificate):
 
 class NonNegativeEntries(Statement):
     kind, about, certificates = "non-negativity", "stored", (NegativeEntry,)
+    remedy = "End the network with a softmax or Sinkhorn, which give no negative entry."
 
     def __str__(self) -> str:
         return "no entry is negative"
@@ -56,6 +58,6 @@ class ProductDrift(Statement):
 
     def __str__(self) -> str:
         return (
-            f"after any {self.depth:,} commands in {self.dtype}, sum(x) has changed and sum(abs(x)) "
+            f"after any {count(self.depth, 'command')} in {self.dtype}, sum(x) has changed and sum(abs(x)) "
             f"has grown by at most {self.tolerance:g} * sum(abs(x))"
         )

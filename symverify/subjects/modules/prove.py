@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from symverify.budget import Budget, Progress
-from symverify.errors import InputError, OutOfBudget, Unsupported
+from symverify.errors import InputError, OutOfBudget, Unsupported, count
 from symverify.graph.balances import Balance, checked, input_names, parse_balance, weighted_total
 from symverify.graph.capture.calls import capture
 from symverify.graph.capture.real_calls import call, fresh, isolated, mode_of, preserved, running
@@ -108,7 +108,9 @@ def _prove(
         emitted, keeper = examples[0], f"{title}, followed by the executor,"
     signed = settings.non_negative
     if not set(signed) <= set(range(len(examples))):
-        raise InputError(f"non_negative lists positions among the {len(examples)} inputs, from 0.")
+        raise InputError(
+            f"non_negative lists positions among the {count(len(examples), 'input')}, from 0."
+        )
     stated = settings.balance
     balance = parse_balance(stated, names) if isinstance(stated, str) else stated
     balance = checked(balance or weighted_total(settings.weights))

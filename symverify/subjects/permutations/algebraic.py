@@ -11,7 +11,7 @@ from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Interpretation, Word, spell
 from symverify.budget import Meter, skipped
 from symverify.claims.claim import Claim, no_snap, worst
-from symverify.errors import InputError, OutOfBudget
+from symverify.errors import InputError, OutOfBudget, count
 from symverify.exact import digits
 from symverify.solver.smt import Prover
 from symverify.subjects.permutations.equations import Equations
@@ -63,9 +63,9 @@ def prove_algebra(
     """
     given = request.presentation
     asked = len(request.relations) + len(request.claims)
-    prover.meter.reserve(_CLAIM_BYTES * asked, f"reporting on {asked:,} relations")
+    prover.meter.reserve(_CLAIM_BYTES * asked, f"reporting on {count(asked, 'relation')}")
     prover.meter.expect(
-        _CLAIM_COST * (asked - _UNMETERED_CLAIMS), f"reporting on {asked:,} relations"
+        _CLAIM_COST * (asked - _UNMETERED_CLAIMS), f"reporting on {count(asked, 'relation')}"
     )
     extended: Action | None = None
     equations: Equations | OutOfBudget = no_snap()

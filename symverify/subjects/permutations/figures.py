@@ -14,7 +14,16 @@ from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.findings import OperatorRecord
 from symverify.operators.stored import Stored
 from symverify.render.drawing import COLOURS, draw_graph
-from symverify.render.figures import Gallery, heatmap, leak_map, plot, reserve_heatmaps, svg
+from symverify.render.figures import (
+    Gallery,
+    heatmap,
+    leak_map,
+    leak_scale,
+    plot,
+    reserve_heatmaps,
+    svg,
+)
+from symverify.render.page import Figures
 from symverify.subjects.permutations.drift.record import Drift
 
 _DRAWN_NODES = 200
@@ -22,11 +31,15 @@ _DRAWN_SLOTS = 64
 _DRAWN_EDGES = 1_200
 _WALKED_ELEMENTS = 5_000_000
 _PLOTTED_LAYERS = 1_000
+_LEGEND = (
+    "Columns are where content comes from, and rows where it goes. In the first two pictures white "
+    "is 0 and black is 1. The third is their difference, on this log scale, so a good one is pale:"
+)
 
 
 def snap_figures(
-    stored: Stored, operators: Sequence[OperatorRecord], gallery: Gallery
-) -> dict[str, dict[str, str]]:
+    stored: Stored, operators: Sequence[OperatorRecord], tolerance: float, gallery: Gallery
+) -> Figures:
     """Learned, snapped and leak for the operators that leak most."""
     slots = stored.shape[-1]
 
@@ -36,14 +49,17 @@ def snap_figures(
         negative, rows = np.divmod(record.images[:slots], slots)
         snapped = np.zeros((slots, slots), np.int8)
         snapped[rows, np.arange(slots)] = 1 - 2 * negative
-        pictures = {"learned": heatmap(matrix), "snapped": heatmap(snapped)}
+        pictures = {"learned": heatmap(matrix), "nearest exact": heatmap(snapped)}
         matrix -= snapped
-        return pictures | {f"leak {record.leak:.1e}": leak_map(matrix)}
+        return pictures | {f"leak {record.leak:.1e}": leak_map(matrix, tolerance)}
 
     if stored.dtype == "exact":
-        return {}
+        return Figures()
     leakiest = sorted(enumerate(operators), key=lambda item: -item[1].leak)
-    return gallery.of_operators((record.name, partial(draw, index)) for index, record in leakiest)
+    maps = gallery.of_operators((record.name, partial(draw, index)) for index, record in leakiest)
+    which = f"Those that leak most are shown: {len(maps)} of {len(operators):,}. "
+    legend = which * (len(maps) < len(operators)) + _LEGEND
+    return Figures(maps, legend=legend, scale=leak_scale(tolerance))
 
 
 def group_figures(
@@ -55,7 +71,7 @@ def group_figures(
     def cayley_graph(meter: Meter) -> dict[str, str]:
         graph = graphs.cayley_graph(action, False, graphs.ball(action.images, None, meter), meter)
         graph = graph if on_slots else graphs.without_images(graph)
-        caption = "The Cayley graph: a node for each element, an edge for each command."
+        caption = "The Cayley graph: a node for each result that commands can have, an edge for each command."
         return {caption: svg(draw_graph(graph, meter, inches=5))}
 
     def schreier_graph(meter: Meter) -> dict[str, str]:
@@ -87,13 +103,17 @@ def _growth_figure(layers: list[int]) -> dict[str, str]:
     axes.stairs(np.maximum.reduceat(layers, starts), edges, fill=True, color=COLOURS[0])
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
-    return {f"Growth. The diameter is {len(layers) - 1:,}.": svg(figure)}
+    return {
+        f"How many elements take each number of commands. The most is {len(layers) - 1:,}.": svg(
+            figure
+        )
+    }
 
 
 def drift_figures(drift: Drift, gallery: Gallery) -> dict[str, str]:
     if drift.bound(NO_LIMIT) == 0:
         return {}
-    caption = f"Drift in {drift.dtype}. No word or input can rise above the line."
+    caption = f"Error in {drift.dtype} as commands add up. No run can rise above the solid line."
     return gallery.make("The plot of the drift", lambda _: {caption: _drift_plot(drift)})
 
 

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from symverify.algebra.notation.cycles import slot_name
+from symverify.algebra.presentations.naming import is_alias
 from symverify.algebra.words.action import Action
 from symverify.claims.claim import Claim, worst
 from symverify.errors import InputError, listing
+from symverify.exact import brief
 from symverify.operators.approval import Identity
 from symverify.operators.findings import OperatorReport
 from symverify.operators.statements import EXACT
 from symverify.render.page import Figures, Page
 from symverify.report import Record
+from symverify.settings import Conserving
+from symverify.spelling import option
 from symverify.subjects.permutations.drift.record import Drift
 from symverify.subjects.permutations.statements import KeepsTotal
 
@@ -107,11 +111,27 @@ class AlgebraicReport(OperatorReport):
         page = super().page()
         steps = list(self._steps(page))
         if _UNSPECIFIED in page.scope:
-            steps.append("To prove that these are the operators you meant, give a presentation.")
-        order = self.group.order if self.group else None
+            how = option("presentation")
+            steps.append(
+                f"To prove that these are the operators you meant, name their group with {how}."
+            )
+        routine = self._routine_kinds()
         return replace(
-            page, steps=steps, facts=list(self._facts()), order=order, figures=self._figures
+            page,
+            steps=steps,
+            facts=list(self._facts()),
+            figures=self._figures,
+            is_routine=lambda claim: claim.kind in routine,
         )
+
+    def _routine_kinds(self) -> set[str]:
+        """Those that nobody asked about, and the steps towards `presents`."""
+        kinds = {"orthogonality", "commutation", "derivation"}
+        if self.settings.get("mass_tolerance") in (None, Conserving.mass_tolerance):
+            kinds.add("conservation")
+        if self.claims_of("presents"):
+            kinds |= {"relation", "order", "decomposition"}
+        return kinds
 
     def _steps(self, page: Page) -> Iterator[str]:
         yield from page.steps
@@ -119,14 +139,33 @@ class AlgebraicReport(OperatorReport):
     def _facts(self) -> Iterator[tuple[str, str]]:
         binding = self.specification.binding
         if any(generator != operator for generator, operator in binding.items()):
-            yield "binding", listing(f"{name} = {bound}" for name, bound in binding.items())
+            pairs = listing(f"{bound} as {name}" for name, bound in binding.items())
+            yield "binding", f"taking {pairs}"
         if group := self.group:
-            if group.name:
-                yield "group", group.name
-            degree = sum(map(len, group.orbits))
-            sums = (listing((slot_name(x, degree) for x in orbit), 12) for orbit in group.orbits)
-            kept = "; each keeps its sum" if self._keeps_sums() else ""
-            yield "orbits", listing(f"{{{slots}}}" for slots in sums) + kept
+            yield "group", self._in_words(group)
+            yield "orbits", self._orbits(group.orbits)
+
+    def _orbits(self, orbits: list[list[int]]) -> str:
+        if len(orbits) == 1:
+            return "commands can move any slot's content to any slot"
+        sets = (listing(map(self._point, orbit), 12) for orbit in orbits)
+        kept = "; each set keeps its sum" if self._keeps_sums() else ""
+        return f"contents stay within slots {listing(f'{{{slots}}}' for slots in sets)}{kept}"
+
+    def _point(self, point: int) -> str:
+        """Past the slots come their negatives, for signed operators."""
+        return str(point + 1) if point < self.slots else f"-{point - self.slots + 1}"
+
+    def _in_words(self, group: GroupRecord) -> str:
+        """By the user's name for it, where that is proved to be one of its names."""
+        asked, presents = self.specification.name, worst(self.claims_of("presents"))
+        is_asked = asked and (presents == "proved" or is_alias(group.name, asked))
+        name = asked if is_asked else group.name
+        size = "1 element" if group.order == "1" else f"{brief(Decimal(group.order))} elements"
+        text = f"{name}, with {size}" if name else size
+        if name and name == asked and presents == "refuted":
+            return f"{text}, but these operators do not act as its generators should"
+        return text
 
     def _keeps_sums(self) -> bool:
         return any(isinstance(claim.theorem, KeepsTotal) for claim in self.claims)
@@ -167,8 +206,8 @@ class PermutationReport(AlgebraicReport):
         from symverify.subjects.permutations.figures import drift_figures, snap_figures
 
         drift = drift_figures(self.drift, gallery) if self.drift else {}
-        heatmaps = snap_figures(self.stored, self.operators, gallery)
-        return Figures(heatmaps, {**super()._figures(gallery).plots, **drift})
+        snaps = snap_figures(self.stored, self.operators, self.settings["snap_tolerance"], gallery)
+        return replace(snaps, plots={**super()._figures(gallery).plots, **drift})
 
 
 REPORT = PermutationReport

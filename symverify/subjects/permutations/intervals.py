@@ -26,11 +26,11 @@ def prove_action_intervals(action: Action | None, order: int | None, meter: Mete
             q.unknown(NoPremise("this rests on the snap and the order, and one is not proved."))
             for q in questions
         ]
-    found, first = orbits(action.images), slot_name(0, action.degree)
+    found, first = orbits(action.images), slot_name(0)
     if len(found) == 1 and order == action.degree:
         return [q.proved("The group acts simply transitively.") for q in questions]
     if len(found) > 1:
-        other = slot_name(found[1][0], action.degree)
+        other = slot_name(found[1][0])
         return [
             q.refuted(f"No interval leads from {first} to {other}.", Unreached(int(found[1][0])))
             for q in questions

@@ -14,8 +14,8 @@ from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Relation, from_path, spell
 from symverify.budget import Meter
 from symverify.claims.claim import Claim
-from symverify.errors import Incomplete, Inconsistent, OutOfBudget
-from symverify.exact import brief, digits
+from symverify.errors import Incomplete, Inconsistent, OutOfBudget, count
+from symverify.exact import digits
 from symverify.subjects.permutations.statements import (
     Count,
     LargerQuotient,
@@ -33,7 +33,7 @@ def prove_monoid_order(action: Action, meter: Meter) -> tuple[Claim, int | None]
         order = len(monoids.elements(action.images, meter))
     except OutOfBudget as reason:
         return MonoidOrder(None).unknown(reason), None
-    detail = "It is not a group. The identity is counted."
+    detail = "It is not a group, as some command cannot be undone. The identity is counted."
     return MonoidOrder(digits(order)).proved(detail, Count(digits(order))), order
 
 
@@ -49,7 +49,7 @@ def prove_reset(action: Action, meter: Meter) -> Claim:
     except OutOfBudget as reason:
         return Reset(None).unknown(reason)
     if isinstance(found, tuple):
-        first, second = (slot_name(slot, action.degree) for slot in found)
+        first, second = map(slot_name, found)
         detail = f"Nothing brings {first} and {second} together."
         return Reset(False).proved(detail, NeverMeet(list(found)))
     if not replayed:
@@ -87,7 +87,7 @@ def decide_monoid(
     presented = monoids.presented_monoid(presentation, meter.holding(ball.bytes))
     if presented.degree == len(ball):
         return question.proved(
-            f"The relations allow {brief(len(ball))} elements, and the generators reach them."
+            f"The relations allow {count(len(ball), 'element')}, and the generators reach that many."
         )
     if presented.satisfies(presentation.relations, meter) and (
         claim := refutation(lambda r: None if presented.satisfies([r], meter) else presented)

@@ -28,6 +28,10 @@ def prove_order(action: Action, meter: Meter) -> tuple[Claim, Group | None]:
     proofs = [factor.proof() for factor in group.factors]
     methods = dict.fromkeys(_METHODS[proof.method] for proof in proofs)
     order = digits(group.order)
-    detail = f"By {' and '.join(methods)}." if methods else "Nothing is moved."
+    detail = (
+        f"That is how many elements it has, by {' and '.join(methods)}."
+        if methods
+        else "Nothing is moved."
+    )
     certificate = DirectFactors(order, [proof.as_dict() for proof in proofs])
     return GroupOrder(order).proved(detail, certificate), group

@@ -85,7 +85,7 @@ def _by_descent(question: Presents, descent: Descent, action: Action, order: int
         for subgroup, index in descent.steps
     ]
     return question.proved(
-        f"The relations allow at most {brief(order)} elements, and the generators reach that many.",
+        f"The relations allow at most {_elements(order)}, and the generators reach that many.",
         Subgroups(steps, digits(descent.last_order)),
     )
 
@@ -95,7 +95,7 @@ def _by_separation(question: Presents, separation: Separation, order: int) -> Cl
     shown = word if len(word) < 200 else f"{word[:200]}..."
     return question.refuted(
         f"{shown} moves nothing, yet the relations do not make it trivial. "
-        f"The generators give a proper quotient, of order {brief(order)}.",
+        f"The generators give a smaller group (a proper quotient), of order {brief(order)}.",
         LargerQuotient(described(separation.quotient), word),
     )
 
@@ -122,7 +122,11 @@ def _prove_like_standard(
             detail = f"{word[:200]} moves nothing, but is not trivial in the group."
             return question.refuted(detail, SideBySide(*orders, word))
     return question.refuted(
-        f"The generators give {brief(order)} elements and the group has {brief(wanted)}; "
+        f"The generators give {_elements(order)} and the group has {brief(wanted)}; "
         f"side by side they generate {brief(both)}.",
         SideBySide(*orders),
     )
+
+
+def _elements(order: int) -> str:
+    return "1 element" if order == 1 else f"{brief(order)} elements"

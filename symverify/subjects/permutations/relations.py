@@ -1,5 +1,7 @@
 """The `relation` claims, and users' own equalities and inequalities."""
 
+from string import ascii_uppercase
+
 from symverify.algebra.notation.cycles import slot_name
 from symverify.algebra.permutations.images import Images, element_order, invert, is_permutation
 from symverify.algebra.words.action import Action
@@ -50,8 +52,8 @@ def _difference(action: Action, relation: Relation, slot: int, meter: Meter) -> 
         other = "" if plain else f" on the left and {_arrangement(right)} on the right"
         text = f"{_arrangement(action.evaluate(IDENTITY))} ends as {_arrangement(left)}{other}."
     else:
-        other = "" if plain else f" on the left and {slot_name(right[slot], degree)} on the right"
-        text = f"{slot_name(slot, degree)} ends in {slot_name(left[slot], degree)}{other}."
+        other = "" if plain else f" on the left and {slot_name(right[slot])} on the right"
+        text = f"What starts in {slot_name(slot)} ends in {slot_name(left[slot])}{other}."
     word = relation.left
     if plain and relation.equal and isinstance(word, Power) and is_permutation(left):
         order = brief(element_order(action.evaluate(word.base, meter)))
@@ -60,4 +62,5 @@ def _difference(action: Action, relation: Relation, slot: int, meter: Meter) -> 
 
 
 def _arrangement(images: Images) -> str:
-    return f"[{' '.join(slot_name(slot, len(images)) for slot in invert(images))}]"
+    """The slots' contents, which start as A, B and so on."""
+    return f"[{' '.join(ascii_uppercase[slot] for slot in invert(images))}]"

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from symverify.algebra.notation.cycles import format_images
+from symverify.algebra.notation.cycles import format_cycles
+from symverify.algebra.permutations.images import is_permutation
 from symverify.budget import Meter
-from symverify.errors import InputError, listing
+from symverify.errors import InputError, count, listing
 from symverify.io.labels import default_names
 from symverify.learned.estimation import estimate_operator
 from symverify.learned.examples import Examples
@@ -24,7 +25,9 @@ def with_examples(
 ) -> ExactSettings:
     """The permutations that `examples` show become the intended ones, and so are proved."""
     if examples.states.shape[1] != before.slots:
-        raise InputError(f"the examples have {examples.states.shape[1]} slots, not {before.slots}.")
+        raise InputError(
+            f"the examples have {count(examples.states.shape[1], 'slot')}, not {before.slots}."
+        )
     binding, intended = before.specification.binding, dict(options.intended)
     stated = {*intended, *map(binding.get, intended)}
     for number, name in enumerate(_operators_of(examples, held.operators(options), binding)):
@@ -34,7 +37,8 @@ def with_examples(
             raise InputError(
                 f"{name}: {found.doubt or 'it has both examples and an intended permutation'}."
             )
-        intended[name] = format_images(found.matrix.argmax(axis=0).tolist())
+        images = found.matrix.argmax(axis=0)
+        intended[name] = format_cycles(images) if is_permutation(images) else str(images.tolist())
     return replace(options, intended=intended)
 
 

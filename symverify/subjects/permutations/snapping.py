@@ -89,10 +89,7 @@ def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[s
     if len(crowded) and kind != "function":
         row = int(crowded[0])
         first, column = np.flatnonzero(decided & (goes_to == row))[:2].tolist()
-        fault = (
-            f"{name} merges slots {slot_name(first, slots)} and {slot_name(column, slots)} into "
-            f"{slot_name(row, slots)}"
-        )
+        fault = f"{name} merges {slot_name(first)} and {slot_name(column)} into {slot_name(row)}"
     else:
         error = values.astype(float)
         error[snap.images, np.arange(slots)] -= snap.signs
@@ -100,5 +97,6 @@ def _fault(operators: OperatorSet, index: int, snap: Snap, kind: str) -> tuple[s
         fault = f"{name} is {'tied between two answers' if snap.unique is False else 'blurred'}"
     value = 1.0 if exact else float(values[row, column])
     leak = rounded_up(snap.leak)
-    text = f"{fault}: entry [{row}, {column}] is {value:.6g}, and the leak is {leak:.3g}."
+    moved = f"it moves {value:.6g} of {slot_name(column)} to {slot_name(row)}"
+    text = f"{fault}: {moved}, and the leak is {leak:.3g}."
     return text, Blur(name, row, column, value, leak)

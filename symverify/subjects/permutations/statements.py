@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from symverify.algebra.words.word import spell
 from symverify.claims.claim import Certificate, Statement
-from symverify.errors import listing
+from symverify.errors import count, listing
 from symverify.exact import brief
 from symverify.operators.statements import DRIFT_REMEDY, EXACT, FLOATING_POINT
 
@@ -279,7 +279,7 @@ class SlotDrift(Statement):
 
     def __str__(self) -> str:
         return (
-            f"after any {self.depth:,} commands in {self.dtype}, every slot is within "
+            f"after any {count(self.depth, 'command')} in {self.dtype}, every slot is within "
             f"{self.tolerance:g} * max(abs(x)) of the exact result"
         )
 

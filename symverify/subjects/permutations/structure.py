@@ -31,7 +31,9 @@ def prove_orthogonality(equations: Equations, matrices: Floats | None) -> Claim:
     if matrices is None or not _measurable(matrices, equations.prover.meter):
         return question.proved()
     residual = max(map(_orthogonality_residual, matrices))
-    return question.proved(f"The stored matrices miss it by about {residual:.2g}.")
+    return question.proved(
+        f"The stored matrices miss it by about {residual:.2g}." if residual else ""
+    )
 
 
 def _measurable(matrices: Floats, meter: Meter) -> bool:

@@ -65,8 +65,8 @@ def _target(row: int, before: PermutationReport, options: ExactSettings) -> Floa
     sizes = np.abs(matrix) if options.kind == "signed" else matrix
     images, ranked = sizes.argmax(axis=0), np.sort(sizes, axis=0)
     if slots > 1 and (leads := ranked[-1] - ranked[-2]).min() < _CLEAR_LEAD:
-        slot = slot_name(int(leads.argmin()), slots)
-        raise Refuted(f"{name} is nearly tied on where slot {slot} goes. {_advice()}")
+        slot = slot_name(int(leads.argmin()))
+        raise Refuted(f"{name} is nearly tied on where {slot} goes. {_advice()}")
     if not (options.may_merge or is_permutation(images)):
         raise Refuted(f"{name} sends two slots to one. {_advice()}")
     signs = np.sign(matrix[images, np.arange(slots)]) if options.kind == "signed" else 1

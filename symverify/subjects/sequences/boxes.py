@@ -8,6 +8,7 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.io.arrays import Floats
 from symverify.subjects.sequences.cell import Cell
 from symverify.subjects.sequences.enclosures import Encloser, Forms, least_margins, start_of
@@ -71,7 +72,7 @@ class BoxStepper:
 def merged_depths(stepper: BoxStepper, most: int) -> Iterator[int]:
     """1, 2 and so on, while all words of that length are proved with about `most` boxes."""
     boxes, depth = Boxes.at_start(stepper.cell), 0
-    while after := stepper.step(boxes, f"merging enclosures ({depth:,} tokens)"):
+    while after := stepper.step(boxes, f"merging enclosures ({count(depth, 'token')})"):
         yield (depth := depth + 1)
         boxes = _merged(after, most) if len(after.states) > most else after
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.io.arrays import Floats
 from symverify.subjects.sequences.machine import Machine
 from symverify.subjects.sequences.networks import Network, Runner, successors
@@ -76,7 +77,7 @@ def beam(
     hidden, states, is_clear = runner.first_state(), np.zeros(1, np.intp), True
     block = max(1, _BLOCK_ENTRIES // (runner.entries * runner.tokens))
     while True:
-        doing = f"{DOING} ({len(history):,} tokens)"
+        doing = f"{DOING} ({count(len(history), 'token')})"
         held = 3 * len(hidden) * runner.tokens * (hidden.shape[1] + 8) + len(history) * width
         meter.reserve(8 * held, DOING)
         states = machine.moves.T[states].ravel()

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.ticker import MaxNLocator
 
-from symverify.algebra.notation.cycles import slot_name
 from symverify.errors import printable
 from symverify.render.digest import shorten
 from symverify.render.drawing import COLOURS, PLAIN_TEXT
 from symverify.render.figures import Gallery, plot, svg
 from symverify.subjects.sequences.findings import Failure, Tracking
+from symverify.subjects.sequences.wording import state_name
 
 _DRAWN_STATES = 8
 _DRAWN_TRANSITIONS = 24
@@ -53,7 +53,7 @@ def _machine(tracking: Tracking) -> str:
     ]
     for state, circle in enumerate(circles):
         axes.add_patch(circle)
-        label = f"{slot_name(state, states)}\n{tracking.outputs[state]}"
+        label = f"{state_name(state)}\n{tracking.outputs[state]}"
         axes.text(*_xy(points[state]), label, ha="center", va="center", fontsize=9, zorder=4)
     edges = defaultdict(list)
     for token, targets in enumerate(tracking.moves):

@@ -14,6 +14,7 @@ from symverify.numerics.accumulation import NO_LIMIT
 from symverify.operators.approval import Identity
 from symverify.operators.stored import Stored
 from symverify.render.page import Figures, Page
+from symverify.spelling import option
 from symverify.subjects.permutations.findings import AlgebraicReport
 from symverify.subjects.sequences.machine import Machine
 from symverify.subjects.sequences.tables import tracking_tables
@@ -162,7 +163,7 @@ class SequenceReport(AlgebraicReport):
             yield from super()._held_to()
         yield "against the given machine" if is_given else "with outputs matched only up to naming"
         if tracking and settings.get("vocabulary", 0) > len(tracking.moves):
-            yield f"for {len(tracking.moves):,} of the model's {settings['vocabulary']:,} tokens"
+            yield f"for {len(tracking.moves):,} of the model's {count(settings['vocabulary'], 'token')}"
         if (threshold := settings.get("threshold")) is not None:
             yield f"taking an output above {threshold:g} as 1"
         if tracking and tracking.method and (step := settings.get("step")):
@@ -193,7 +194,7 @@ class SequenceReport(AlgebraicReport):
             if self.followed:
                 yield "For longer ones, deploy the machine with symverify export."
         if not (self.tracking and self.tracking.is_given):
-            yield "To prove that these are the outputs you meant, give a machine."
+            yield f"To prove that these are the outputs you meant, give {option('machine')}."
 
     def _facts(self) -> Iterator[tuple[str, str]]:
         yield from ((label, text) for label, text in super()._facts() if label != "orbits")
@@ -202,7 +203,7 @@ class SequenceReport(AlgebraicReport):
         depth, word = tracking.safe_depth, tracking.failing_word
         span = "any length" if depth == NO_LIMIT else f"up to {count(depth, 'token')}"
         fails = f"a word of {len(word):,} fails" if word else "no word was seen to fail"
-        proved = f"every word of {span} is proved"
+        proved = f"every word (sequence of tokens) of {span} is proved"
         yield "depth", proved if depth == NO_LIMIT else f"{proved}; {fails}" if depth else fails
         if word:
             yield "word", _spelt(word, tracking)
@@ -223,7 +224,7 @@ def _spelt(word: list[int], tracking: Tracking) -> str:
         text = f"{text[:_WORD_CHARACTERS].rpartition(' ')[0]} ... (the JSON has all of it)"
     if failure := tracking.failure:
         text += f" gives {failure.actual} at token {failure.place:,}, and should give {failure.expected}"
-    return text
+    return text + " (^n repeats a token n times)" * ("^" in text)
 
 
 REPORT = SequenceReport

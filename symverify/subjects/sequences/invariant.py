@@ -11,6 +11,7 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.subjects.sequences.boxes import Boxes, BoxStepper
 from symverify.subjects.sequences.cell import Cell
 from symverify.subjects.sequences.machine import Machine
@@ -67,7 +68,9 @@ def _closed(stepper: BoxStepper, states: Images, after: Images) -> Invariant | N
     boxes, grown = Boxes(low, high := -low, states), np.zeros(1, np.intp)
     low[0], high[0] = start.low, start.high
     for _ in range(_MOST_ROUNDS + stepper.machine.radius):
-        reached = stepper.step(boxes[grown], f"looking for an invariant ({len(states):,} boxes)")
+        reached = stepper.step(
+            boxes[grown], f"looking for an invariant ({count(len(states), 'box', 'boxes')})"
+        )
         if reached is None:
             return None
         order = (targets := after[:, grown].ravel()).argsort()

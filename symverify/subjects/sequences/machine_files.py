@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.errors import InputError, blaming, did_you_mean, listing
+from symverify.errors import InputError, blaming, count, did_you_mean, listing
 from symverify.io.arrays import Array
 from symverify.io.files import Source, as_text, read_bytes
 from symverify.io.formats import read_file
@@ -147,7 +147,7 @@ def _from_table(given: Any, names: Sequence[str], tokens: int | None) -> tuple[M
         if all(map(str.isdecimal, elements)) and (tokens or size + 1) > size:
             raise InputError(
                 f"its elements ({listing(in_order)}) do not count from 0, and the model takes more "
-                f"than {size:,} tokens. Number them as the model does, or order them with {option('names')}."
+                f"than {count(size, 'token')}. Number them as the model does, or order them with {option('names')}."
             )
         if not all(map(str.isdecimal, elements)) and any(
             text.isdecimal() and text != str(place) for place, text in enumerate(elements)

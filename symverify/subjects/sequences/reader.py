@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.errors import InputError, blaming, listing
+from symverify.errors import InputError, blaming, count, listing
 from symverify.io.arrays import Array, Floats, as_array, require_in_range
 from symverify.io.checkpoints import select
 from symverify.io.contents import require_only, weight_names
@@ -55,7 +55,9 @@ def read_question(
     """A module is in evaluation mode for as long as this lasts."""
     paths, sources = paths_in(source), tuple[Source, ...]()
     if len(paths) > 1:
-        raise InputError(f"{option('kind', 'recurrent')} takes one model, not {len(paths)} files.")
+        raise InputError(
+            f"{option('kind', 'recurrent')} takes one model, not {count(len(paths), 'file')}."
+        )
     with _blaming(paths):
         if paths:
             source, sources = read_input(paths[0], with_config=bool(options.model))
@@ -210,7 +212,7 @@ def _specified(
 ) -> tuple[OperatorSet, Request]:
     if machine and len(machine.moves) != len(tokens.names):
         raise InputError(
-            f"the machine has {len(machine.moves):,} tokens, and the network {len(tokens.names):,}."
+            f"the machine has {count(len(machine.moves), 'token')}, and the network {len(tokens.names):,}."
         )
     tokens = renamed(replace(tokens, names=names or tokens.names), options)
     tokens, request = specify(tokens, presentation, options, meter)
@@ -222,5 +224,6 @@ def _specified(
 def _require_labels(network: Network, machine: Machine | None) -> None:
     if machine and (label := machine.outputs.max()) >= network.labels:
         raise InputError(
-            f"the machine gives the output {label:,}, and the network has only {network.labels:,} labels, from 0."
+            f"the machine gives the output {label:,}, and the network has "
+            f"only {count(network.labels, 'label')}, from 0."
         )

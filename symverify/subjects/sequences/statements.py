@@ -1,6 +1,7 @@
 """The theorems about sequence models, and their witness."""
 
 from symverify.claims.claim import Certificate, Statement
+from symverify.errors import count
 
 
 def _assumed(step: str | None) -> tuple[str, ...]:
@@ -52,7 +53,7 @@ class Matches(Statement):
         return _assumed(self.step)
 
     def __str__(self) -> str:
-        span = "any length" if self.depth is None else f"up to {self.depth:,} tokens"
+        span = "any length" if self.depth is None else f"up to {count(self.depth, 'token')}"
         return f"on every word of {span}, in {self.dtype}, the output is the machine's"
 
 

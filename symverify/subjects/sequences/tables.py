@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from symverify.algebra.notation.cycles import slot_name
 from symverify.errors import count
 from symverify.render.page import Table
+from symverify.subjects.sequences.wording import state_name
 
 if TYPE_CHECKING:
     from symverify.subjects.sequences.findings import Failure, Tracking
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 _STATES = 60
 _TOKENS = 12
 _PLACES = 24
+_MARGINS = (
+    "The margin is the right label's logit less the largest other one, so below 0 the output is "
+    "wrong. The typical margin is that of random words at the same place."
+)
 
 
 def tracking_tables(tracking: "Tracking") -> Iterator[Table]:
@@ -35,7 +39,7 @@ def _along_word(tracking: "Tracking", word: list[int], failure: "Failure") -> Ta
             (
                 f"{index + 1:,}",
                 tracking.names[word[index]],
-                slot_name(state, len(tracking.outputs)),
+                state_name(state),
                 str(expected),
                 str(failure.actual if index + 1 == failure.place else expected),
                 f"{failure.margins[index]:.3g}",
@@ -43,7 +47,7 @@ def _along_word(tracking: "Tracking", word: list[int], failure: "Failure") -> Ta
             )
         )
     header = ("place", "token", "state", "expected", "actual", "margin", "typical margin")
-    note = "The JSON report has the whole word." if len(rows) < len(word) else ""
+    note = _MARGINS + " The JSON report has the whole word." * (len(rows) < len(word))
     return Table("The failing word", header, rows, note, marked=len(rows) - 1)
 
 
@@ -51,13 +55,13 @@ def _transitions(tracking: "Tracking") -> Table:
     states, tokens = len(tracking.outputs), len(tracking.moves)
     rows = [
         (
-            slot_name(state, states),
+            state_name(state),
             str(output),
-            *(slot_name(targets[state], states) for targets in tracking.moves[:_TOKENS]),
+            *(state_name(targets[state]) for targets in tracking.moves[:_TOKENS]),
         )
         for state, output in enumerate(tracking.outputs[:_STATES])
     ]
-    note = f"It starts in state {slot_name(0, states)}. Under each token is the next state."
+    note = f"It starts in state {state_name(0)}. Under each token is the next state."
     if states > _STATES or tokens > _TOKENS:
         note += f" The JSON report has all {count(states, 'state')} and {count(tokens, 'token')}."
     title = "The given machine, minimised" if tracking.is_given else "The extracted machine"

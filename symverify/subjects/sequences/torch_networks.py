@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from symverify import limits
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
-from symverify.errors import InputError, Unsupported
+from symverify.errors import InputError, Unsupported, count
 from symverify.graph.capture.origins import is_library, package_of
 from symverify.graph.capture.real_calls import call, evaluating, isolated, preserved
 from symverify.graph.nodes import dtype_name
@@ -77,7 +77,9 @@ class Probed:
                 f"it takes any number as a token. Say which there are, with {option('machine')} or {option('names')}."
             )
         if tokens > (self.vocabulary or tokens):
-            raise InputError(f"there are {tokens:,} tokens, and it takes only {self.vocabulary:,}.")
+            raise InputError(
+                f"there are {count(tokens, 'token')}, and it takes only {self.vocabulary:,}."
+            )
         limits.require(tokens, limits.TOKENS, "tokens")
         module, form, device = self.module, self.form, _device_of(self.module)
         words = np.random.default_rng(0).integers(tokens, size=_PROBES)

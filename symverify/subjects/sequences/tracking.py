@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symverify.budget import Meter
-from symverify.errors import Inconsistent, OutOfBudget, Unsupported
+from symverify.errors import Inconsistent, OutOfBudget, Unsupported, count
 from symverify.numerics.accumulation import NO_LIMIT
 from symverify.subjects.sequences.agreement import agreement
 from symverify.subjects.sequences.cell import Cell
@@ -71,7 +71,7 @@ def follow(
             search.sweep(runner, _FURTHER * depth.length + 256, work, meter.share(_SHARE))
     if (word := search.word) and isinstance(cell, Cell):
         if network.recurrence and len(word) <= depth.length:
-            raise Inconsistent(f"{depth.length:,} tokens were proved, yet {len(word):,} fail.")
+            raise Inconsistent(f"a depth of {depth.length:,} was proved, yet {len(word):,} fail.")
         if len(word) <= depth.length or (depth.method and is_proved_along(cell, machine, word)):
             depth = Depth(obstacle=Unsupported(_DIFFERS))
     return Followed(search, depth)
@@ -86,7 +86,7 @@ def _held_to_forward(search: Search, depth: Depth, meter: Meter) -> Depth:
     if search.word or not (untried or search.refused) or depth.length <= search.sampled:
         return depth
     why = (
-        f"its forward raises an error on a word of {search.refused:,} tokens"
+        f"its forward raises an error on a word of {count(search.refused, 'token')}"
         if search.refused
         else f"its code names the number {untried[0]:,}, and its forward was run on no word that long"
     )

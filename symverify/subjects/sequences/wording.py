@@ -1,5 +1,6 @@
 """The statements that are shared with operators, as people read them of a machine."""
 
+import re
 from dataclasses import replace
 
 from symverify.claims.claim import Claim, Statement
@@ -50,6 +51,12 @@ _IN_TOKENS: dict[type, type[Statement]] = {
 }
 
 
+def state_name(state: int) -> str:
+    return f"q{state + 1}"
+
+
 def in_tokens(claim: Claim) -> Claim:
-    kind = _IN_TOKENS.get(type(claim.theorem))
-    return replace(claim, theorem=kind(**vars(claim.theorem))) if kind else claim
+    if not (kind := _IN_TOKENS.get(type(claim.theorem))):
+        return claim
+    detail = re.sub(r"\bslot (\d+)", lambda x: f"state {state_name(int(x[1]) - 1)}", claim.detail)
+    return replace(claim, theorem=kind(**vars(claim.theorem)), detail=detail)

@@ -15,6 +15,7 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.subjects.sequences.cell import Cell
 from symverify.subjects.sequences.enclosures import (
     OWN_ROUNDING,
@@ -121,7 +122,7 @@ class _Walk:
         self._failing = defaultdict[int, float](float)
 
     def up_to(self, limit: int) -> Reached:
-        self.limit, self._doing = limit, f"proving every word of {limit:,} tokens"
+        self.limit, self._doing = limit, f"proving every word of {count(limit, 'token')}"
         each = self._size * (self._cell.tokens * self._size * (limit + 2) + self._cell.entries)
         self._meter.reserve(8 * self._rows * each, self._doing)
         self._visit(start_of(self._cell), np.zeros(1, np.intp), np.zeros((1, 0), np.intp))

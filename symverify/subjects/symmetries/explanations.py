@@ -7,6 +7,7 @@ from symverify.checker.reorderings import Reordering
 from symverify.checker.rigid_actions import VECTOR, ZEROS, Index, Rigid
 from symverify.checker.steps import Lost
 from symverify.checker.symmetry import Pass
+from symverify.errors import count
 from symverify.graph.nodes import Graph
 from symverify.graph.stepping.builder import Builder
 from symverify.subjects.symmetries.findings import PartRecord
@@ -84,7 +85,7 @@ def described(found: Reordering | Rigid | Lost) -> str:
 
 def _irreps(index: Index, odd: bool) -> str:
     terms = (
-        f"{copies} zeros"
+        f"{count(copies, 'zero')}"
         if irrep.degree == ZEROS
         else f"{copies}x{irrep.degree}{'eo'[(irrep.degree + irrep.odd + odd) % 2]}"
         for copies, irrep in index.irreps

@@ -59,7 +59,10 @@ class SymmetryReport(Report):
     def page(self) -> Page:
         facts = []
         if self.defect is not None:
-            measured = f"a floating-point defect of {self.defect:.2g} on the examples, as the module is now"
+            measured = (
+                f"f(g x) and g f(x) differ by {self.defect:.2g} in one floating-point run on the "
+                "examples, with the present weights"
+            )
             facts.append(("measured", measured))
         tree = [Branch(part.module, part.moves, part.breaks) for part in self.parts]
         return replace(super().page(), facts=facts, tree=tree)

@@ -39,7 +39,7 @@ class ModuleCommutes(Statement):
 
     kind, about, certificates = "equivariance", "exact", (BrokenSymmetry,)
     rests_on = ("snap",)
-    remedy = "Change that line, and prove it again."
+    remedy = "Change the operation that loses the symmetry, and prove it again."
 
     module: str
     group: list[str]

@@ -95,4 +95,6 @@ SQUARE = np.array([turn(4, 1), np.diag([1, -1])])
 )
 def test_quadratic_forms_of_each_type(parts, quadratic):
     report = verified(direct_sum(parts), None)
-    assert any(f"0 linear and {quadratic} quadratic" in own.statement for own in report.claims)
+    assert any(
+        f"0 linear forms and {quadratic} quadratic" in own.statement for own in report.claims
+    )

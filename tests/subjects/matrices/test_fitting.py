@@ -80,7 +80,7 @@ def test_rows_go_by_their_words_in_a_csv(tmp_path):
     [
         ("S4", {}, "which element each row"),
         ("S4", {"elements": ["s1", "s1^3"]}, "are one element"),
-        ("S4", {"elements": ["s1", "s2"]}, "only 2 of the 24"),
+        ("S4", {"elements": ["s1", "s2"]}, "only 2 of 24"),
         ("Z32", {}, "31 rows"),
         (None, {}, "needs the group"),
         ("Z31", {"orientation": "row"}, "no effect"),

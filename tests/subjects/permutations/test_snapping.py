@@ -55,10 +55,10 @@ def test_the_last_bit_decides(entry, expected):
 @pytest.mark.parametrize(
     ("operator", "words"),
     [
-        ([[1.0, 1, 0], [0, 0, 0], [0, 0, 1]], "merges slots A and B into A"),
-        ([0, 0, 2], "merges slots A and B into A"),
+        ([[1.0, 1, 0], [0, 0, 0], [0, 0, 1]], "merges slot 1 and slot 2 into slot 1"),
+        ([0, 0, 2], "merges slot 1 and slot 2 into slot 1"),
         ([[0.5, 0.5], [0.5, 0.5]], "tied"),
-        ([[0.9, 0.02], [0.1, 0.98]], "blurred: entry [1, 0] is 0.1"),
+        ([[0.9, 0.02], [0.1, 0.98]], "blurred: it moves 0.1 of slot 1 to slot 2"),
     ],
 )
 def test_faults_name_the_entry(operator, words):

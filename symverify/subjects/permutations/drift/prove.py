@@ -9,7 +9,7 @@ from symverify import limits
 from symverify.algebra.words.word import from_path, spell
 from symverify.budget import Meter
 from symverify.claims.claim import Claim
-from symverify.errors import Incomplete, OutOfBudget, Unsupported
+from symverify.errors import Incomplete, OutOfBudget, Unsupported, count
 from symverify.io.arrays import Floats
 from symverify.numerics.accumulation import HUGE, NO_LIMIT, MassBound, deepest
 from symverify.numerics.formats import FORMATS, Format
@@ -90,9 +90,9 @@ def prove_drift(
     if isinstance(found, OutOfBudget):
         return question.unknown(found)
     if found.bound(depth) <= options.tolerance:
-        return question.proved(f"The error is at most {found.bound(depth):.3g}.")
+        return question.proved(f"The error is at most {found.bound(depth):.3g} * max(abs(x)).")
     run = found.run
-    proved = f"only {found.safe_depth:,} commands are proved"
+    proved = f"only runs of up to {count(found.safe_depth, 'command')} are proved"
     if run and run.broken_at and run.broken_at <= depth:
         most = min(depth, 2 * run.broken_at + 64)
         try:
@@ -103,7 +103,7 @@ def prove_drift(
         if replayed:
             word = spell(from_path(stored.names, run.cycle))
             return question.refuted(
-                f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {replayed[0]:,} commands "
+                f"Repeating {word[:200]} errs by {replayed[1]:.4g} after {count(replayed[0], 'command')} "
                 f"in the Torch executor. Up to {found.safe_depth:,} is proved.",
                 StrayRun(replayed[0], min(replayed[1], HUGE)),
             )
@@ -127,7 +127,7 @@ def _replay(
     between_ticks = 1 + _ENTRIES_A_TICK // (held[0].size + _STEP_ENTRIES)
     for depth, command in enumerate(islice(cycle(run.cycle), most), 1):
         if depth % between_ticks == 0:
-            meter.tick(f"replaying the worst run ({depth:,} commands)")
+            meter.tick(f"replaying the worst run ({count(depth, 'command')})")
         state = executor.step(command, state)
         truth = np.bincount(exact.images[command], exact.signs[command] * truth, len(truth))
         if (error := float(np.abs(state - truth).max() / size)) > tolerance:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from symverify.numerics.accumulation import NO_LIMIT
+from symverify.operators.statements import accurate_for
 from symverify.subjects.permutations.drift.bounds import DriftBound
 from symverify.subjects.permutations.drift.worst_run import Run
 
@@ -22,10 +23,9 @@ class Drift:
     run: Run | None
 
     def __str__(self) -> str:
-        depth = "any number of" if self.safe_depth == NO_LIMIT else f"{self.safe_depth:,}"
-        text = f"{depth} commands are proved within {self.tolerance:g} in {self.dtype}"
+        text = accurate_for(self.safe_depth, f"{self.tolerance:g} * max(abs(x))", self.dtype)
         if self.mass:
-            text += f", changing the total by at most {self.mass * 1.05:.2g} of sum(abs(x))"
+            text += f", and change sum(x) by at most {self.mass * 1.05:.2g} * sum(abs(x))"
         if self.run and self.run.broken_at:
-            return f"{text}; a run breaks at {self.run.broken_at:,}"
-        return text + ("; no run was seen to break" if self.safe_depth < NO_LIMIT else "")
+            return f"{text}; a run of {self.run.broken_at:,} errs by more"
+        return text + ("; no run was seen to err by more" if self.safe_depth < NO_LIMIT else "")

@@ -10,6 +10,7 @@ from symverify.algebra.permutations.images import Images, identity
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import Power, Product
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.io.arrays import Floats
 from symverify.numerics.formats import Format
 from symverify.subjects.permutations.drift.cycle_means import heaviest_cycle
@@ -64,7 +65,7 @@ def worst_run(
     signs = np.array(exact.signs, float)
     arrays = (np.ascontiguousarray(form.cut(held)), images, signs, np.array(cycle))
     while depth < most and worst <= tolerance * size:
-        meter.tick(f"{_DOING} ({depth:,} commands)")
+        meter.tick(f"{_DOING} ({count(depth, 'command')})")
         more = min(1 + depth // 4, most - depth, 1 + _SLICE_STEPS // held[0].size)
         depth, worst = _run.sized(4 * more * (held[0].size + 8 * len(state)))(
             *arrays, state, truth, depth, depth + more, worst, tolerance * size,

@@ -7,6 +7,7 @@ import numpy as np
 
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
+from symverify.errors import count
 from symverify.io.arrays import Floats
 from symverify.subjects.permutations.robustness.relu_bounds import Layer, evaluate, lower_bounds
 
@@ -62,7 +63,7 @@ class NoiseSearch:
         cost = sum(weight.size for weight, _ in layers[1:]) * (len(self._centre) + 8)
         root, numbers, self.cuts = True, np.zeros(1, np.intp), []
         while len(low) and work > 0:
-            self._meter.tick(f"{_DOING} ({len(low):,} boxes open)")
+            self._meter.tick(f"{_DOING} ({count(len(low), 'box', 'boxes')} open)")
             batch = max(1, _BATCH_ENTRIES // max(weight.size for weight, _ in layers))
             widest = max(weight.shape[1] for weight, _ in layers)
             rows = max(2 * len(weight) for weight, _ in layers)

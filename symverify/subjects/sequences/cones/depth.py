@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.budget import Meter
-from symverify.errors import OutOfBudget
+from symverify.errors import OutOfBudget, count
 from symverify.numerics.formats import Format
 from symverify.operators.stored import Stored
 from symverify.subjects.sequences.cones.forms import DOING
@@ -49,7 +49,7 @@ def stages(network: Recurrence, machine: Machine, form: Format, meter: Meter) ->
     heading = [stepper.norms.ravel()]
     depth = taken = written = 0
     while (left := max(needed - depth, min(_LONGEST - depth, affordable - taken))) > 0:
-        meter.tick(f"{DOING} ({depth:,} tokens)")
+        meter.tick(f"{DOING} ({count(depth, 'token')})")
         length, rounds = 1, 0
         if depth >= _SINGLE_STEPS or written >= _SINGLE_BYTES:
             length, rounds = rounds_within(machine, cones, min(depth // _LEAP_PART, left - 1))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from symverify.budget import Meter
-from symverify.errors import Incomplete, InputError, OutOfBudget, Refuted
+from symverify.errors import Incomplete, InputError, OutOfBudget, Refuted, count
 from symverify.operators.holding import Held
 from symverify.spelling import option
 from symverify.subjects.sequences.findings import SequenceReport
@@ -61,7 +61,7 @@ def mend(
             module, machine, before.settings["threshold"], options.depth, part, is_brief=fits
         ):
             if is_done():
-                yield f"fine-tuned the network for {steps:,} steps, on failing words and towards an invariant"
+                yield f"fine-tuned the network for {count(steps, 'step')}, on failing words and towards an invariant"
     if lacking:
         raise Incomplete(
             f"training did not reach a proof. Raise {option('max_seconds')}. To write the machine in "
