@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from symverify.errors import InputError, listing, reading
+from symverify.errors import InputError, listing
 from symverify.io import shards
-from symverify.io.arrays import Unordered
-from symverify.io.files import as_text, read_bytes
-from symverify.io.formats import Saved, read_values
+from symverify.io.arrays import Unordered, read_safetensors
+from symverify.io.files import as_json, as_text, read_bytes
+from symverify.io.formats import read_values
 
 FORMATS = {
     ".json": "json",
@@ -77,19 +77,15 @@ def open_for_changes(file: Path, config: Path | None) -> Opened:
         {config.name: shards.json_object(read_bytes(config), "a JSON object")} if config else {}
     )
     if format_named(file) == "json":
-        with reading("JSON"):
-            return Opened(separated(json.loads(as_text(read_bytes(file)))), {}, beside)
-    content, _ = read_values(file, with_config=False)
+        return Opened(separated(as_json(as_text(read_bytes(file)))), {}, beside)
     if format_named(file) != "safetensors":
+        content, _ = read_values(file, with_config=False)
         return Opened(with_arrays(content, _separate), {}, beside)
     from safetensors.torch import load
 
     data = read_bytes(file)
-    tensors, header = load(data), json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    names = content.arrays if isinstance(content, Saved) else content
-    return Opened(
-        Unordered({n: tensors[n].clone() for n in names}), header.get("__metadata__") or {}, beside
-    )
+    tensors, (names, metadata) = load(data), read_safetensors(data)
+    return Opened(Unordered({name: tensors[name].clone() for name in names}), metadata, beside)
 
 
 def _separate(array: Any) -> Any:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from symverify.errors import InputError, listing, reading
+from symverify.errors import InputError, listing
 from symverify.io.files import as_json, as_text, read_bytes
 
 CONFIG_FILE = "config.json"
@@ -101,8 +101,9 @@ def config_beside(file: Path, in_folder: bool) -> Path | None:
 
 
 def json_object(data: bytes, what: str) -> dict[str, Any]:
-    with reading(what):
-        return {**as_json(as_text(data))}
+    if not isinstance(found := as_json(as_text(data)), dict):
+        raise InputError(f"this is not {what}.")
+    return found
 
 
 def weight_map(data: bytes) -> dict[str, str]:

@@ -13,7 +13,8 @@ from symverify.io.formats import read_file
 from symverify.io.tables import is_missing, read_table
 
 EXTENSIONS = (".csv", ".tsv", ".json", ".npy", ".npz")
-_KEYS = {"table", "elements", "name", "title", "description", "order", "size", "n", "identity"}
+_SIZES = ("order", "size", "n")
+_KEYS = {"table", "elements", "name", "title", "description", "identity", *_SIZES}
 
 
 def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
@@ -25,13 +26,33 @@ def read_multiplication_table(given: Any) -> tuple[Images, list[str]]:
             if is_text
             else read_file(given)[0]
         )
-    labels = None
+    labels, stated = None, {}
     if isinstance(given, dict):
         if "table" in given and (unread := [key for key in given if key not in _KEYS]):
             raise InputError(f"beside `table` it holds {listing(unread)}, which is not read.")
         labels = given.get("elements")
+        stated = {key: given[key] for key in _SIZES if isinstance(given.get(key), int)}
         given = next(iter(given.values())) if len(given) == 1 else given.get("table")
-    cells = np.array(given, object)
+    table, labels = _table_in(np.array(_with_axes(given), object), labels)
+    for key, size in stated.items():
+        if size != len(table):
+            raise InputError(f"{key} is {size}, but the table has {len(table)} elements.")
+    return table, labels
+
+
+def _with_axes(given: Any) -> Any:
+    """A pandas table's own labels become a header and an index, as in its CSV."""
+    if not hasattr(given, "itertuples"):
+        return given
+    has_index, has_header = (list(axis) != list(range(len(axis))) for axis in given.axes)
+    if set(given.index) == set(given.columns):
+        has_index = has_header = has_index or has_header
+    rows = list(given.itertuples(index=has_index, name=None))
+    corner = [""] if has_index else []
+    return [(*corner, *given.columns), *rows] if has_header else rows
+
+
+def _table_in(cells: Any, labels: Any) -> tuple[Images, list[str]]:
     if cells.ndim != 2 or not cells.size:
         raise InputError("expected a square table of products, alone or under the key `table`.")
     limits.require(len(cells) - 1, limits.TABLE_ELEMENTS, "elements")

@@ -7,6 +7,7 @@ from support import S3, verdict
 
 from symverify import InputError, verify
 from symverify.checker.recheck import recheck
+from symverify.subjects.permutations.multiplication_tables import read_multiplication_table
 
 ELEMENTS = list(permutations(range(3)))
 TABLE = [[ELEMENTS.index(tuple(b[x] for x in a)) for b in ELEMENTS] for a in ELEMENTS]
@@ -34,3 +35,19 @@ def test_multiplication_tables(tmp_path):
     assert verify([[0, 1], [0, 0], [1, 1]], [[0, 1, 2], [1, 1, 2], [2, 1, 2]], kind="function")
     with pytest.raises(InputError, match="not a multiplication table"):
         verify(S3, [[0, 1, 2], [1, 0, 1], [2, 2, 0]])
+
+
+def test_a_data_frame_is_read_by_its_labels():
+    frame, order = pytest.importorskip("pandas").DataFrame, [1, 2, 0]
+    table = frame(np.add.outer(order, order) % 3, order, order)
+    products, labels = read_multiplication_table(table)
+    assert labels == ["1", "2", "0"]
+    assert [labels[product] for product in products[0]] == ["2", "0", "1"]
+    headed = frame([["e", "a"], ["a", "e"]], columns=["e", "a"])
+    assert read_multiplication_table(headed)[1] == ["e", "a"]
+
+
+def test_a_stated_order_must_be_the_tables():
+    assert read_multiplication_table({"table": [[0, 1], [1, 0]], "order": 2})[1] == ["0", "1"]
+    with pytest.raises(InputError, match="order is 4, but the table has 2"):
+        read_multiplication_table({"table": [[0, 1], [1, 0]], "order": 4})
