@@ -44,9 +44,8 @@ class Obligation:
 
 @dataclass(frozen=True)
 class Countermodel:
-    """Z3's model of counterexample number `index`."""
+    """Z3's model of a counterexample."""
 
-    index: int
     model: Any
 
     def __getitem__(self, name: str) -> Fraction:
@@ -104,11 +103,11 @@ class Prover:
         solver.from_string(obligation.assumptions)
         if not self._satisfiable(solver):
             raise Incomplete("the assumptions contradict each other, so they prove nothing.")
-        for index, term in enumerate(obligation.counterexamples):
+        for term in obligation.counterexamples:
             solver.push()
             solver.from_string(f"(assert {term})")
             if self._satisfiable(solver):
-                return Countermodel(index, solver.model())
+                return Countermodel(solver.model())
             solver.pop()
         return None
 
