@@ -25,8 +25,12 @@ import symverify
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?=\n```text\n(.*?)^```|)", re.M | re.S)
+# The proofs quote lines of code to reason about, which are not programs.
+WITH_EXAMPLES = [page for page in PAGES if page.parent.name != "soundness"]
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def assert_shows(expected, output):
@@ -69,7 +73,7 @@ def importable_folder(tmp_path, monkeypatch):
         sys.modules.pop(file.stem, None)
 
 
-@each_page
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 @pytest.mark.usefixtures("importable_folder")
 def test_examples_run_and_print_what_is_shown(page, cli):
     names = {}
@@ -100,9 +104,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
-)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
     broken = [
         f"{file.name}#{anchor}"
