@@ -79,6 +79,34 @@ class Table:
                 self.rows[dead] = {}
 
 
+def _undoing(generators: set[int], powers: dict[Letters, int]) -> dict[int, int]:
+    """The inverse of each letter. Both letters of an involution have the first as their inverse."""
+    own_inverses = involutions(powers)
+    return {x + s: x if x in own_inverses else x + 1 - s for x in generators for s in (0, 1)}
+
+
+def closes_up(word: Letters, powers: dict[Letters, int], tick: Tick) -> bool:
+    """Whether `word` is trivial: relators, traced outwards from its path, make its two ends meet."""
+    undo = _undoing({x & ~1 for root in (word, *powers) for x in root}, powers)
+    relators = [
+        [undo[undo[x]] for x in root] * exponent
+        for root, exponent in sorted(powers.items(), key=lambda p: (len(p[0]) * p[1], p[0]))
+        if len(root) * exponent <= LONGEST
+    ]
+    table, end = Table(), 0
+    for letter in (undo[undo[x]] for x in word):
+        table.scan(end, [letter, undo[letter]], undo, define=True)
+        end = table.rows[end][letter]
+    for coset in table.alive(tick):
+        for relator in relators:
+            table.scan(coset, relator, undo, define=True)
+        if table.find(end) == 0:
+            return True
+        for letter in set(undo.values()) - table.rows[coset].keys():
+            table.scan(coset, [letter, undo[letter]], undo, define=True)
+    return False
+
+
 def index_bound(
     generators: set[int],
     powers: dict[Letters, int],
@@ -91,8 +119,7 @@ def index_bound(
     A first try traces from each coset only the short relators that start back the way that it was
     reached. That is enough for Coxeter's presentations, and far less work than all of them.
     """
-    own_inverses = involutions(powers)
-    undo = {x + s: x if x in own_inverses else x + 1 - s for x in generators for s in (0, 1)}
+    undo = _undoing(generators, powers)
     relators, starting = [], defaultdict(list)
     for root, exponent in powers.items():
         if undo.keys() >= set(root) and len(root) * exponent <= LONGEST:

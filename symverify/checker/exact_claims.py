@@ -288,6 +288,7 @@ EXACT_RULES = {
         _presents_sentence,
         _is_isomorphism,
         evidence="steps steps[].subgroup steps[].index last_order word equation relation quotient "
-        "quotient.modulus quotient.images.* quotient.values.* standard_order joint_order",
+        "quotient.modulus quotient.images.* quotient.values.* standard_order joint_order "
+        "words index lemmas relators",
     ),
 }

@@ -1,7 +1,10 @@
 """The `presents` claim, for operators that satisfy the relations."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
+from .consequences import Consequences
 from .cosets import index_bound, monoid_bound
 from .ledger import Json, Skipped, Tick, need
 from .maps import Map, is_permutation
@@ -29,6 +32,8 @@ def decide_presents(
         return False
     if as_monoid and not _presents_a_group(relations, names):
         bound = _by_monoid_enumeration(relations, names, tick)
+    elif evidence.keys() & {"words", "index", "lemmas", "relators"}:
+        bound = _by_words(relations, names, action, evidence, tick)
     else:
         bound = _by_descent(relations, names, evidence, tick)
     need(bound == order, "the bound is not the order")
@@ -92,6 +97,44 @@ def _by_descent(relations: list[str], names: list[str], evidence: Json, tick: Ti
     last = math.prod(powers.get(root, 0) for root in merged(roots.items(), involutions(powers)))
     need(last == int(evidence["last_order"]), "the last subgroup's bound is not the order given")
     return bound * last
+
+
+def _by_words(
+    relations: list[str], names: list[str], action: dict[str, Map], evidence: Json, tick: Tick
+) -> int:
+    """The index of the subgroup that some words generate, times a bound on its order.
+
+    The words satisfy the derived relators, so the group that those present maps onto the subgroup.
+    The operators only serve to reject at once a relator that could never be derived.
+    """
+
+    def value(meaning: Meaning, text: str) -> Any:
+        sides = meaning.sides(text)
+        need(len(sides) == 1, "a word is malformed")
+        return sides[0]
+
+    def by_name(meaning: Meaning) -> Meaning:
+        values = {name: value(meaning, text) for name, text in words.items()}
+        return replace(meaning, atom=values.__getitem__)
+
+    words = {f"x{number}": text for number, text in enumerate(evidence["words"], 1)}
+    spelt, moved = spelling(names), acting(action)
+    known = Consequences(relator_powers(relations, names), tick)
+    for texts, letters, operators, derive in (
+        (evidence["lemmas"], spelt, moved, known.add_lemma),
+        (evidence["relators"], by_name(spelt), by_name(moved), known.follows),
+    ):
+        for text in texts:
+            need(value(operators, text) == operators.multiply(), "a derived relator is false")
+            need(derive(value(letters, text)), "a derived relator does not follow")
+    powers = [value(spelt, text) for text in words.values()]
+    need(all(len(root) * abs(n) <= LONGEST for root, n in powers), "a word is too long")
+    generators = set(range(0, 2 * len(names), 2))
+    subgroup = list(map(expanded, powers))
+    index = index_bound(generators, known.powers, subgroup, evidence["index"], tick)
+    need(index == evidence["index"], "an index differs")
+    inner = [f"{text} = 1" for text in evidence["relators"]]
+    return index * _by_descent(inner, list(words), evidence, tick)
 
 
 def _by_monoid_enumeration(relations: list[str], names: list[str], tick: Tick) -> int:

@@ -55,7 +55,7 @@ def test_ctrl_c_during_a_long_search(tmp_path):
     (tmp_path / "ops.json").write_text(json.dumps([[1, 0, *range(2, 16)], [*range(1, 16), 0]]))
     text = (
         "<a,b | a^2, b^16, (ab)^15, [a,b]^3, "
-        + ", ".join(f"[a,b^{k}]^2" for k in range(2, 9))
+        + ", ".join(f"[a,b^{k}]^2" for k in range(3, 9))
         + ">"
     )
     line = [

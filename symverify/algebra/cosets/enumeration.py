@@ -1,13 +1,13 @@
 """Coset enumeration, in a presentation or in the part of it that uses only some generators."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 import numpy as np
 
 from symverify.algebra.cosets import kernels
 from symverify.algebra.permutations.images import Images
-from symverify.algebra.presentations.relators import LONGEST, Letters, Relators
+from symverify.algebra.presentations.relators import LONGEST, Letters, Relators, inverse_of
 from symverify.budget import Meter
 
 _DOING = "enumerating cosets"
@@ -80,10 +80,7 @@ class Enumerator:
         cosets. None means that neither closed the table.
         """
         within = self.relators_within(generators)
-        letters, tasks = self._letters, np.empty((len(subgroup), 2), np.int32)
-        tasks[:, 1] = len(letters) + np.cumsum([len(word) for word in subgroup])
-        tasks[:, 0] = tasks[:, 1] - [len(word) for word in subgroup]
-        letters = np.concatenate([letters, self._column[list(chain.from_iterable(subgroup))]])
+        letters, tasks = self._laid_out(subgroup)
         fuel = effort * int(self._lengths[within].sum() + 4 * len(generators))
         hlt = (np.concatenate([tasks, self._whole[within]]), self._rotations[:0])
         felsch = (tasks, self._rotations[within[self._rotation_owner]])
@@ -93,6 +90,34 @@ class Enumerator:
                 return table
         return None
 
+    def is_trivial(self, word: Letters, fuel: int) -> bool:
+        """Whether `word` leads from the identity back to it, after about `fuel` steps.
+
+        The table starts as the path of `word`, so relators are traced nearest to it first.
+        """
+        letters, tasks = self._laid_out([word + inverse_of(word, frozenset())])
+        hlt = (np.concatenate([tasks, self._whole]), self._rotations[:0])
+        columns, closed = self._column[list(word)].tolist(), False
+
+        def closes(table: kernels.Ints) -> bool:
+            nonlocal closed
+            coset = 1
+            for column in columns:
+                coset = table[coset, column]
+            closed = bool(coset == 1)
+            return closed
+
+        self._run(range(len(self._column) // 2), letters, 1, hlt, hlt, fuel, closes)
+        return closed
+
+    def _laid_out(self, words: Sequence[Letters]) -> tuple[kernels.Ints, kernels.Ints]:
+        """The relators' letters followed by those of `words`, and the slice of each word."""
+        tasks = np.empty((len(words), 2), np.int32)
+        tasks[:, 1] = len(self._letters) + np.cumsum([len(word) for word in words])
+        tasks[:, 0] = tasks[:, 1] - [len(word) for word in words]
+        added = self._column[list(chain.from_iterable(words))]
+        return np.concatenate([self._letters, added]), tasks
+
     def _run(
         self,
         generators: Sequence[int],
@@ -101,6 +126,7 @@ class Enumerator:
         strategy: tuple[kernels.Ints, kernels.Ints],
         hlt: tuple[kernels.Ints, kernels.Ints],
         fuel: int,
+        enough: Callable[[kernels.Ints], bool] | None = None,
     ) -> Images | None:
         width = len(self._inverse)
         room = min(self._meter.bytes // (4 * width + 32), 2**31 - 1)
@@ -123,6 +149,8 @@ class Enumerator:
                 table, merged, queue, pending, at, self._inverse, columns, letters,
                 tasks, subgroup_tasks, rotations, first, spent + more,
             )  # fmt: skip
+            if enough and enough(table):
+                return None
             if outcome == kernels.CLOSED and at[kernels.DROPPED] and len(pending):
                 # Deductions were lost, so trace every relator from every coset once more.
                 outcome, tasks, pending = kernels.PAUSED, hlt[0], pending[:0]

@@ -4,6 +4,7 @@ For a subset H of the generators, |G| <= [G : <H>] * |<H | the relators within H
 ends at a cyclic subgroup <w> for which w^m is a relator, so that it has at most m elements.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +21,10 @@ class Descent:
 
     steps: tuple[tuple[tuple[Letters, ...], int], ...]
     last_order: int
+
+    @property
+    def bound(self) -> int:
+        return self.last_order * math.prod(index for _, index in self.steps)
 
 
 class DescentSearch:

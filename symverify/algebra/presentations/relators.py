@@ -45,6 +45,15 @@ class Relators:
         powers = {**self.powers, root: math.gcd(self.powers.get(root, 0), exponent)}
         return Relators(self.generators, self.involutions, powers)
 
+    def with_relator(self, word: Letters, meter: Meter) -> "Relators":
+        powers = _merge([*self.powers.items(), (word, 1)], self.involutions, meter)
+        return _with_involutions(self.generators, powers, meter)
+
+    def normal_form(self, word: Letters, meter: Meter) -> Letters:
+        """`word` as it would be kept if it were a relator."""
+        merged = _merge([(word, 1)], self.involutions, meter)
+        return next((root * exponent for root, exponent in merged.items()), ())
+
 
 def letters_to_word(generators: Sequence[str], letters: Letters) -> Word:
     return from_letters((generators[x >> 1], -1 if x & 1 else 1) for x in letters)
@@ -54,7 +63,7 @@ def spelling(generators: Sequence[str]) -> Interpretation[Letters]:
     """Words as letters, with nothing cancelled. Raises `TooLong` rather than expand a huge power."""
     letter = {name: (2 * index,) for index, name in enumerate(generators)}
     return Interpretation[Letters](
-        lambda atom: letter[str(atom)], _concatenate, lambda word: _inverse(word, frozenset())
+        lambda atom: letter[str(atom)], _concatenate, lambda word: inverse_of(word, frozenset())
     )
 
 
@@ -73,11 +82,14 @@ def normalise(presentation: Presentation, meter: Meter) -> Relators:
             continue
         size += len(spelt[-1][0])
         meter.reserve(LETTER_BYTES * size, _DOING)
-    powers = _merge(spelt, frozenset(), meter)
+    return _with_involutions(presentation.generators, _merge(spelt, frozenset(), meter), meter)
+
+
+def _with_involutions(
+    generators: tuple[str, ...], powers: dict[Letters, int], meter: Meter
+) -> Relators:
     involutions = frozenset(root[0] >> 1 for root, n in powers.items() if len(root) == 1 and n <= 2)
-    return Relators(
-        presentation.generators, involutions, _merge(list(powers.items()), involutions, meter)
-    )
+    return Relators(generators, involutions, _merge(list(powers.items()), involutions, meter))
 
 
 def _concatenate(words: Sequence[Letters]) -> Letters:
@@ -86,7 +98,7 @@ def _concatenate(words: Sequence[Letters]) -> Letters:
     return tuple(chain.from_iterable(words))
 
 
-def _inverse(word: Letters, involutions: frozenset[int]) -> Letters:
+def inverse_of(word: Letters, involutions: frozenset[int]) -> Letters:
     return tuple(x if x >> 1 in involutions else x ^ 1 for x in reversed(word))
 
 
@@ -95,7 +107,7 @@ def _merge(
 ) -> dict[Letters, int]:
     merged: dict[Letters, int] = {}
     for word, exponent in meter.each(powers, _DOING):
-        word = _cyclically_reduced(word, involutions)
+        word = cyclically_reduced(word, involutions)
         if word and exponent:
             text = "".join(map(chr, word))
             period = (text + text).find(text, 1)
@@ -104,7 +116,7 @@ def _merge(
     return dict(sorted(merged.items(), key=lambda power: (len(power[0]) * power[1], power[0])))
 
 
-def _cyclically_reduced(word: Letters, involutions: frozenset[int]) -> Letters:
+def cyclically_reduced(word: Letters, involutions: frozenset[int]) -> Letters:
     def cancel(x: int, y: int) -> bool:
         return x ^ y == 1 or (x == y and x >> 1 in involutions)
 
@@ -124,5 +136,5 @@ def _canonical(root: Letters, involutions: frozenset[int]) -> Letters:
     """The least rotation of `root` or of its inverse."""
     if len(root) > _LONGEST_CANONICAL:
         return root
-    both = (root, _inverse(root, involutions))
+    both = (root, inverse_of(root, involutions))
     return min(word[cut:] + word[:cut] for word in both for cut in range(len(root)))

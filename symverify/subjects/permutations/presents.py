@@ -1,16 +1,17 @@
 """The `presents` claim: the generated group is the presented group, not a proper quotient."""
 
-import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from symverify.algebra.cosets.comparison import compare
 from symverify.algebra.cosets.induction import Descent
 from symverify.algebra.cosets.quotients import Separation, SeparationSearch, described
+from symverify.algebra.cosets.word_subgroups import WordDescent
 from symverify.algebra.permutations.group import generate
 from symverify.algebra.presentations.presentation import Presentation
-from symverify.algebra.presentations.relators import letters_to_word
+from symverify.algebra.presentations.relators import Letters, letters_to_word
 from symverify.algebra.words.action import Action
 from symverify.algebra.words.word import IDENTITY, Power, spell
 from symverify.budget import Meter
@@ -23,6 +24,7 @@ from symverify.subjects.permutations.statements import (
     Presents,
     SideBySide,
     Subgroups,
+    WordSubgroup,
 )
 
 
@@ -64,7 +66,7 @@ def prove_presents(
         return question.unknown(
             reason, f"{reason} What is presented may be infinite or merely hard."
         )
-    if isinstance(outcome, Descent):
+    if isinstance(outcome, Descent | WordDescent):
         return _by_descent(question, outcome, action, order)
     return _by_separation(question, outcome, order)
 
@@ -77,17 +79,37 @@ def _presents_a_group(presentation: Presentation) -> bool:
     return {power.base for power in powers if power.exponent} >= set(presentation.generators)
 
 
-def _by_descent(question: Presents, descent: Descent, action: Action, order: int) -> Claim:
-    if descent.last_order * math.prod(index for _, index in descent.steps) != order:
+def _by_descent(
+    question: Presents, found: Descent | WordDescent, action: Action, order: int
+) -> Claim:
+    certificate: Subgroups | WordSubgroup
+    if isinstance(found, Descent):
+        bound = found.bound
+        certificate = Subgroups(_steps(found, action.names), digits(found.last_order))
+    else:
+        bound = found.index * found.descent.bound
+        certificate = WordSubgroup(
+            _spelt(found.words, action.names),
+            found.index,
+            _spelt(found.lemmas, action.names),
+            [spell(relation.relator) for relation in found.inner.relations],
+            _steps(found.descent, found.inner.generators),
+            digits(found.descent.last_order),
+        )
+    if bound != order:
         raise Inconsistent("the bound from the relators contradicts the order.")
-    steps = [
-        {"subgroup": [spell(letters_to_word(action.names, w)) for w in subgroup], "index": index}
-        for subgroup, index in descent.steps
-    ]
     return question.proved(
         f"The relations allow at most {_elements(order)}, and the generators reach that many.",
-        Subgroups(steps, digits(descent.last_order)),
+        certificate,
     )
+
+
+def _steps(descent: Descent, names: Sequence[str]) -> list[dict[str, Any]]:
+    return [{"subgroup": _spelt(words, names), "index": index} for words, index in descent.steps]
+
+
+def _spelt(words: Sequence[Letters], names: Sequence[str]) -> list[str]:
+    return [spell(letters_to_word(names, word)) for word in words]
 
 
 def _by_separation(question: Presents, separation: Separation, order: int) -> Claim:

@@ -201,6 +201,21 @@ class Subgroups(Certificate):
     last_order: str
 
 
+class WordSubgroup(Certificate):
+    """`words` generate a subgroup of that `index`. Named x1, x2, ..., they satisfy `relators`.
+
+    Those follow from the relations and the `lemmas`. `steps` and `last_order` bound the group that
+    they present, as in `Subgroups`.
+    """
+
+    words: list[str]
+    index: int
+    lemmas: list[str]
+    relators: list[str]
+    steps: list[dict[str, Any]]
+    last_order: str
+
+
 class LargerQuotient(Certificate):
     """A `word` that is trivial, or an `equation` that holds, for the operators and not in `quotient`."""
 
@@ -225,7 +240,7 @@ class Presents(_Exact):
     """Sending each generator to its operator is an isomorphism from what the specification presents."""
 
     kind, rests_on = "presents", (*EXACT, "relation", "order")
-    certificates = Subgroups, LargerQuotient, BrokenRelation, SideBySide
+    certificates = Subgroups, WordSubgroup, LargerQuotient, BrokenRelation, SideBySide
     remedy = "Look for commands that were learned as the identity or as one another."
 
     name: str | None

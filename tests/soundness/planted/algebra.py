@@ -9,6 +9,7 @@ import numpy as np
 from support import DATA, distances, follow, matrices
 
 import symverify
+from symverify.algebra.cosets import comparison, word_subgroups
 
 GROUPS = json.loads((DATA / "gap-presentations.json").read_text())
 
@@ -136,3 +137,34 @@ def intervals(random):
     ends = sorted(element[0] for element in distances(rows))
     report = symverify.verify(dict(zip("ab", rows)), interval_system=True)
     return "an action that is not regular", report, {"intervals": ends == list(range(slots))}, None
+
+
+def two_generators(random):
+    """A swap and a cycle, under relators that fit them or a larger group that maps onto theirs.
+
+    Each relator's exponent is its root's order in a cover that also flips signs or turns a dial, so
+    the relators present the symmetric group exactly when the cover is no larger.
+    """
+    n = int(random.integers(6, 9))
+    rows = np.array([[1, 0, *range(2, n)], [*range(1, n), 0]])
+    fault = random.choice(["none", "none", "signs", "dial"])
+    flips = random.integers(2, size=(2, n)) * (fault == "signs")
+    dial = random.integers(2, 5)
+    turns = random.integers(dial, size=(2, 1)) * (fault == "dial")
+    cover = np.hstack(
+        [rows + n * flips, rows + n * (1 - flips), 2 * n + (np.arange(dial) + turns) % dial]
+    )
+    roots = [[1], [2], [1, 2], *([-1, *[-2] * j, 1, *[2] * j] for j in range(1, n // 2 + 1))]
+
+    def exponents(steps):
+        return [len(distances([evaluate(root, steps, np.argsort).tolist()])) for root in roots]
+
+    holds = exponents(cover) == exponents(rows)
+    relators = [f"({spelt(root)})^{power}" for root, power in zip(roots, exponents(cover))]
+    text = f"<a, b | {', '.join(random.permutation(relators))}>"
+    with (
+        patch.multiple(comparison, _MANY_COSETS=0, _WORDS_AFTER_EFFORT=0),
+        patch.object(word_subgroups, "_STEPS", (5_000,)),
+    ):
+        report = symverify.verify(rows.tolist(), text, max_megabytes=1)
+    return f"{fault} over a swap and a cycle", report, {"relation": True, "presents": holds}, None

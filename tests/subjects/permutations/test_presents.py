@@ -9,6 +9,7 @@ from support import DATA, S3, S4, distances, generator_sets, matrices, verdict
 
 import symverify
 from symverify import Presentation, present, read_presentation, verify
+from symverify.algebra.cosets import comparison
 from symverify.algebra.cosets import enumeration as cosets
 from symverify.algebra.cosets.induction import Descent
 from symverify.algebra.presentations.library import named_presentations
@@ -95,7 +96,8 @@ def test_proper_quotients_are_refuted(operators, presentation):
 
 
 @pytest.mark.parametrize("budget", [{"max_seconds": 0.5}, {"max_megabytes": 1, "max_seconds": 2}])
-def test_a_hard_true_claim_is_unknown(budget):
+def test_a_hard_true_claim_is_unknown(budget, monkeypatch):
+    monkeypatch.setattr(comparison, "descend_by_words", lambda *_: None)
     rest = ", ".join(f"[a,b^{k}]^2" for k in range(2, 9))
     text = f"<a,b | a^2, b^16, (ab)^15, [a,b]^3, {rest}>"
     (claim,) = verify([[1, 0, *range(2, 16)], [*range(1, 16), 0]], text, **budget).claims_of(
