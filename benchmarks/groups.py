@@ -109,6 +109,11 @@ def membership(_: Path) -> Iterator[Row]:
         )
 
 
+def _presented_order(action: object, presented: object) -> int:
+    report = symverify.verify(action, presented)
+    return int(report.group.order) if report else 0
+
+
 def presentations(_: Path) -> Iterator[Row]:
     for name in ("S8", "S9", "S10", "M11", "M12", "J1", "E8", "S100"):
         stored = name in ("J1", "E8")
@@ -122,11 +127,12 @@ def presentations(_: Path) -> Iterator[Row]:
         setup = f"F := FreeGroup({len(number)});; G := F / [{text}]"
         peer = None if name in ("E8", "S100") else gap(setup, "Size(G)", seconds=200)
 
-        def prove(action: object = action, presented: object = presented) -> int:
-            report = symverify.verify(action, presented)
-            return int(report.group.order) if report else 0
-
-        yield compared(name, prove, peer)
+        yield compared(name, partial(_presented_order, action, presented), peer)
+    for n in (12, 16, 20):
+        far = ", ".join(f"(a*b^-{j}*a*b^{j})^2" for j in range(2, n // 2 + 1))
+        text = f"<a, b | a^2, b^{n}, (a*b)^{n - 1}, (a*b^-1*a*b)^3, {far}>"
+        rows = [[1, 0, *range(2, n)], [*range(1, n), 0]]
+        yield compared(f"S{n} on a swap and a cycle", partial(_presented_order, rows, text))
 
 
 def _beside(job: str, ours: partial, size: str, peer: Peer | None) -> Row:
