@@ -20,14 +20,8 @@ def prove_forms(stored: Matrices, snapped: Snapped) -> list[Claim]:
     parts. m equivalent real blocks have m (m + 1) / 2 quadratic forms if each is one complex part, m^2 if
     each is two different ones, and m (2 m - 1) if each is the same one twice.
     """
-    trivial = trivial_kind(snapped)
-    fixed = [] if trivial is None else sorted(blocks_holding(snapped, trivial))
-    contents: list[list[int]] = [[] for _ in snapped.blocks]
-    starts = [span.start for span in snapped.blocks]
-    for span, kind in zip(snapped.fine.spans, snapped.split.kinds):
-        contents[int(np.searchsorted(starts, span.start, "right")) - 1].append(kind)
-    quadratic = 0
-    for kinds, m in Counter(tuple(sorted(own)) for own in contents).items():
+    fixed, quadratic = blocks_holding(snapped, trivial_kind(snapped)), 0
+    for kinds, m in Counter(tuple(sorted(own)) for own in snapped.contents).items():
         if np.iscomplexobj(stored) or len(set(kinds)) == 2:
             quadratic += m * m
         else:

@@ -1,12 +1,12 @@
 """Guessing words that stray. A pair is a word's stored product and its exact one, in float64."""
 
 from collections.abc import Iterator
-from functools import reduce
 from itertools import islice, product
 
 import numpy as np
 
 from symverify.budget import Meter
+from symverify.subjects.matrices.images import along
 from symverify.subjects.matrices.norms import Matrices, frobenius, spectral
 
 DOING = "searching for a word that strays"
@@ -19,11 +19,6 @@ _SMALLEST_BALL, _LARGEST_BALL = 16, 128
 
 def gap(pair: Matrices) -> float:
     return float(spectral(pair[0] - pair[1]))
-
-
-def along(pairs: Matrices, word: list[int]) -> Matrices:
-    found: Matrices = reduce(lambda done, letter: pairs[letter] @ done, word[1:], pairs[word[0]])
-    return found
 
 
 def short_words(pairs: Matrices) -> Iterator[list[int]]:

@@ -8,12 +8,9 @@ from symverify.errors import Incomplete, InputError, OutOfBudget, count
 from symverify.numerics.formats import Format
 from symverify.operators.execution import format_of, require_one_product
 from symverify.operators.operator_set import OperatorSet
-from symverify.subjects.matrices.drift import bound_drift, in_format
-from symverify.subjects.matrices.findings import (
-    DriftRecord,
-    StrayRecord,
-)
-from symverify.subjects.matrices.norms import Matrices
+from symverify.subjects.matrices.drift import bound_drift
+from symverify.subjects.matrices.findings import DriftRecord, StrayRecord
+from symverify.subjects.matrices.norms import Matrices, by_parts
 from symverify.subjects.matrices.recording import stored_values
 from symverify.subjects.matrices.settings import MatrixSettings
 from symverify.subjects.matrices.snapping import Snapped
@@ -33,7 +30,7 @@ def find_drift(
     notes: list[str],
 ) -> DriftRecord | OutOfBudget:
     form, tolerance, run = format_of(stored, options), options.tolerance, None
-    if not np.isfinite(held := in_format(matrices, form)).all():
+    if not np.isfinite(held := by_parts(form.rounded, matrices)).all():
         raise InputError(f"the matrices overflow {form.name}.")
     try:
         require_one_product(stored)

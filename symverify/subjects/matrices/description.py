@@ -62,18 +62,15 @@ def describe(
             multiplicity=times[kind],
             name=called[kind],
             character=[spell_value(row[kind], order) for order, row in zip(orders, turns)],
-            blocks=sorted(blocks_holding(snapped, kind)),
+            blocks=blocks_holding(snapped, kind),
         )
         for kind, span in enumerate(representatives(snapped))
     ]
     return records, parts
 
 
-def blocks_holding(snapped: Snapped, kind: int) -> set[int]:
-    starts = [
-        span.start for span, own in zip(snapped.fine.spans, snapped.split.kinds) if own == kind
-    ]
-    return set((np.searchsorted([x.start for x in snapped.blocks], starts, "right") - 1).tolist())
+def blocks_holding(snapped: Snapped, kind: int | None) -> list[int]:
+    return [block for block, kinds in enumerate(snapped.contents) if kind in kinds]
 
 
 def _on_parts(snapped: Snapped, matrices: Matrices) -> list[Matrices]:

@@ -35,7 +35,7 @@ def near_relators(stored: Matrices, gap: float, meter: Meter) -> Iterator[Powers
     pairs = [a + b for a, b in combinations(singles[:_PAIRED_GENERATORS], 2)]
     found: Powers = {}
     for word in meter.each([*singles, *pairs], _DOING):
-        if not (order := _order_of(along(word, both), gap)):
+        if not (order := _order_of(along(both, word), gap)):
             return
         found[word] = order
     if len(stored) == 1:

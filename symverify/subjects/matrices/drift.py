@@ -33,12 +33,6 @@ class Bound:
     block: int
 
 
-def in_format(values: Matrices, form: Format) -> Matrices:
-    if np.iscomplexobj(values):
-        return form.rounded(values.real) + 1j * form.rounded(values.imag)
-    return form.rounded(values)
-
-
 def rounding_of(held: Matrices, form: Format) -> float:
     """The most that one product adds to the state, as a fraction of its length."""
     size, parts = held.shape[-1], 1 + np.iscomplexobj(held)

@@ -18,7 +18,7 @@ from symverify.operators.operator_set import OperatorSet
 from symverify.operators.stored import Stored
 from symverify.subjects.matrices.embedding_tables import read_embedded
 from symverify.subjects.matrices.findings import FitRecord, ShareRecord
-from symverify.subjects.matrices.norms import Matrices, adjoint
+from symverify.subjects.matrices.norms import Matrices, adjoint, normal
 from symverify.subjects.matrices.settings import MatrixSettings
 
 _DOING = "fitting matrices to the table"
@@ -112,15 +112,12 @@ def _eigenspaces(matrix: Matrices, scale: float) -> list[Matrices]:
     return np.split(axes, np.flatnonzero(np.diff(values) > _SAME * scale) + 1, axis=1)
 
 
-def _random(random: np.random.Generator, shape: Any, like: Matrices) -> Matrices:
-    drawn = random.standard_normal(shape)
-    return drawn + 1j * random.standard_normal(shape) if np.iscomplexobj(like) else drawn
-
-
 def _parts(table: Matrices, products: Images) -> list[_Part]:
     """The eigenspaces of the averaged Gram matrix. A random one splits those of equal variance."""
     mean = _invariant(_correlation(table @ adjoint(table), products), products)
-    generic = _invariant(_random(np.random.default_rng(0), len(table), table), products)
+    generic = _invariant(
+        normal(np.random.default_rng(0), len(table), is_complex=np.iscomplexobj(table)), products
+    )
     spaces = (
         space @ axes
         for space in _eigenspaces(mean, 1)
@@ -148,7 +145,7 @@ def _beats_noise(table: Matrices, spread: Matrices, products: Images, meter: Met
     own, random = unevenness(table), np.random.default_rng(0)
     for _ in range(_NOISE_DRAWS):
         meter.tick(_DOING)
-        drawn = _random(random, (len(table), len(spread)), table)
+        drawn = normal(random, (len(table), len(spread)), is_complex=np.iscomplexobj(table))
         if unevenness(np.linalg.qr(drawn - drawn.mean(axis=0)).Q * spread) * (1 + _RANK) >= own:
             return False
     return True

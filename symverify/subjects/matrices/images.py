@@ -1,6 +1,6 @@
 """A matrix for every element of a finite group, as the product along its normal form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -10,7 +10,6 @@ import numpy as np
 
 from symverify.algebra.characters.ladder import Ladder, Letter
 from symverify.algebra.permutations.images import Images
-from symverify.algebra.presentations.relators import Letters
 from symverify.budget import Meter, blocks
 from symverify.subjects.matrices.norms import Matrices, adjoint
 
@@ -35,7 +34,7 @@ class Multiplied:
         letters, factors = ladder.letters_from(0), sum(map(len, ladder.rungs))
         meter.reserve(_ENTRY_BYTES * size**2 * (factors + len(letters)), _DOING)
         both = np.stack([generators, inverses], axis=1).reshape(-1, size, size)
-        found = {own: along(own.word, both) for own in meter.each(letters, _DOING)}
+        found = {own: along(both, own.word) for own in meter.each(letters, _DOING)}
         return cls(ladder, found, meter)
 
     @property
@@ -102,11 +101,10 @@ class Multiplied:
             yield np.stack([own.ravel() for own in each], axis=1)
 
 
-def along(word: Letters, both: Matrices) -> Matrices:
-    """`both` has each generator and then its inverse."""
-    found: Matrices = reduce(
-        lambda done, x: both[x] @ done, word, np.eye(both.shape[-1], dtype=both.dtype)
-    )
+def along(matrices: Matrices, word: Sequence[int]) -> Matrices:
+    """The product of the `matrices` at those places, in the order of execution."""
+    same = np.eye(matrices.shape[-1], dtype=matrices.dtype)
+    found: Matrices = reduce(lambda done, x: matrices[x] @ done, word, same)
     return found
 
 

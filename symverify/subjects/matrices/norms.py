@@ -1,6 +1,6 @@
 """Spectral norms and products of matrices, with float64's own rounding accounted for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,18 @@ _TINY = 1e-300  # more than any underflow adds
 
 def adjoint(matrices: Matrices) -> Matrices:
     return matrices.conj().mT if np.iscomplexobj(matrices) else matrices.mT
+
+
+def by_parts(function: Callable[[Matrices], Matrices], values: Matrices) -> Matrices:
+    """`function` of real values, or of the real and imaginary parts of complex ones."""
+    if np.iscomplexobj(values):
+        return function(values.real) + 1j * function(values.imag)
+    return function(values)
+
+
+def normal(random: np.random.Generator, shape: Any, *, is_complex: bool) -> Matrices:
+    drawn = random.standard_normal(shape)
+    return drawn + 1j * random.standard_normal(shape) if is_complex else drawn
 
 
 def product_error(size: int) -> float:

@@ -7,7 +7,14 @@ import numpy as np
 
 from symverify.errors import Incomplete
 from symverify.subjects.matrices.images import Multiplied
-from symverify.subjects.matrices.norms import Matrices, adjoint, frobenius, product_error, spectral
+from symverify.subjects.matrices.norms import (
+    Matrices,
+    adjoint,
+    frobenius,
+    normal,
+    product_error,
+    spectral,
+)
 from symverify.subjects.matrices.stability import Stable
 
 _SAME_EIGENVALUE = 1e-8
@@ -41,8 +48,7 @@ def blocks_of(multiplied: Multiplied, within: Blocks | None, *, is_complex: bool
     )
     best: tuple[float, Blocks] | None = None
     for _ in range(_DRAWS):
-        drawn = random.standard_normal((size, size))
-        drawn = drawn + 1j * random.standard_normal((size, size)) if is_complex else drawn
+        drawn = normal(random, (size, size), is_complex=is_complex)
         mean = (
             adjoint(within.basis)
             @ multiplied.mean_of_conjugates(drawn + adjoint(drawn))

@@ -15,10 +15,7 @@ from symverify.operators.operator_set import OperatorSet, dense
 from symverify.solver.smt import Prover
 from symverify.subjects.matrices.conservation import prove_forms
 from symverify.subjects.matrices.depth import find_drift, prove_drift
-from symverify.subjects.matrices.findings import (
-    DriftRecord,
-    MatrixReport,
-)
+from symverify.subjects.matrices.findings import DriftRecord, MatrixReport
 from symverify.subjects.matrices.inputs import read_matrices
 from symverify.subjects.matrices.norms import Matrices
 from symverify.subjects.matrices.recording import record_of

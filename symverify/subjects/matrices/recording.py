@@ -15,11 +15,7 @@ from symverify.claims.claim import Claim, worst
 from symverify.errors import OutOfBudget
 from symverify.exact import digits
 from symverify.operators.stored import Stored
-from symverify.subjects.matrices.findings import (
-    KernelRecord,
-    Representation,
-    RungRecord,
-)
+from symverify.subjects.matrices.findings import KernelRecord, Representation, RungRecord
 from symverify.subjects.matrices.norms import Matrices
 from symverify.subjects.matrices.snap import Snap
 from symverify.subjects.matrices.snapping import Snapped

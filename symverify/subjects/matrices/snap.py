@@ -14,10 +14,7 @@ from symverify.exact import brief
 from symverify.spelling import option
 from symverify.subjects.matrices import snapping
 from symverify.subjects.matrices.description import describe
-from symverify.subjects.matrices.findings import (
-    ClassRecord,
-    PartRecord,
-)
+from symverify.subjects.matrices.findings import ClassRecord, PartRecord
 from symverify.subjects.matrices.norms import Matrices, Near
 from symverify.subjects.matrices.snapping import Found, Snapped
 from symverify.subjects.matrices.statements import NearRepresentation

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -75,6 +76,12 @@ class Snapped:
     @property
     def images(self) -> Matrices:
         return np.array([letter.images for letter in self.multiplied.ladder.generators])
+
+    @cached_property
+    def contents(self) -> list[list[int]]:
+        """For each of the `blocks`, the kinds of the parts in it."""
+        parts = list(zip(self.fine.spans, self.split.kinds))
+        return [[k for x, k in parts if own.start <= x.start < own.stop] for own in self.blocks]
 
     def in_users_basis(self, unitary: Matrices) -> Near:
         """Holds the exact matrix of the element whose computed unitary one that is."""

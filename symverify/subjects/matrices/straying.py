@@ -10,17 +10,9 @@ from symverify.algebra.words.word import Power, Product, from_path
 from symverify.budget import Meter
 from symverify.errors import count
 from symverify.numerics.formats import Format
-from symverify.subjects.matrices.cycles import (
-    DOING,
-    along,
-    beam,
-    gap,
-    repeats,
-    short_words,
-    steered,
-)
-from symverify.subjects.matrices.drift import in_format
-from symverify.subjects.matrices.norms import Matrices, Near
+from symverify.subjects.matrices.cycles import DOING, beam, gap, repeats, short_words, steered
+from symverify.subjects.matrices.images import along
+from symverify.subjects.matrices.norms import Matrices, Near, by_parts
 from symverify.subjects.matrices.snapping import Snapped
 
 _LONGEST_BEAM = 96
@@ -58,7 +50,7 @@ def straying_run(
         ends = np.linalg.matrix_power(along(pairs, word), length // len(word))
         if not np.isfinite(ends).all():
             return None
-        state = in_format(np.linalg.svd(ends[0] - ends[1])[2][0].conj(), form)
+        state = by_parts(form.rounded, np.linalg.svd(ends[0] - ends[1])[2][0].conj())
         if (error := _replayed(held, snapped, form, word, length, state, meter)) > tolerance:
             return Run(word, length, state, error)
     return None
@@ -93,11 +85,11 @@ def _replayed(
 
     A run that overflows is outside the claim, and shows nothing.
     """
-    state, operands = start, _cut(held, form)
+    state, operands = start, by_parts(form.cut, held)
     for step, letter in enumerate(islice(cycle(word), length)):
         if not step % 1_024:
             meter.tick(f"{DOING} ({count(step, 'command')})")
-        state = in_format(operands[letter] @ _cut(state, form), form)
+        state = by_parts(form.rounded, operands[letter] @ by_parts(form.cut, state))
     names = tuple(map(str, range(len(held))))
     whole = Product((Power(from_path(names, word), length // len(word)),))
     element = Action(names, snapped.images).evaluate(whole)
@@ -105,9 +97,3 @@ def _replayed(
     size = float(np.linalg.norm(start))
     error = float(np.linalg.norm(state - exact.centre @ start)) / size
     return error * (1 - 1e-9) - exact.radius - 1e-12 * exact.most if np.isfinite(error) else 0.0
-
-
-def _cut(values: Matrices, form: Format) -> Matrices:
-    if np.iscomplexobj(values) and form.operand_bits:
-        return form.cut(values.real) + 1j * form.cut(values.imag)
-    return form.cut(values)

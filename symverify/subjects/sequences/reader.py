@@ -1,7 +1,7 @@
 """Reading a sequence model: a module, its checkpoint, or the three arrays of a linear network."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +58,7 @@ def read_question(
         raise InputError(
             f"{option('kind', 'recurrent')} takes one model, not {count(len(paths), 'file')}."
         )
-    with _blaming(paths):
+    with blaming(paths[0]) if paths else nullcontext():
         if paths:
             source, sources = read_input(paths[0], with_config=bool(options.model))
         module, used = _module_in(source, options)
@@ -70,15 +70,6 @@ def read_question(
     elif module is not None:
         with _of_module(module, sources, used, presentation, options, meter) as question:
             yield question
-
-
-@contextmanager
-def _blaming(names: Any) -> Iterator[None]:
-    if not names:
-        yield
-        return
-    with blaming(names[0]):
-        yield
 
 
 def _module_in(value: Any, options: RecurrentSettings) -> tuple["nn.Module | None", dict[str, Any]]:
