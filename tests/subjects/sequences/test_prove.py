@@ -50,7 +50,7 @@ def test_recurrent_faults():
 
 
 def test_a_machine_is_minimal_and_sees_past_its_outputs():
-    exact = {"transitions": matrices([[1, 2, 3, 4, 5, 0]], 1e-3), "start": np.eye(6)[0]}
+    exact = {"transitions": matrices([[1, 2, 3, 4, 5, 0]], 0.03), "start": np.eye(6)[0]}
     for labels, order in (([0, 1, 2, 0, 1, 2], "3"), ([0, 0, 0, 0, 0, 1], "6")):
         assert (
             verify(exact | {"readout": np.eye(3)[:, labels]}, kind="recurrent").group.order == order
