@@ -1,4 +1,4 @@
-"""One step of a sequence model, as a report gives it, done on enclosures. See docs/sequences.md."""
+"""One step of a sequence model, as a report gives it, done on enclosures. See docs/certificates.md."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""A cell and its invariant as plain values, for a report to hold. docs/sequences.md gives the format."""
+"""A cell and its invariant as plain values, for a report to hold. docs/certificates.md gives the format."""
 
 from dataclasses import asdict
 from typing import Any

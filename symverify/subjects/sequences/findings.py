@@ -73,7 +73,7 @@ class Tracking:
 
 @dataclass(frozen=True)
 class ConeProof:
-    """Cones that hold a linear network's states, up to the safe depth. docs/sequences.md gives the layout.
+    """Cones that hold a linear network's states, up to the safe depth. docs/certificates.md gives the layout.
 
     Each of the `stages` is a count of single steps, then the steps and rounds of a leap, or zeros.
     """
@@ -164,6 +164,8 @@ class SequenceReport(AlgebraicReport):
         yield "against the given machine" if is_given else "with outputs matched only up to naming"
         if tracking and settings.get("vocabulary", 0) > len(tracking.moves):
             yield f"for {len(tracking.moves):,} of the model's {count(settings['vocabulary'], 'token')}"
+        if settings.get("orientation") == "row":
+            yield "taking the logits as readout @ h, which the orientation leaves alone"
         if (threshold := settings.get("threshold")) is not None:
             yield f"taking an output above {threshold:g} as 1"
         if tracking and tracking.method and (step := settings.get("step")):

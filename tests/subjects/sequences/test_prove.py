@@ -103,3 +103,9 @@ def test_every_word_is_tried_where_cones_prove_little(monkeypatch):
     monkeypatch.setattr("symverify.subjects.sequences.depths.stages", lambda *_: [])
     report = verify(NETWORK, kind="recurrent", depth=10)
     assert (report.verdict, report.tracking.method) == ("proved", "words")
+
+
+def test_the_headline_says_that_the_readout_is_not_turned_with_the_transitions():
+    turned = NETWORK | {"transitions": NETWORK["transitions"].mT}
+    report = verify(turned, "S3", kind="recurrent", orientation="row", depth=5)
+    assert report and "logits as readout @ h" in " ".join(str(report).split())
