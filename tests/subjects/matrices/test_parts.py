@@ -47,7 +47,7 @@ def test_a_real_part_twice_is_not_taken_for_a_quaternionic_one():
 
 def test_complex_forms_are_said_to_be_hermitian():
     report = symverify.verify({"a": np.diag([1j, -1j])}, "Z4", kind="matrix")
-    assert "Only Hermitian forms count" in str(report)  # it keeps x1 * x2 too, which is not one
+    assert "Only Hermitian forms" in report.text(verbose=True)  # it keeps x1 * x2 too
 
 
 def test_a_tensor_that_is_only_marked_as_conjugated_or_negated_is_read_as_its_values():

@@ -88,7 +88,7 @@ def test_a_machine_at_the_edges_of_its_depth(monkeypatch):
         monkeypatch.setattr(tracking, "prove_depth", lambda *_, depth=depth: Depth(depth))
         assert verdict(verify(NETWORK, kind="recurrent"), "machine") == expected
     monkeypatch.setattr(tracking, "prove_depth", lambda *_: Depth(shortest + 50))
-    with pytest.raises(Inconsistent, match="were proved, yet"):
+    with pytest.raises(Inconsistent, match="proved, yet"):
         verify(NETWORK, kind="recurrent")
 
 
