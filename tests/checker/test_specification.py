@@ -128,14 +128,16 @@ def test_the_last_lines_say_what_was_confirmed():
             tolerance=0.5,
         )
     )
-    assert describe(report, recheck(report))[-7:] == [
+    lines = describe(report, recheck(report))
+    assert lines.pop(-2).startswith("fields not rechecked: ")
+    assert lines[-7:] == [
         "operators: 3 (op1, op2, op3) on 4 slots, as permutation",
         "files: none was compared with the report; give --operators",
         "specification: the library's S4, with s1 = op1, s2 = op2, s3 = op3; "
         "its relations only, so a quotient would pass",
         "left out: op4",
         "tolerances: snap_tolerance 0.01, mass_tolerance 1e-05, tolerance 0.5",
-        f"depth: 60 commands were asked for; up to {report['safe_depth']:,} are safe in float32",
+        f"depth: asked for 60 commands; a length of up to {report['safe_depth']:,} is safe in float32",
         f"confirmed: all {len(report['claims'])} claims; the verdict is proved",
     ]
 
