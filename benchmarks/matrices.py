@@ -50,7 +50,9 @@ def _noisy(exact: np.ndarray) -> np.ndarray:
 def dihedral(dimensions: int) -> np.ndarray:
     """A noisy action of D12 on that many dimensions."""
     planes = dimensions // 2
-    return _noisy(np.array([_rotation(12, planes), np.diag([1, -1] * planes)]))
+    turn = _rotation(12, planes)
+    turn[:2, :2] = [[3**0.5 / 2, -0.5], [0.5, 3**0.5 / 2]]  # so that it is faithful
+    return _noisy(np.array([turn, np.diag([1, -1] * planes)]))
 
 
 def matrices(_: Path) -> Iterator[Row]:
