@@ -91,7 +91,8 @@ class _Prober:
         if self._takes_state:
             state, command = examples if calling.state_first else examples[::-1]
             calling = replace(calling, state=tuple(state.shape[1:]), like=state.new_zeros(()))
-        if command.ndim == 2 and command.shape[1] > 1:
+        is_rows = command.ndim == 2 and command.shape[1] > 1
+        if is_rows and (command.is_floating_point() or _are_one_hot(command)):
             limits.require(command.shape[1], limits.SNAPPED_OPERATORS, "commands")
             return replace(calling, commands=torch.eye(command.shape[1]).to(command))
         if command.ndim > 1 or command.is_floating_point():
@@ -206,3 +207,7 @@ def as_arguments(examples: Any, module: nn.Module) -> tuple[Any, ...]:
     """A tuple or a list is the arguments, unless it is a named tuple that the forward takes whole."""
     is_record = hasattr(examples, "_fields") and not takes(module, len(examples))
     return tuple(examples) if isinstance(examples, tuple | list) and not is_record else (examples,)
+
+
+def _are_one_hot(rows: Tensor) -> bool:
+    return bool((((rows == 0) | (rows == 1)).all(1) & (rows.sum(1) == 1)).all())

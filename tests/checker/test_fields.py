@@ -155,7 +155,7 @@ def test_a_key_does_not_pass_for_the_field_that_it_spells():
 
 def test_only_fields_that_bear_on_no_verdict_are_listed_in_a_confirmed_report():
     inert = (
-        r"title|notes|scope|conventions|versions|times|inputs.*|settings\.\w+|drift\.run\.curve"
+        r"title|notes|repair|scope|conventions|versions|times|inputs.*|settings\.\w+|drift\.run\.curve"
         r"|claims\[\]\.(detail|statement|reason|rests_on|assumes)"
         r"|operators\[\]\.(margin|name)|specification\.left_out"
         r"|claims\[\w+\]\.evidence\.(leak|change|residual|slot|commands|error)"

@@ -22,6 +22,7 @@ from symverify.checker.recheck import recheck
 # Each family's cases in a thousand.
 FAMILIES = {
     algebra.presented: 200,
+    algebra.two_generators: 10,
     algebra.equation: 60,
     algebra.monoid: 60,
     algebra.intervals: 20,

@@ -308,7 +308,7 @@ class Radii(Certificate):
 class BoxCover(Certificate):
     """For each command, the `cuts` that split its ball into boxes on which `network` is bounded.
 
-    docs/claims.md gives the layout of both.
+    docs/certificates.md gives the layout of both.
     """
 
     radii: dict[str, dict[str, float | None]]
