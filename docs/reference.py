@@ -31,7 +31,6 @@ def _row(parameter: Any, context: Context) -> str:
     else:
         value = "" if parameter.is_flag else parameter.metavar or "VALUE"
         name = f"{', '.join(sorted(parameter.opts, key=len))} {value}".strip()
-        meaning += " May be repeated." * parameter.multiple
     if choices := not parameter.metavar and re.search(r"[\w-]+(\|[\w-]+)+", usage):
         meaning += f" Choose from `{choices[0].replace('|', '`, `')}`."
     default = parameter.default

@@ -197,3 +197,13 @@ def test_equivariance_takes_no_module_but_a_plain_layer():
     for layer in (causal, hooked, nn.Sequential(plain, nn.ReLU())):
         with pytest.raises(InputError, match="forward"):
             symverify.prove_equivariance(layer, S3)
+
+
+def test_rows_of_numbers_are_not_taken_for_one_hot_commands():
+    class Pairs(nn.Module):
+        def forward(self, pairs):
+            return torch.eye(3).expand(len(pairs), 3, 3)
+
+    assert verify((Pairs(), (torch.tensor([[0, 1]]),)))
+    with pytest.raises(InputError, match="neither whole numbers nor one-hot"):
+        verify((Pairs(), (torch.tensor([[0, 2]]),)))
