@@ -72,6 +72,7 @@ def orders(_: Path) -> Iterator[Row | str]:
         "binary tree of depth 8": puzzles.tree(8),
         "shuffles of 52 cards": puzzles.shuffles(52),
         "8x8 torus": puzzles.torus(8),
+        "three signed permutations of 100": puzzles.signed(100),
     }
     ratios = []
     for name, rows in groups.items():
@@ -82,6 +83,13 @@ def orders(_: Path) -> Iterator[Row | str]:
     yield compared(
         "S2000 from swaps", partial(symverify.group_order, np.array(puzzles.swaps(2000)))
     )
+    for slots in (300, 1_000):
+        ends = np.array(puzzles.signed(slots))[:, :slots]
+        matrices = np.vstack([np.eye(slots), -np.eye(slots)]).astype(np.float32)[ends]
+        yield compared(
+            f"three signed permutations of {slots:,}, by `verify`",
+            lambda matrices=matrices: bool(symverify.verify(matrices, kind="signed")),
+        )
     for degree in (6, 7):
         maps = dict(zip("abc", puzzles.all_functions(degree)))
         setup = f"M := Monoid(List({(np.array(list(maps.values())) + 1).tolist()}, Transformation))"
@@ -99,6 +107,8 @@ def membership(_: Path) -> Iterator[Row]:
         "Rubik's cube": puzzles.cube(3),
         "4x4x4": puzzles.cube(4),
         "shuffles of 100 cards": puzzles.shuffles(100),
+        "three signed permutations of 100": puzzles.signed(100),
+        "D30000": puzzles.dihedral(30_000),
     }.items():
         target = _element(rows)
         yield compared(
@@ -193,6 +203,14 @@ def cayley(_: Path) -> Iterator[Row]:
             _gap(rows, "GrowthFunctionOfGroup(G)"),
             python_peer("CayleyPy `bfs`", setup, f"list(map(int, {searches['bfs']}))", 2),
         )
+    for name, lengths in {
+        "a cycle of 6,000": [6_000],
+        "a cycle of 60,000": [60_000],
+        "Z1001000, from cycles of 1,000 and 1,001": [1_000, 1_001],
+    }.items():
+        cycles = np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
+        turn = np.concatenate([np.roll(cycle, 1) for cycle in cycles])[None]
+        yield compared(f"growth: {name}", lambda g=turn: symverify.cayley(g, inverses=True).growth)
 
     setup = f"""
 import networkx as nx

@@ -49,6 +49,15 @@ def wreath(block: int, blocks: int) -> list[list[int]]:
     return inner + [rows.ravel().tolist() for rows in outer]
 
 
+def signed(slots: int, count: int = 3) -> list[list[int]]:
+    """Random signed permutations. Point x + `slots` is slot x with its sign changed."""
+    random = np.random.default_rng(slots)
+    halves = [
+        random.permutation(slots) + slots * random.integers(2, size=slots) for _ in range(count)
+    ]
+    return [[*half.tolist(), *((half + slots) % (2 * slots)).tolist()] for half in halves]
+
+
 def projective_line(prime: int) -> list[list[int]]:
     """PSL(2, prime)."""
     inversion = [prime, *(-pow(x, -1, prime) % prime for x in range(1, prime)), 0]

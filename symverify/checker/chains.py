@@ -90,6 +90,10 @@ class Chain:
             tries = islice(self._random_elements(depth), _RANDOM_TRIES)
             self._admit(next((x for x in tries if not self._sifts(x, depth)), failing), depth)
 
+    def holds(self, images: Map) -> bool:
+        """Whether it is in the group, once the chain is complete."""
+        return self._sifts(self._packed(images), _GIVEN)
+
     def _first_failure(self, untested_given: list[Element]) -> tuple[int, Element | None]:
         """From the deepest level up, an element that should sift below its depth and does not."""
         for depth in reversed(range(len(self._levels))):

@@ -60,6 +60,12 @@ def parity(permutation: Sequence[int]) -> int:
     return (len(permutation) - len(cycle_lengths(permutation))) % 2
 
 
+def has_jordan_cycle(element: Sequence[int]) -> bool:
+    """A transitive group with a cycle of prime length p, n/2 < p < n - 2, holds An."""
+    size, p = len(element), max(cycle_lengths(element))
+    return size < 2 * p < 2 * size - 4 and all(p % factor for factor in range(2, p))
+
+
 def restricted(generators: Sequence[Map], slots: Sequence[int]) -> list[Map]:
     """The generators on `slots`, which they keep among themselves, numbered from 0."""
     number = {slot: index for index, slot in enumerate(slots)}

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from .chains import Chain, mixed_elements
 from .ledger import Json, Tick, need
-from .maps import Map, cycle_lengths, orbits, parity, period, restricted, then
+from .maps import Map, has_jordan_cycle, inverse, orbits, parity, period, restricted, then
+from .wreaths import wreath_order
 
 # The fields that each method has a use for, besides `slot` and `method`.
 _PROOF_FIELDS = {
     "cycles": set(),
     "jordan": {"program", "elements"},
+    "wreath": {"program", "elements", "blocks"},
     "chain": {"program", "elements", "base"},
     "bound": {"program", "elements", "base", "blocks"},
 }
@@ -55,7 +57,7 @@ def _searched(generators: list[Map], tick: Tick) -> int:
         return order
     size = len(generators[0])
     giant = size >= _JORDAN_SLOTS and len(orbits(generators)) == 1
-    if giant and any(_has_jordan_cycle(element) for element in mixed_elements(generators)):
+    if giant and any(has_jordan_cycle(element) for element in mixed_elements(generators)):
         return _giant_order(generators)
     chain = Chain(generators, (), tick)
     chain.complete()
@@ -73,9 +75,16 @@ def _certified(generators: list[Map], slots: list[int], proof: Json, tick: Tick)
         (letter,) = proof["elements"]
         values = Chain(generators, (), tick).run(proof["program"])
         need(letter == len(values), "its element is not the program's last")
-        shown = len(orbits(generators)) == 1 and _has_jordan_cycle(values[-1][: len(slots)])
+        shown = len(orbits(generators)) == 1 and has_jordan_cycle(values[-1][: len(slots)])
         need(shown, "Jordan's theorem does not apply")
         return _giant_order(generators)
+    if method == "wreath":
+        values = Chain(generators, (), tick).run(proof["program"])
+        letters = range(1, len(values) + 1)
+        need(all(x in letters for x in proof["elements"]), "its elements are malformed")
+        elements = [tuple(values[x - 1][: len(slots)]) for x in proof["elements"]]
+        blocks = [[number[x] for x in block] for block in proof["blocks"]]
+        return wreath_order(generators, blocks, elements, tick)
     need(len(set(proof["base"])) == len(proof["base"]), "its base repeats a slot")
     chain = Chain(generators, [number[slot] for slot in proof["base"]], tick)
     chain.run(proof["program"], proof["elements"])
@@ -90,21 +99,16 @@ def _certified(generators: list[Map], slots: list[int], proof: Json, tick: Tick)
 
 def _by_cycle_lengths(generators: list[Map]) -> int:
     """The order of a cyclic or dihedral group, else 0. Two involutions generate twice their product's."""
-    if len(generators) == 1:
-        return period(generators[0])
-    if len(generators) == 2:
-        *flips, turn = periods = sorted(map(period, [*generators, then(*generators)]))
-        if flips == [2, 2]:
-            return 2 * turn
-        if periods == [1, 2, 2]:
-            return 2
-    return 0
-
-
-def _has_jordan_cycle(element: Sequence[int]) -> bool:
-    """A transitive group with a cycle of prime length p, n/2 < p < n - 2, holds An."""
-    size, p = len(element), max(cycle_lengths(element))
-    return size < 2 * p < 2 * size - 4 and all(p % factor for factor in range(2, p))
+    distinct: list[Map] = []
+    for generator in generators:
+        if generator not in distinct and inverse(generator) not in distinct:
+            distinct.append(generator)
+        if len(distinct) > 2:
+            return 0
+    if len(distinct) == 1:
+        return period(distinct[0])
+    *flips, turn = sorted(map(period, [*distinct, then(*distinct)]))
+    return 2 * turn if flips == [2, 2] else 0
 
 
 def _giant_order(generators: list[Map]) -> int:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations.chain import Chain
+from symverify.algebra.permutations.dihedral import Dihedral, as_dihedral
 from symverify.algebra.permutations.group import chain_of
 from symverify.algebra.permutations.images import Images, identity, invert
 from symverify.budget import Meter
@@ -25,6 +26,8 @@ Small = NDArray[np.uint16]
 _DOING = "walking the Cayley graph"
 _SLICE_EDGES = 200_000_000
 _THREADED_EDGES = 500_000
+_WALKED_BYTES = 24  # for each element: its distance, its place in the queue, and a layer's size
+_WALKED_COST = 40  # of an edge, in multiplications
 _DE_BRUIJN = 0x077CB531
 _BIT_NUMBER = np.argsort([(_DE_BRUIJN << bit >> 27) & 31 for bit in range(32)])
 
@@ -76,6 +79,8 @@ def growth(moves: Images, order: int, meter: Meter) -> list[int]:
     meter.reserve(order // 2, _DOING)
     if order == 1:
         return [1]
+    if dihedral := as_dihedral(moves):
+        return _dihedral_growth(dihedral, moves, meter)
     ranking = _Ranking(chain_of(moves, order, meter), meter)
     meter = meter.holding(ranking.bytes)
     cut, size = len(ranking.sizes), 1
@@ -101,6 +106,33 @@ def growth(moves: Images, order: int, meter: Meter) -> list[int]:
     if sum(layers) != order:
         raise RuntimeError("the search and the stabiliser chain disagree on the order")
     return layers
+
+
+def _dihedral_growth(group: Dihedral, moves: Images, meter: Meter) -> list[int]:
+    """A chain for a long cycle is quadratic in its length, and each layer has a few elements."""
+    meter.reserve(_WALKED_BYTES * group.order, _DOING)
+    steps = np.array([group.place(move) for move in meter.each(moves, _DOING)], np.intp)
+    meter.expect(_WALKED_COST * group.order * len(moves), _DOING)
+    distances = np.full(group.order, -1, np.intp)
+    _walk.sized(8 * group.order * len(moves))(steps, group.period, distances)
+    layers: list[int] = np.bincount(distances).tolist()
+    return layers
+
+
+@Kernel
+def _walk(steps: Images, period: int, distances: Images) -> None:
+    """Breadth first. Element t + period * f is t turns and then f flips, as is each step (t, f)."""
+    queue, size = np.zeros(len(distances), np.intp), 1
+    distances[0] = 0
+    for index in range(len(queue)):
+        flipped, turns = divmod(queue[index], period)
+        for step in range(len(steps)):
+            further = turns - steps[step, 0] if flipped else turns + steps[step, 0]
+            end = further % period + period * (flipped ^ steps[step, 1])
+            if distances[end] < 0:
+                distances[end] = distances[queue[index]] + 1
+                queue[size] = end
+                size += 1
 
 
 def _search(targets: Ints, twists: Small, table: Small, meter: Meter) -> list[int]:

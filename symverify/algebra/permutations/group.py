@@ -3,33 +3,34 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.permutations.chain import Chain
+from symverify.algebra.permutations.dihedral import as_dihedral
 from symverify.algebra.permutations.images import (
     Images,
     Links,
     classes,
-    element_order,
     identity,
-    is_identity,
     is_odd,
     orbits,
     restrict,
 )
 from symverify.algebra.permutations.order_bounds import jordan_element, wreath_bound
 from symverify.algebra.permutations.programs import Program
+from symverify.algebra.permutations.wreaths import Wreath, as_wreath
 from symverify.budget import BLOCK_ENTRIES, Meter, blocks
 
 _DOING = "finding the order"
 _COPIES = 4  # of the generators, while they are split and renumbered
 _WORTH_BOUNDING_STEPS = 50_000_000
+_WORTH_BLOCKS_SLOTS = 64  # on fewer, a chain takes milliseconds
 
-Method = Literal["cycles", "jordan", "bound", "chain"]
+Method = Literal["cycles", "jordan", "wreath", "bound", "chain"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class FactorProof:
     `program` is a straight-line program on the operators that move the factor's slots, in their
     order. Its letters `elements` are the element for Jordan's theorem, or else the strong
     generators for `base`. `blocks` are the proper blocks of the bound that the chain meets.
+    A `wreath` has its blocks, each in order, and the elements that `wreaths` describes.
     """
 
     slot: int
@@ -128,8 +130,13 @@ def _independent_parts(generators: Images) -> Iterator[tuple[Images, Images, int
 
 
 def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -> Factor:
-    if order := _cyclic_or_dihedral_order(generators):
-        return _by_cycles(slots, generators, order, meter)
+    if dihedral := as_dihedral(generators):
+        return Factor(
+            slots,
+            dihedral.order,
+            lambda images: dihedral.place(images) is not None,
+            lambda: FactorProof(int(slots.min()), "cycles"),
+        )
     program = Program(len(generators))
     if transitive and (letter := jordan_element(generators, program, meter)):
         full = any(map(is_odd, meter.each(generators, _DOING)))
@@ -139,17 +146,20 @@ def _factor(slots: Images, generators: Images, transitive: bool, meter: Meter) -
             lambda images: full or not is_odd(images),
             lambda: FactorProof(int(slots.min()), "jordan", *program.leading_to([letter])),
         )
+    if len(slots) >= _WORTH_BLOCKS_SLOTS and (
+        wreath := as_wreath(generators, partial(generate, meter=meter), meter)
+    ):
+        return _by_blocks(slots, wreath)
     return _by_chain(slots, generators, meter)
 
 
-def _by_cycles(slots: Images, generators: Images, order: int, meter: Meter) -> Factor:
-    chain_on_demand = cache(lambda: chain_of(generators, order, meter))
-    return Factor(
-        slots,
-        order,
-        lambda images: chain_on_demand().contains(images),
-        lambda: FactorProof(int(slots.min()), "cycles"),
-    )
+def _by_blocks(slots: Images, wreath: Wreath) -> Factor:
+    def proof() -> FactorProof:
+        program, elements = wreath.program.leading_to(wreath.elements)
+        in_slots = slots[wreath.blocks].tolist()
+        return FactorProof(int(slots.min()), "wreath", program, elements, blocks=in_slots)
+
+    return Factor(slots, wreath.order, wreath.contains, proof)
 
 
 def _by_chain(slots: Images, generators: Images, meter: Meter) -> Factor:
@@ -166,15 +176,3 @@ def _by_chain(slots: Images, generators: Images, meter: Meter) -> Factor:
         return FactorProof(slot, "bound", *chain.strong_program(), base, in_slots)
 
     return Factor(slots, chain.order, chain.contains, proof, chain.bytes)
-
-
-def _cyclic_or_dihedral_order(generators: Images) -> int:
-    """The order if cycle lengths give it, else 0. Two involutions generate twice their product's."""
-    if len(generators) == 1:
-        return element_order(generators[0])
-    if len(generators) == 2:
-        a, b = generators
-        for first, second, third in ((a, b, b[a]), (a, b[a], b), (b[a], b, a)):
-            if all(is_identity(x[x]) and not is_identity(x) for x in (first, second)):
-                return 2 * element_order(third)
-    return 0

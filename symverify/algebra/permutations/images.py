@@ -42,6 +42,16 @@ def invert(images: Images) -> Images:
     return inverse
 
 
+def power(images: Images, exponent: int) -> Images:
+    """`images` done `exponent` times, by repeated squaring."""
+    result = identity(len(images))
+    for bit in f"{exponent:b}":
+        result = result[result]
+        if bit == "1":
+            result = images[result]
+    return result
+
+
 def is_identity(images: Images) -> bool:
     return bool((images == np.arange(len(images))).all())
 

@@ -36,7 +36,7 @@ def jordan_element(generators: Images, program: Program, meter: Meter) -> int | 
     misses = 0
     for element, letter in meter.each(islice(elements, 12 * degree.bit_length()), _DOING):
         longest = max(map(len, cycles(element)), default=0)
-        if degree < 2 * longest < 2 * (degree - 2) and _is_prime(longest):
+        if degree < 2 * longest < 2 * (degree - 2) and is_prime(longest):
             return letter
         misses = 0 if 2 * longest > degree else misses + 1
         if misses == _MOST_MISSES:
@@ -44,7 +44,7 @@ def jordan_element(generators: Images, program: Program, meter: Meter) -> int | 
     return None
 
 
-def _is_prime(number: int) -> bool:
+def is_prime(number: int) -> bool:
     return all(number % factor for factor in range(2, math.isqrt(number) + 1))
 
 

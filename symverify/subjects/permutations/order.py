@@ -14,6 +14,7 @@ from symverify.subjects.permutations.statements import DirectFactors, GroupOrder
 _METHODS = {
     "cycles": "the cycle lengths",
     "jordan": "Jordan's theorem",
+    "wreath": "Jordan's theorem on blocks of slots, and what happens within the blocks",
     "bound": "a stabiliser chain that meets the bound from orbits, blocks and parity",
     "chain": "a verified stabiliser chain",
 }
