@@ -20,6 +20,8 @@ from symverify.budget import Meter
 
 # In An and Sn, two elements in three have a cycle on over half of the points.
 _MOST_MISSES = 20
+# Fewer than one in ten million has none on over an eighth, so that counts as several misses.
+_TINY_SHARE, _TINY_MISSES = 8, 4
 _DOING = "bounding the order"
 
 
@@ -38,8 +40,9 @@ def jordan_element(generators: Images, program: Program, meter: Meter) -> int | 
         longest = max(map(len, cycles(element)), default=0)
         if degree < 2 * longest < 2 * (degree - 2) and is_prime(longest):
             return letter
-        misses = 0 if 2 * longest > degree else misses + 1
-        if misses == _MOST_MISSES:
+        missed = _TINY_MISSES if _TINY_SHARE * longest < degree else 1
+        misses = 0 if 2 * longest > degree else misses + missed
+        if misses >= _MOST_MISSES:
             break
     return None
 
