@@ -1,3 +1,4 @@
+import math
 import xml.etree.ElementTree as ET
 from itertools import islice
 from random import Random
@@ -121,6 +122,31 @@ def test_a_scrambled_cube(inverses, most):
     assert found.length <= most
     assert not found.shortest
     assert inverses or not any("^" in letter for letter in found.word)
+
+
+@pytest.mark.parametrize("length", [8, 11])
+def test_a_short_scramble_gets_its_shortest_word(length):
+    """Eleven quarter turns are one more than the quick search stores."""
+    scramble = list("URFDLBURDFL"[:length])
+    target = follow(scramble, dict(zip(CUBE.names, CUBE.images)))
+    found = symverify.derive(CUBE, target, inverses=True)
+    assert (found.length, found.shortest) == (length, True)
+
+
+def test_the_full_search_is_made_only_for_a_target_that_is_seen_to_be_near():
+    moves = symverify.read_presentation("S20").standard.images
+    near, far = np.array([2, 1, 0, 4, 3, *range(5, 20)]), np.arange(20)[::-1]
+    search = factorisation._two_sided_search
+    with (
+        patch.object(factorisation, "_QUICK_STATES", 30),
+        patch.object(factorisation, "_two_sided_search", wraps=search) as searches,
+        patch.object(factorisation, "WordTables"),
+    ):
+        for target, length, expected in (near, 6, (4, True, 2)), (far, 190, (190, False, 1)):
+            searches.reset_mock()
+            with patch.object(factorisation, "short_word", return_value=[0] * length):
+                word, shortest = factorisation.factorise(moves, math.factorial(20), target, Meter())
+            assert (len(word), shortest, searches.call_count) == expected
 
 
 @pytest.mark.parametrize("target", ["(1,2,4)", "(0 1 3)", "(A B D)", "[1, 3, 2, 0]", "DACB"])

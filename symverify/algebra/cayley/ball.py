@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from symverify.algebra.cayley.row_set import RowSet
+from symverify.algebra.cayley.row_set import RowSet, first_arrivals
+from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations.images import Images
 from symverify.budget import Meter
 
@@ -49,7 +50,9 @@ class Ball:
 
     def neighbours(self, states: NDArray[Any]) -> NDArray[Any]:
         """Each of `states` after each move, state by state."""
-        return self._moves[:, states].transpose(1, 0, 2).reshape(-1, states.shape[1])
+        found = np.empty((len(states) * len(self._moves), states.shape[1]), self._moves.dtype)
+        _apply_each.sized(found.size)(self._moves, np.ascontiguousarray(states), found)
+        return found
 
     def ends(self, count: int | None = None) -> Images:
         """For the first `count` states and each move, the state reached, or -1 outside the ball."""
@@ -70,11 +73,9 @@ class Ball:
             size = min(chunk, rim_size - offset)
             held = self.states.bytes_to_add(size * len(self._moves)) + 16 * len(self)
             self._meter.reserve(held + size * self._bytes_each, _DOING)
-            known = len(self) - 1
+            known = len(self)
             numbers = self.states.add(self.neighbours(self.rim[offset : offset + size]))
-            highest = np.maximum.accumulate(np.maximum(numbers, known))
-            first_seen = np.flatnonzero(np.diff(highest, prepend=known))
-            edges.append(first_seen + (start + offset) * len(self._moves))
+            edges.append(first_arrivals(numbers, known) + (start + offset) * len(self._moves))
             if len(self) > most:
                 break
         self._edges.append(np.concatenate(edges))
@@ -100,3 +101,11 @@ class Ball:
             state, move = divmod(edge, len(self._moves))
             moves.append(move)
         return moves[::-1]
+
+
+@Kernel
+def _apply_each(moves: NDArray[Any], states: NDArray[Any], found: NDArray[Any]) -> None:
+    for index in range(len(states)):
+        for move in range(len(moves)):
+            for place in range(states.shape[1]):
+                found[index * len(moves) + move, place] = moves[move, states[index, place]]

@@ -1,6 +1,5 @@
 """Writing a group element as a word in given moves."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.cayley.ball import Ball
-from symverify.algebra.cayley.row_set import RowSet
+from symverify.algebra.cayley.row_set import RowSet, first_arrivals
 from symverify.algebra.cayley.word_tables import WordTables
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations.group import chain_of
@@ -18,58 +17,76 @@ from symverify.errors import OutOfBudget
 
 _SEARCH_ENTRIES = 2**28
 _SEARCH_STATES = 5_000_000
+_LOOK_UPS = 5  # for each state that may be stored
+_QUICK_STATES = 250_000
+# The full search reaches about a quarter further, and a word for a near target is seldom twice too long.
+_NEAR = 2.5
 _BEAM_WORK = 2**27
 
 
 def factorise(moves: Images, order: int, target: Images, meter: Meter) -> tuple[list[int], bool]:
-    """Moves whose product is `target`, which is in the group, and whether no fewer would do."""
+    """Moves whose product is `target`, which is in the group, and whether no fewer would do.
+
+    Two balls of n states meet for at most n^2 targets. In a larger group the search for a shortest
+    word is a quick one, and is made in full only if another word shows that the target is near.
+    """
     base = np.flatnonzero((moves != identity(moves.shape[1])).any(axis=0))
-    least = 0
     with suppress(OutOfBudget):
         if order.bit_length() < 2 * len(base):  # then far fewer slots tell the elements apart
             base = np.array(chain_of(moves, order, meter.share(0.25)).base)
-    with suppress(OutOfBudget):
-        for found in _two_sided_search(moves, base, target, meter.share(0.5)):
-            if isinstance(found, list):
-                return found, True
-            least = found
+    most = min(_SEARCH_STATES, _SEARCH_ENTRIES // max(1, len(base) * len(moves)))
+    first = most if order <= most**2 else min(most, _QUICK_STATES)
+    shortest, least = _two_sided_search(moves, base, target, first, meter.share(0.5))
+    if shortest is not None:
+        return shortest, True
     word = short_word(WordTables(moves, order, meter), target, meter)
-    return word, len(word) == least
+    if first < most and least < len(word) <= _NEAR * least:
+        shortest, least = _two_sided_search(moves, base, target, most, meter.share(0.5))
+    return (word, len(word) == least) if shortest is None else (shortest, True)
 
 
 def _two_sided_search(
-    moves: Images, base: Images, target: Images, meter: Meter
-) -> Iterator[int | list[int]]:
-    """Ever greater lower bounds on a word's length, then a shortest word if one is in reach.
+    moves: Images, base: Images, target: Images, most: int, meter: Meter
+) -> tuple[list[int] | None, int]:
+    """A shortest word if balls of `most` states in all reach one, and a lower bound on its length.
 
     While two whole balls do not meet, the distance is more than the sum of their radii. So the
-    first meeting is shortest.
+    first meeting is shortest. The last layer, which is the largest, is looked up and never stored.
     """
-    most = min(_SEARCH_STATES, _SEARCH_ENTRIES // max(1, len(base) * len(moves)))
-    meter = meter.holding(meter.bytes // 2)  # for the other ball
-    ahead = Ball(base, moves, meter)
-    behind = Ball(target[base], np.array([invert(move) for move in moves]), meter)
-    grown, other, whole = ahead, behind, True
-    while (met := _met(grown, other, meter)).max(initial=-1) < 0:
-        if not whole:
-            return
-        yield ahead.radius + behind.radius + 1
-        grown, other = sorted((ahead, behind), key=lambda ball: len(ball.rim))
-        previous = grown.layers[-2] - grown.layers[-3] if grown.radius else 1
-        if not 0 < len(grown.rim) ** 2 // previous <= most - len(ahead) - len(behind):
-            return
-        whole = grown.grow(most - len(other))
-    index = int((met >= 0).argmax())
-    ends = grown.layers[-2] + index, int(met[index])
-    front, back = ends if grown is ahead else ends[::-1]
-    yield ahead.path(front) + behind.path(back)[::-1]
+    meter, least = meter.holding(meter.bytes // 2), 0  # half is for the other ball
+    with suppress(OutOfBudget):
+        ahead = Ball(base, moves, meter)
+        behind = Ball(target[base], np.array([invert(move) for move in moves]), meter)
+        if (target[base] == base).all():
+            return [], 0
+        while True:
+            least = ahead.radius + behind.radius + 1
+            grown, other = sorted((ahead, behind), key=lambda ball: len(ball.rim))
+            if not 0 < len(grown.rim) * len(moves) <= _LOOK_UPS * most:
+                break
+            if halves := _meeting(grown, other, len(moves), meter):
+                front, back = halves if grown is ahead else halves[::-1]
+                return front + back[::-1], least
+            least += 1
+            previous = grown.layers[-2] - grown.layers[-3] if grown.radius else 1
+            fits = len(grown.rim) ** 2 // previous <= most - len(ahead) - len(behind)
+            if not (fits and grown.grow(most - len(other))):
+                break
+    return None, least
 
 
-def _met(grown: Ball, other: Ball, meter: Meter) -> Images:
-    """The number in `other` of each state on the rim of `grown`, or -1."""
+def _meeting(
+    grown: Ball, other: Ball, move_count: int, meter: Meter
+) -> tuple[list[int], list[int]] | None:
+    """The ways from the two centres to a state in `other` that is one move past the rim of `grown`."""
     rim = grown.rim
-    found = [other.states.find(rim[block]) for block in meter.blocks(rim, "searching for a word")]
-    return np.concatenate([np.empty(0, np.intp), *found])
+    for block in meter.blocks(rim, "searching for a word"):
+        met = other.states.find(grown.neighbours(rim[block]))
+        if met[index := int(met.argmax())] >= 0:
+            state, move = divmod(index, move_count)
+            last = grown.layers[-2] + block.start + state
+            return [*grown.path(last), move], other.path(int(met[index]))
+    return None
 
 
 def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool = True) -> list[int]:
@@ -90,7 +107,8 @@ def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool =
         meter.tick("shortening the word")
         ways = level.choices[states[:, 0], :options].ravel()
         parents = np.repeat(np.arange(len(states)), options)
-        states = level.ways.images[ways[:, None], states[parents, 1:]]
+        places = states[:, 1:].repeat(options, axis=0) + len(target) * ways[:, None]
+        states = level.ways.images.take(places)
         lengths = lengths[parents] + level.ways.lengths[ways]
         rest = np.zeros(len(states))
         _finish_greedily.sized(states.size * (states.shape[1] + 2))(
@@ -101,7 +119,7 @@ def short_word(tables: WordTables, target: Images, meter: Meter, *, beam: bool =
         score[(lengths + rest).argmin()] = -1
         ranked = np.argsort(score, kind="stable")[: 4 * width]
         distinct = RowSet(states.shape[1], len(target)).add(states[ranked])
-        kept = ranked[np.unique(distinct, return_index=True)[1][:width]]
+        kept = ranked[first_arrivals(distinct, 0)[:width]]
         states, lengths = states[kept], lengths[kept]
         history = np.column_stack([history[parents[kept]], level.ways.nodes[ways[kept]]])
     return _cancel(tables.speller.spell(history[0].tolist()), tables.moves, meter)

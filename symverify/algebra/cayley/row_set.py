@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations.images import Images
-from symverify.budget import BLOCK_ENTRIES
 
 Packed = NDArray[np.uint64]
+
+_CACHED_WORDS = 2**14  # rows are packed, hashed and looked up while they are in the cache
 
 
 class RowSet:
@@ -44,27 +45,31 @@ class RowSet:
             bits = (self._size + len(rows)).bit_length()
             self._stored = np.empty((2**bits, old.shape[1]), np.uint64)
             self._buckets, self._size = np.zeros(2 ** (bits + 1), np.int32), 0
-            rows_at_once = 1 + BLOCK_ENTRIES // old.shape[1]
-            for start in range(0, len(old), rows_at_once):
-                self._look_up(old[start : start + rows_at_once], adding=True)
-        return self._look_up(self._packed(rows), adding=True)
+            self._look_up(old.view(self.dtype)[:, : self._width], adding=True)
+        return self._look_up(rows, adding=True)
 
     def find(self, rows: NDArray[Any]) -> Images:
         """The number of each row, or -1 where it is absent."""
-        return self._look_up(self._packed(rows), adding=False)
+        return self._look_up(rows, adding=False)
 
-    def _packed(self, rows: NDArray[Any]) -> Packed:
-        packed = np.zeros((len(rows), self._stored.shape[1]), np.uint64)
-        packed.view(self.dtype)[:, : self._width] = rows
-        return packed
-
-    def _look_up(self, packed: Packed, adding: bool) -> Images:
-        hashes = (packed ^ (packed >> np.uint64(29))) @ self._mixers
-        numbers = (hashes >> np.uint64(65 - len(self._buckets).bit_length())).astype(np.intp)
-        self._size = _probe.sized(4 * packed.size + 8 * len(packed))(
-            packed, numbers, self._stored, self._buckets, self._size, adding
-        )
+    def _look_up(self, rows: NDArray[Any], adding: bool) -> Images:
+        words, numbers = self._stored.shape[1], np.empty(len(rows), np.intp)
+        probe, at_once = _probe.sized((4 * words + 8) * len(rows)), 1 + _CACHED_WORDS // words
+        room = np.zeros((min(at_once, len(rows)), words), np.uint64)
+        for start in range(0, len(rows), at_once):
+            part = numbers[start : start + at_once]
+            packed = room[: len(part)]
+            packed.view(self.dtype)[:, : self._width] = rows[start : start + at_once]
+            hashes = (packed ^ (packed >> np.uint64(29))) @ self._mixers
+            part[:] = hashes >> np.uint64(65 - len(self._buckets).bit_length())
+            self._size = probe(packed, part, self._stored, self._buckets, self._size, adding)
         return numbers
+
+
+def first_arrivals(numbers: Images, known: int) -> Images:
+    """Where new rows first occur, given the `numbers` from adding them to a set of size `known`."""
+    highest = np.maximum.accumulate(np.maximum(numbers, known - 1))
+    return np.flatnonzero(np.diff(highest, prepend=known - 1))
 
 
 @Kernel

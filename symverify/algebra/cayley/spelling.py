@@ -1,5 +1,6 @@
 """Batches of group elements that remember, as shared products, a word for each."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.cayley.ball import Ball
-from symverify.algebra.cayley.row_set import RowSet
+from symverify.algebra.cayley.row_set import RowSet, first_arrivals
 from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations.images import Images, element_order, identity, invert, orbits
 from symverify.algebra.words.word import Interpretation
@@ -31,6 +32,8 @@ class Words:
         return len(self.nodes)
 
     def __getitem__(self, index: Any) -> "Words":
+        if isinstance(index, np.ndarray) and index.dtype != bool:  # `take` copies rows far faster
+            return Words(*(array.take(index, axis=0) for array in vars(self).values()))
         return Words(self.images[index], self.lengths[index], self.nodes[index])
 
     def __add__(self, other: "Words") -> "Words":
@@ -42,11 +45,12 @@ class Words:
 
     def distinct(self) -> Images:
         """Where the distinct elements other than the identity are, shortest first."""
-        ranked = np.argsort(self.lengths, kind="stable")
+        # NumPy sorts integers of two bytes by counting.
+        narrow = self.lengths.max(initial=0) < 2**16
+        ranked = np.argsort(self.lengths.astype(np.uint16 if narrow else float), kind="stable")
         seen = RowSet(self.images.shape[1], self.images.shape[1])
         seen.add(identity(self.images.shape[1])[None])
-        numbers, first = np.unique(seen.add(self.images[ranked]), return_index=True)
-        return ranked[first[numbers > 0]]
+        return ranked[first_arrivals(seen.add(self.images.take(ranked, axis=0)), 1)]
 
 
 class Speller:
@@ -54,7 +58,8 @@ class Speller:
 
     def __init__(self, moves: Images, meter: Meter) -> None:
         self.moves, self._meter, self._degree = moves, meter, moves.shape[1]
-        self._factors = [np.zeros((len(moves) + 1, 2), np.intp)]
+        self._factors: list[tuple[Images, Images]] = []  # for each batch of products
+        self._starts: list[int] = []  # and its first node
         self._node_count = len(moves) + 1
         narrow = np.vstack([identity(self._degree), moves]).astype(np.min_scalar_type(self._degree))
         letters = Words(narrow, np.array([0.0] + [1.0] * len(moves)), identity(len(narrow)))
@@ -64,7 +69,8 @@ class Speller:
         """Each of `first` followed by its partner in `second`."""
         self._meter.tick(DOING)
         self._meter.reserve(_COPIES * first.images.nbytes + 32 * self._node_count, DOING)
-        self._factors.append(np.column_stack([first.nodes, second.nodes]))
+        self._factors.append((first.nodes.copy(), second.nodes.copy()))
+        self._starts.append(self._node_count)
         nodes = self._node_count + np.arange(len(first))
         self._node_count += len(first)
         images = np.empty_like(first.images)
@@ -73,15 +79,20 @@ class Speller:
 
     def spell(self, nodes: list[int]) -> list[int]:
         """The moves of the words at `nodes`, one word after another."""
-        factors = np.concatenate(self._factors)
-        self._factors = [factors]
         word = np.array(nodes, dtype=np.intp)
         while (compound := word > len(self.moves)).any():
             self._meter.tick(DOING)
             self._meter.reserve(64 * len(word), DOING)
-            word = np.where(compound[:, None], factors[word], word[:, None] * [1, 0]).ravel()
-            word = word[word > 0]
+            distinct, places = np.unique(word[compound], return_inverse=True)
+            pairs = np.column_stack([word, np.zeros_like(word)])
+            pairs[compound] = np.array(list(map(self._factors_of, distinct.tolist())))[places]
+            word = pairs[pairs > 0]
         return (word[word > 0] - 1).tolist()
+
+    def _factors_of(self, node: int) -> tuple[int, int]:
+        batch = bisect_right(self._starts, node) - 1
+        first, second = self._factors[batch]
+        return first[node - self._starts[batch]], second[node - self._starts[batch]]
 
     def ball(self, size: int) -> Words:
         """The `size` shortest elements, less the identity."""
@@ -134,8 +145,7 @@ class Speller:
                 np.arange(min(4 * room, len(rim) * len(self.letters))), len(self.letters)
             )
             rim, known = self._chain(undo[b], rim[a], self.letters[b]), len(seen)
-            numbers, first = np.unique(seen.add(rim.images), return_index=True)
-            rim = rim[first[numbers >= known]]
+            rim = rim[first_arrivals(seen.add(rim.images), known)]
             found += rim
         return found.shortest_first()
 

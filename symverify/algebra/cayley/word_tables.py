@@ -7,11 +7,13 @@ Only products are used, so a word needs no inverses unless they are among the mo
 
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symverify.algebra.cayley.spelling import DOING, Speller, Words
+from symverify.algebra.jit import Kernel
 from symverify.algebra.permutations.images import Images, identity
 from symverify.budget import Meter
 
@@ -40,8 +42,11 @@ class WordTables:
         largest = min(order, 20_000 if thorough else 1_000)
         largest = min(largest, meter.bytes // (128 * degree + 4_096))
         self._size = max(4 * len(moves), 64, min(largest, _WORK // (degree * depth)))
+        # Products tried for each place in a pool, and how many of the shortest are multiplied in
+        # pairs. Large pools gain nothing from more.
+        self._tried, self._paired = (2, 512) if thorough else (4, 1_024)
         self._choices = max(1, min(64, self._size // degree))
-        meter.reserve(depth * degree * degree * self._choices + 64 * self._size * degree, DOING)
+        meter.reserve((depth * self._choices + 8) * degree**2 + 64 * self._size * degree, DOING)
         self._ball = self.speller.ball(self._size)
         small = order < self._size**3 or not thorough
         self._local = self._empty[:0] if small else self.speller.local_elements()
@@ -88,7 +93,8 @@ class WordTables:
 
     def _routes(self, pool: Words, base: int, outward: bool) -> Words:
         """For each slot, the shortest product that takes it to `base`, or back (Dijkstra)."""
-        before = (pool.images if outward else np.argsort(pool.images, axis=1, kind="stable")).T
+        steps = np.full((self._degree, self._degree), -1, np.intp)
+        _first_steps.sized(pool.images.size)(pool.images, steps)
         routes = self._empty[[0] * self._degree]
         routes.lengths[:] = _FAR
         distance = np.where(identity(self._degree) == base, 0.0, _FAR)
@@ -101,10 +107,9 @@ class WordTables:
             routes.images[slot] = route.images[0]
             routes.nodes[slot] = route.nodes[0]
             routes.lengths[slot], distance[slot] = route.lengths[0], _FAR
-            shortest = np.full(self._degree, len(pool) - 1)
-            shortest[before[slot, ::-1]] = np.arange(len(pool))[::-1]
+            shortest = steps[slot] if outward else steps[:, slot]
             offer = routes.lengths[slot] + pool.lengths[shortest]
-            better = (before[slot, shortest] == identity(self._degree)) & (offer < distance)
+            better = (shortest >= 0) & (offer < distance)
             better &= routes.lengths == _FAR
             distance[better], via[better, 0], via[better, 1] = offer[better], shortest[better], slot
         return routes
@@ -124,23 +129,39 @@ class WordTables:
 
     def _stabiliser(self, pool: Words, level: Level, orbit: Images, home: Words) -> Words:
         """The shortest elements that fix the base, and for each slot some that move it."""
-        back = level.choices[pool.images[:, level.base]]
-        first, second = _cheapest(pool.lengths[:, None] + level.ways.lengths[back], 4 * self._size)
-        found = self.product(pool[first], level.ways[back[first, second]])
+        ends = pool.images[:, level.base]
+        costs = level.ways.lengths[level.choices].take(ends, axis=0)
+        costs += pool.lengths[:, None]
+        first, second = _cheapest(costs, self._tried * self._size)
+        found = self.product(pool[first], level.ways[level.choices[ends[first], second]])
 
         out = self._routes(pool, level.base, outward=True)
         few = max(8, self._size // len(orbit))
         slots, steps = np.meshgrid(orbit, np.arange(min(len(pool), few)))
         away = self.product(out[slots.ravel()], pool[steps.ravel()])
-        found = (found + self.product(away, home[away.images[:, level.base]])).shortest_first()
+        found += self.product(away, home[away.images[:, level.base]])
+        found = self._best(found, max(self._size, self._paired))
 
-        lengths = found.lengths[:1024]
+        lengths = found.lengths[: self._paired]
         first, second = _cheapest(lengths[:, None] + lengths, self._size)
-        found = (found + self.product(found[first], found[second])).shortest_first()
-        keep = np.arange(len(found)) < self._size
-        if len(found):
-            keep[(found.images != identity(self._degree)).argmax(axis=0)] = True
-        return found[keep]
+        return self._best(found + self.product(found[first], found[second]), self._size)
+
+    def _best(self, words: Words, count: int) -> Words:
+        """The `count` shortest of `words`, and for each slot the shortest that moves it."""
+        ranked = words.distinct()
+        best, rest = ranked[:count], ranked[count:]
+        still = np.flatnonzero((words.images[best] == identity(self._degree)).all(axis=0))
+        moves = (words.images.take(still, axis=1) != still.astype(words.images.dtype))[rest]
+        movers = np.unique(moves.argmax(axis=0)[moves.any(axis=0)]) if len(rest) else rest
+        return words[np.concatenate([best, rest[movers]])]
+
+
+@Kernel
+def _first_steps(pool: NDArray[Any], steps: Images) -> None:
+    """`steps[x, y]` becomes the first of `pool` that takes x to y, if any does."""
+    for index in range(len(pool) - 1, -1, -1):
+        for slot in range(pool.shape[1]):
+            steps[slot, pool[index, slot]] = index
 
 
 def _cheapest(costs: NDArray[np.float64], count: int) -> tuple[Images, ...]:
