@@ -274,10 +274,10 @@ def test_equivariance_tells_apart_spreads_that_round_alike():
 
 
 def test_figures_keep_to_the_reports_budget():
-    report = verify(dihedral(2_000), max_megabytes=12)
+    report = verify([shift(10).tolist(), [1, 0, *range(2, 10)]], max_megabytes=1)
     page = html.render(report.page())
     assert "The plot of the growth was skipped" in page
-    assert "The diameter is" in html.render(verify(dihedral(300)).page())
+    assert "The most is" in html.render(verify(dihedral(300)).page())
 
 
 def test_figures_stop_when_their_time_is_up(clock):
