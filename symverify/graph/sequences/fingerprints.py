@@ -26,7 +26,7 @@ _PRODUCTS = {
 }
 _POINTWISE = frozenset(
     "_to_copy copy complex polar gelu silu softplus elu leaky_relu hardtanh masked_fill rsub "
-    "log_sigmoid_forward celu mish hardsigmoid hardswish _prelu_kernel".split()
+    "log_sigmoid_forward celu mish hardsigmoid hardswish _prelu_kernel _conj_physical".split()
 )
 _ALONG_DIM = frozenset(
     "sum mean var std amax amin max min argmax argmin linalg_vector_norm norm logsumexp cumsum "

@@ -27,7 +27,7 @@ Bounds = Callable[[Value], tuple[Tensor, Tensor]]
 
 _EXACT = MOVES | RESHAPES | frozenset(
     "expand _to_copy copy where masked_fill neg relu abs tril triu diag_embed constant_pad_nd "
-    "view_as_real view_as_complex complex conj_physical".split()
+    "view_as_real view_as_complex complex conj_physical _conj_physical".split()
 )  # fmt: skip
 _ON_EACH_PART = MOVES | RESHAPES | frozenset(
     "expand _to_copy copy where add sub rsub neg sum mean cumsum diag_embed "
