@@ -184,7 +184,7 @@ def _from_images(
     origin = list_origin([stack]) if origin is None else origin
     if (outside := (stack < origin) | (stack >= slots + origin)).any():
         raise InputError(
-            f"an image list of {slots} slots holds {stack[outside][0]}. "
+            f"an image list of length {slots} holds {stack[outside][0]}. "
             f"Slots count from 0 to {slots - 1}, or from 1 to {slots}."
         )
     images = stack.astype(np.intp) - origin
