@@ -60,6 +60,7 @@ def presented(random):
     errors = (
         evaluate(word, stored, np.transpose) - np.eye(rows.shape[1]) for word in group["relators"]
     )
+    fault = f"against a presentation: {fault}"
     return fault, report, truth, all((error**2).mean() < 1e-4 for error in errors)
 
 
