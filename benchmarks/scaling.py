@@ -206,7 +206,7 @@ def functions(folder: Path) -> Iterator[Scaling]:
         machine = counter(states)
         moves = np.eye(states)[:, np.array(machine["next"]).T].transpose(1, 0, 2)
         arrays = {"transitions": moves, "start": np.eye(states)[0], "readout": np.eye(states)}
-        report = symverify.verify(arrays, kind="recurrent", machine=machine, depth=4, max_seconds=1)
+        report = symverify.verify(arrays, kind="recurrent", machine=machine, depth=4, max_seconds=2)
         symverify.export(report, path := folder / "tagger.safetensors")
         return partial(symverify.load_tagger, path)
 
@@ -222,7 +222,7 @@ def functions(folder: Path) -> Iterator[Scaling]:
         ),
         "failing_words": on_gru(symverify.failing_words),
         'is_proved(kind="recurrent")': on_gru(symverify.is_proved, kind="recurrent"),
-        "load_tagger": ("states", (2, 6, 60), tagger),
+        "load_tagger": ("states", (2, 6, 12), tagger),
         "cayley": (
             "pancakes",
             (4, 10, 11),
