@@ -19,6 +19,19 @@ def accurate_for(depth: int, error: str, dtype: str) -> str:
     return f"in {dtype}, runs of {span} err by at most {error}"
 
 
+class _Drift(Statement):
+    # The base of each kind's claim that `depth` commands stay within `tolerance`.
+    kind, about = "drift", "executed"
+
+    depth: int
+    dtype: str
+    tolerance: float
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return FLOATING_POINT
+
+
 class LargestChange(Certificate):
     change: float
 

@@ -2,7 +2,7 @@
 
 from symverify.claims.claim import Certificate, Statement
 from symverify.errors import count
-from symverify.operators.statements import EXACT, FLOATING_POINT
+from symverify.operators.statements import EXACT, _Drift
 
 
 class BrokenRelator(Certificate):
@@ -113,17 +113,9 @@ class FormsChange(Statement):
         return f"with y = inv(basis) @ x, one command changes |y|^2 by at most {self.quadratic:.2g} * |y|^2{linear}"
 
 
-class StateDrift(Statement):
-    kind, about, rests_on = "drift", "executed", EXACT
+class StateDrift(_Drift):
+    rests_on = EXACT
     remedy = "Deploy the exact matrices, which symverify export writes, or use a wider format."
-
-    depth: int
-    dtype: str
-    tolerance: float
-
-    @property
-    def assumes(self) -> tuple[str, ...]:
-        return FLOATING_POINT
 
     def __str__(self) -> str:
         return (

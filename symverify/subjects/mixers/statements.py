@@ -2,7 +2,7 @@
 
 from symverify.claims.claim import Certificate, Statement
 from symverify.errors import count
-from symverify.operators.statements import FLOATING_POINT, ColumnSums
+from symverify.operators.statements import ColumnSums, _Drift
 
 
 class NegativeEntry(Certificate):
@@ -44,17 +44,9 @@ class StrayProduct(Certificate):
     change: float
 
 
-class ProductDrift(Statement):
-    kind, about, certificates = "drift", "executed", (ProductBounds, StrayProduct)
+class ProductDrift(_Drift):
+    certificates = ProductBounds, StrayProduct
     remedy = "Normalise more exactly, or use a wider format."
-
-    depth: int
-    dtype: str
-    tolerance: float
-
-    @property
-    def assumes(self) -> tuple[str, ...]:
-        return FLOATING_POINT
 
     def __str__(self) -> str:
         return (

@@ -7,7 +7,7 @@ from symverify.algebra.words.word import spell
 from symverify.claims.claim import Certificate, Statement
 from symverify.errors import count, listing
 from symverify.exact import brief
-from symverify.operators.statements import DRIFT_REMEDY, EXACT, FLOATING_POINT
+from symverify.operators.statements import DRIFT_REMEDY, EXACT, _Drift
 
 ExactKind = Literal["permutation", "signed", "function"]
 
@@ -280,17 +280,9 @@ class StrayRun(Certificate):
     error: float
 
 
-class SlotDrift(Statement):
-    kind, about, rests_on = "drift", "executed", EXACT
+class SlotDrift(_Drift):
+    rests_on = EXACT
     certificates, remedy = (StrayRun,), DRIFT_REMEDY
-
-    depth: int
-    dtype: str
-    tolerance: float
-
-    @property
-    def assumes(self) -> tuple[str, ...]:
-        return FLOATING_POINT
 
     def __str__(self) -> str:
         return (
