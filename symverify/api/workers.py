@@ -66,8 +66,7 @@ def started(
             stack.enter_context(_leaving_on_sigterm())
             stack.callback(pool.shutdown, kill_workers=True)
         futures = [(executor or pool).submit(task) for task in tasks]
-        for future in (
-            futures if executor else ()
-        ):  # our own pool's shutdown fails on cancelled ones
-            stack.callback(future.cancel)
+        if executor:  # our own pool is shut down instead, which fails on cancelled tasks
+            for future in futures:
+                stack.callback(future.cancel)
         yield [future.result for future in futures]
