@@ -10,9 +10,8 @@ from typer import Context
 from typer.main import get_command
 
 from symverify import subjects
+from symverify.api.policy import _ON_A_MODEL
 from symverify.cli.app import app
-from symverify.subjects.modules.settings import ConserveSettings
-from symverify.subjects.symmetries.settings import NamedSymmetrySettings
 
 PAGE = Path(__file__).with_name("cli.md")
 MARK = "<!-- `make reference` writes all that follows, from the code. -->\n"
@@ -73,7 +72,7 @@ def _settings() -> Iterator[str]:
         kind: subjects.part(folder, "settings").BY_KIND[kind]
         for kind, folder in subjects.BY_KIND.items()
     }
-    jobs |= {"conserve": ConserveSettings, "equivariance": NamedSymmetrySettings}
+    jobs |= _ON_A_MODEL
     takers: dict[str, list[str]] = {}
     for job, settings in jobs.items():
         for setting in fields(settings):
